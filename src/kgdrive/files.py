@@ -1,0 +1,51 @@
+"""Files that appear whole or not at all, and the folders that ship with the package."""
+
+import os
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from kgdrive.errors import KgdriveError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Write beside `path`, and take its place only on success."""
+    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
+    try:
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def output_path(output: PathLike, suffixes: Sequence[str]) -> Path:
+    """Check a destination before the work that fills it."""
+    path = Path(output)
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise KgdriveError(f"Cannot write {path}: give a file name that ends in {' or '.join(suffixes)}.")
+    if not path.parent.is_dir():
+        raise KgdriveError(f"Cannot write {path}: the folder {path.parent} does not exist. Create it first.")
+    return path
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise KgdriveError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except OSError as error:
+        raise KgdriveError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+
+
+def shipped(folder: str) -> Path:
+    """`mappings` or `ontology`: inside the package in a wheel, at the top level in a checkout."""
+    package = Path(__file__).parent
+    return package / folder if (package / folder).is_dir() else package.parents[1] / folder

@@ -1,0 +1,1 @@
+"""YARRRML and tables to triple tables. Knows nothing of drives."""

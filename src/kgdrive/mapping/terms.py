@@ -1,0 +1,121 @@
+"""Evaluates a mapping's expressions and terms over a table, a column at a time. Null means no term."""
+
+import logging
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import reduce
+from urllib.parse import quote
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyoxigraph import NamedNode
+
+from kgdrive.columns import flat, keep_where, map_distinct
+from kgdrive.errors import CellError, KgdriveError
+from kgdrive.mapping.functions import FUNCTIONS, is_true
+from kgdrive.mapping.literals import lexical
+from kgdrive.mapping.parse_terms import is_absolute
+from kgdrive.mapping.rules import Call, Expression, Reference, Template, Term, references_in
+
+log = logging.getLogger(__name__)
+
+# RFC 3987's `iunreserved` characters stay as they are.
+_PLANES = "".join(f"{chr(plane << 16)}-{chr((plane << 16) + 0xFFFD)}" for plane in range(1, 14))
+_UNSAFE_IN_IRI = re.compile(f"[^A-Za-z0-9._~\\-\u00a0-\ud7ff\uf900-\ufdcf\ufdf0-\uffef{_PLANES}]")
+_UNSAFE_IN_LABEL = re.compile("[^A-Za-z0-9]")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A source's table, and a function that says where a row came from."""
+
+    table: pa.Table
+    locate: Callable[[int], str]
+
+    def __len__(self) -> int:
+        return self.table.num_rows
+
+
+@contextmanager
+def located(rows: Rows, term: Term) -> Iterator[None]:
+    """Give a bad value its row, its column and the line of the mapping that read it."""
+    try:
+        yield
+    except CellError as error:
+        columns = "".join(f", column {reference.column!r}" for reference in references_in(term.value))
+        raise KgdriveError(f"{rows.locate(error.row)}{columns}: {error} (Mapped by {term.place}.)") from None
+
+
+def evaluate(expression: Expression, rows: Rows, escape: Callable[[pa.Array], pa.Array] | None = None) -> pa.Array:
+    """An expression's value on each row. `escape` is applied to the references inside a template."""
+    if isinstance(expression, Reference):
+        values = flat(rows.table[expression.column])
+        if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
+            return keep_where(pc.not_equal(values, ""), values).cast(pa.string())
+        return keep_where(pc.invert(pc.is_nan(values)), values) if pa.types.is_floating(values.type) else values
+    if isinstance(expression, Call):
+        function = FUNCTIONS[expression.function]
+        split = len(expression.arguments) - function.constants
+        columns = [lexical(evaluate(argument, rows)) for argument in expression.arguments[:split]]
+        fixed = [argument.constant for argument in expression.arguments[split:] if isinstance(argument, Template)]
+        return function.apply(*columns, *fixed)
+    if expression.constant is not None:
+        return pa.repeat(expression.constant, len(rows))
+    parts = [part if isinstance(part, str) else lexical(evaluate(part, rows)) for part in expression.parts]
+    if escape:
+        parts = [part if isinstance(part, str) else escape(part) for part in parts]
+    return pc.binary_join_element_wise(*parts, "")
+
+
+def holds(conditions: Sequence[Call], rows: Rows) -> pa.Array | None:
+    """Where every condition is true; None stands for everywhere."""
+    return reduce(pc.and_, (is_true(evaluate(test, rows)) for test in conditions)) if conditions else None
+
+
+def term_values(term: Term, rows: Rows, base: str | None, wanted: pa.Array | None = None) -> pa.Array:
+    """IRIs, blank nodes as `_:label`, or a literal's untyped values. Rows not `wanted` are null, and unchecked."""
+    values = evaluate(term.value, rows, _iri_safe if term.kind == "iri" else None)
+    for mask in (wanted, holds(term.conditions, rows)):
+        if mask is not None:
+            values = keep_where(mask, values)
+    if term.kind == "blank":
+        labels = _substitute(lexical(values), _UNSAFE_IN_LABEL, lambda found: f"_{ord(found[0]):x}_")
+        return pc.binary_join_element_wise("_:b", labels, "")
+    if term.kind == "iri" and not isinstance(term.value, Template):
+        return _given_iris(lexical(values), term, rows, base)
+    return values
+
+
+def _iri_safe(text: pa.Array) -> pa.Array:
+    return _substitute(text, _UNSAFE_IN_IRI, lambda found: quote(found[0], safe=""))
+
+
+def _substitute(text: pa.Array, unsafe: re.Pattern[str], escape: Callable[[re.Match[str]], str]) -> pa.Array:
+    suspect = pc.match_substring_regex(text, unsafe.pattern).fill_null(False)
+    if not suspect.true_count:
+        return text
+    escaped = map_distinct(text.filter(suspect), lambda value: unsafe.sub(escape, value), pa.string())
+    return pc.replace_with_mask(text, suspect, escaped)
+
+
+def _given_iris(text: pa.Array, term: Term, rows: Rows, base: str | None) -> pa.Array:
+    """IRIs that the data spells out. RML leaves out the invalid ones."""
+
+    def resolve(value: str) -> str | None:
+        if not is_absolute(value):
+            if base is None:
+                raise ValueError(f"{value!r} is not a full IRI. Use a template, or add a `base`.")
+            value = base + value
+        try:
+            return NamedNode(value).value
+        except ValueError:
+            return None
+
+    with located(rows, term):
+        iris = map_distinct(text, resolve, pa.string())
+    if invalid := iris.null_count - text.null_count:
+        first = rows.locate(pc.index(pc.and_(iris.is_null(), text.is_valid()), True).as_py())
+        log.warning("%s: left out %d invalid IRIs, the first at %s.", term.place, invalid, first)
+    return iris
