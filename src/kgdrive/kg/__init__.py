@@ -1,0 +1,1 @@
+"""The workspace, its Oxigraph index, and SPARQL. Knows nothing of torch."""

@@ -1,0 +1,87 @@
+"""A mapping as `build-kg` uses it: one source, the readings, mapped a day at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+
+import pyarrow as pa
+
+from kgdrive.errors import KgdriveError, suggest
+from kgdrive.files import PathLike, read_text, shipped
+from kgdrive.kg.manifest import Manifest, StoredMapping
+from kgdrive.mapping.engine import run_mapping
+from kgdrive.mapping.parse import parse_mapping
+from kgdrive.mapping.rules import Mapping, Reference, Template, TriplesMap
+from kgdrive.mapping.tables import TripleTable, compact
+from kgdrive.mapping.terms import Rows
+from kgdrive.sources.discover import column_key
+
+
+@dataclass(frozen=True)
+class DriveMapping:
+    stored: StoredMapping
+    rules: Mapping
+    references: list[Reference]
+
+    @classmethod
+    def parse(cls, stored: StoredMapping) -> "DriveMapping":
+        rules = parse_mapping(stored.text, stored.name)
+        sources = list(dict.fromkeys(source for rule in rules.maps.values() for source in rule.sources))
+        if len(sources) != 1:
+            place = sources[1].place if sources else stored.name
+            raise KgdriveError(f"{place}: build-kg gives a mapping one source, the readings. Use that one throughout.")
+        for rule in rules.maps.values():
+            if not rule.subjects:
+                raise KgdriveError(f"{rule.place}: build-kg needs a subject for each mapping. Add `s`.")
+        return cls(stored, rules, rules.references(sources[0]))
+
+    @property
+    def columns(self) -> set[str]:
+        return {column_key(reference.column) for reference in self.references}
+
+    def apply(self, day: date, readings: pa.Table, locate: Callable[[int], str]) -> tuple[TripleTable, list[TripleTable]]:
+        """(the day's own triples, the undated facts that it states)."""
+        table = pa.table({use.column: readings[column_key(use.column)] for use in self.references})
+        dated, facts = [], []
+        for name, tables in run_mapping(self.rules, lambda source: Rows(table, locate)).items():
+            if _is_dated(self.rules.maps[name]):
+                dated += tables
+            else:
+                facts += [replace(part, since=pa.repeat(day, len(part))) for part in tables]
+        return compact(dated), facts
+
+
+def _is_dated(rule: TriplesMap) -> bool:
+    """Whether every subject has the date in its name, so that no other day can state the same triple."""
+    return all(
+        isinstance(subject.value, Template)
+        and any(isinstance(part, Reference) and column_key(part.column) == "date" for part in subject.value.parts)
+        for subject in rule.subjects
+    )
+
+
+def shipped_mappings() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(shipped("mappings").glob("*.yml"))}
+
+
+def load_mapping(name: PathLike) -> DriveMapping:
+    names = shipped_mappings()
+    path = names.get(str(name), Path(name))
+    if not path.is_file():
+        raise KgdriveError(f"There is no mapping or file {str(name)!r}. {suggest(str(name), names)}")
+    return DriveMapping.parse(StoredMapping(name=str(name), text=read_text(path)))
+
+
+def choose_mapping(asked: PathLike | None, manifest: Manifest) -> DriveMapping:
+    """The mapping asked for, else the workspace's own, else the default. Two mappings never mix."""
+    own = DriveMapping.parse(manifest.mapping) if manifest.mapping else None
+    if asked is None:
+        return own or load_mapping("default")
+    mapping = load_mapping(asked)
+    if own and own.rules != mapping.rules:
+        raise KgdriveError(
+            f"The mapping {str(asked)!r} differs from the one that this workspace was built with ({own.stored.name}, "
+            "as it was then). Leave out --mapping to go on with that one, or build a new workspace with -w."
+        )
+    return own or mapping

@@ -1,0 +1,57 @@
+"""The manifest: what a workspace holds. Replacing this file is the only commit point."""
+
+from datetime import date
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+FORMAT_VERSION = 1
+
+# A name carries the digest of the file's content, so a file never changes and damage shows.
+FileName = Annotated[str, Field(pattern=r"^[\w-]+\.[0-9a-f]{24}\.\w+$")]
+
+
+class Version(BaseModel):
+    format_version: int
+
+
+class StoredMapping(BaseModel):
+    name: str
+    text: str
+
+
+class Day(BaseModel):
+    triples_file: FileName
+    readings_file: FileName  # the rows behind the triples, which corrections are merged into
+    triples: int
+    readings: int
+    failed: list[str]  # serial numbers
+    simulated: bool
+
+
+class Facts(BaseModel):
+    """The triples that belong to no one day, such as a drive's model."""
+
+    triples_file: FileName
+    triples: int
+    drives: int
+
+
+class Manifest(Version):
+    format_version: int = FORMAT_VERSION
+    mapping: StoredMapping | None = None
+    days: dict[date, Day] = {}
+    facts: Facts | None = None
+    sources: list[str] = []  # digests of the files that were added
+
+    def triple_files(self) -> dict[str, str]:
+        """The file of each part of the graph. No triple is in two parts."""
+        parts = {"facts": self.facts.triples_file} if self.facts else {}
+        return parts | {str(day): entry.triples_file for day, entry in sorted(self.days.items())}
+
+    def files(self) -> set[str]:
+        return {*self.triple_files().values(), *(day.readings_file for day in self.days.values())}
+
+    @property
+    def simulated(self) -> bool:
+        return any(day.simulated for day in self.days.values())

@@ -1,0 +1,145 @@
+"""The checked table of readings: one row for each drive and day, with typed and decoded columns."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kgdrive.columns import flat, keep_where, map_distinct
+from kgdrive.errors import CellError, KgdriveError
+from kgdrive.sources import numbers
+from kgdrive.sources.dates import DateOrder, DateReader
+from kgdrive.sources.discover import RawTable
+from kgdrive.sources.smart import model_name, unpack
+
+REQUIRED = ("date", "serial_number", "failure")
+_SMART = re.compile(r"smart_(\d+)_(raw|packed|normalized)")
+_WHOLE = ("failure", "capacity_bytes", "cluster_id", "vault_id", "pod_id", "pod_slot_num")
+
+
+def is_smart(column: str) -> bool:
+    return _SMART.fullmatch(column) is not None
+
+
+def is_standard(column: str) -> bool:
+    """Whether Backblaze has such a column in some year, so that files may lack it."""
+    return is_smart(column) or column in (*REQUIRED, *_WHOLE, "model", "datacenter", "is_legacy_format")
+
+
+def readings_schema(columns: Iterable[str]) -> pa.Schema:
+    def arrow_type(name: str) -> pa.DataType:
+        return pa.date32() if name == "date" else pa.int64() if name in _WHOLE or is_smart(name) else pa.string()
+
+    return pa.schema((name, arrow_type(name)) for name in dict.fromkeys([*REQUIRED, "model", *sorted(columns)]))
+
+
+def read_readings(
+    name: str, raw: RawTable, schema: pa.Schema, date_order: DateOrder | None
+) -> Iterator[tuple[pa.Table, pa.Array, float]]:
+    """Batches in `schema`, each with its rows' numbers in the file and its share of the file."""
+    for column in REQUIRED:
+        if column not in raw.columns:
+            raise KgdriveError(f"{name}: the header has no {column} column. It needs {', '.join(REQUIRED)}.")
+    wanted = [column for column in dict.fromkeys(map(_stored_as, schema.names)) if column in raw.columns]
+    for column in wanted:
+        if raw.columns.count(column) > 1:
+            raise KgdriveError(f"{name}: the header has two columns named {column!r}. Remove one.")
+
+    def all_dates() -> set[str]:
+        columns = (flat(batch["date"]).cast(pa.string()) for batch, _ in raw.batches(["date"]))
+        return {text for column in columns for text in column.drop_null().unique().to_pylist()}
+
+    dates, offset = DateReader(name, all_dates, date_order), 0
+    for batch, share in raw.batches(wanted):
+        cells = {column: _trimmed(batch[column]) for column in wanted}
+        rows = pa.array(np.arange(offset, offset + len(batch)))
+        offset += len(batch)
+        if (keep := _is_reading(cells)).false_count:
+            cells, rows = {column: values.filter(keep) for column, values in cells.items()}, rows.filter(keep)
+        yield _Batch(cells, rows, raw).readings(schema, dates), rows, share
+
+
+def merge_repeats(readings: pa.Table, compared: Sequence[str]) -> tuple[pa.Table, int]:
+    """One day's rows to one for each drive, sorted: the later row wins, but a failure flag stays.
+
+    Also gives the number of drives whose rows differed in the `compared` columns.
+    """
+    ordered = readings.take(pc.sort_indices(readings["serial_number"]))  # a stable sort
+    serials = flat(ordered["serial_number"])
+    is_last = np.append(pc.not_equal(serials[:-1], serials[1:]).to_numpy(zero_copy_only=False), True)
+    if is_last.all():
+        return ordered, 0
+    versions = ordered.group_by(list(compared)).aggregate([])["serial_number"].value_counts().field("counts")
+    starts = np.flatnonzero(np.append(True, is_last[:-1]))
+    failed = np.maximum.reduceat(ordered["failure"].to_numpy(), starts)
+    merged = ordered.filter(is_last).set_column(ordered.column_names.index("failure"), "failure", pa.array(failed))
+    return merged, pc.greater(versions, 1).true_count
+
+
+def _stored_as(column: str) -> str:
+    return column.replace("_packed", "_raw") if is_smart(column) else column
+
+
+def _trimmed(cells: pa.Array) -> pa.Array:
+    cells = flat(cells)
+    if cells.type not in (pa.string(), pa.large_string(), pa.string_view(), pa.null()):
+        return cells
+    text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
+    return keep_where(pc.not_equal(text, ""), text)
+
+
+def _is_reading(cells: dict[str, pa.Array]) -> pa.Array:
+    """False for empty rows, and for the header where files were joined end to end."""
+    filled = cells["date"].is_valid()
+    if filled.false_count:
+        for values in cells.values():
+            filled = pc.or_(filled, values.is_valid())
+    if not pa.types.is_string(cells["failure"].type):
+        return filled
+    return pc.and_(filled, pc.not_equal(pc.ascii_lower(cells["failure"]), "failure").fill_null(True))
+
+
+def _serial_numbers(cells: pa.Array) -> pa.Array:
+    if cells.null_count:
+        raise CellError(pc.index(cells.is_null(), True).as_py(), "the serial number is empty. Correct or remove the row.")
+    return cells.cast(pa.string())
+
+
+@dataclass(frozen=True)
+class _Batch:
+    cells: dict[str, pa.Array]
+    rows: pa.Array
+    raw: RawTable
+
+    def readings(self, schema: pa.Schema, dates: DateReader) -> pa.Table:
+        point = self.raw.decimal_point
+        readers: dict[str, Callable[[pa.Array], pa.Array]] = {
+            "date": dates.read,
+            "serial_number": _serial_numbers,
+            "failure": lambda cells: numbers.flags(cells, point),
+            "capacity_bytes": lambda cells: numbers.capacities(cells, point),
+            "model": lambda cells: map_distinct(cells.cast(pa.string()), model_name, pa.string()),
+        }
+        columns = {}
+        for name in self.cells:
+            if name in _WHOLE or is_smart(name):
+                readers.setdefault(name, lambda cells: numbers.whole_numbers(cells, point))
+            columns[name] = self._read(name, readers.get(name, lambda cells: cells.cast(pa.string())))
+        models = columns.get("model", pa.nulls(len(self.rows), pa.string()))
+        for name, cells in self.cells.items():
+            if (smart := _SMART.fullmatch(name)) and smart[2] == "raw":
+                decoded, packed = unpack(int(smart[1]), columns[name], numbers.rounded(cells), models)
+                columns |= {name: decoded, f"smart_{smart[1]}_packed": packed}
+        return pa.table([columns.get(f.name, pa.nulls(len(self.rows), f.type)) for f in schema], schema=schema)
+
+    def _read(self, name: str, read: Callable[[pa.Array], pa.Array]) -> pa.Array:
+        try:
+            return read(self.cells[name])
+        except CellError as error:
+            raise KgdriveError(f"{self.raw.locate(self.rows[error.row].as_py())}, column {name!r}: {error}") from None
+        except pa.ArrowException as error:
+            found = self.cells[name].type
+            raise KgdriveError(f"{self.raw.locate(0)}, column {name!r}: cannot read {found}. Save it as text.") from error

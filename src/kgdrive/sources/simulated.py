@@ -1,0 +1,75 @@
+"""A simulated fleet, written as Backblaze's daily CSVs. It shows the product at work, and says nothing of quality."""
+
+from collections.abc import Iterator
+from datetime import date, timedelta
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+from numpy.typing import NDArray
+
+from kgdrive.files import replacing
+
+MODEL_PREFIX = "SIMULATED "
+FIRST_DAY = date(2025, 1, 1)
+
+# Terabytes, share of the fleet, failures for each drive-year. The rates are well above real ones,
+# so that a small fleet has enough failures to learn from.
+_MODELS = ((4, 0.3, 0.25), (8, 0.4, 0.12), (16, 0.3, 0.06))
+_SILENT_FAILURES = 0.3
+_HARMLESS_BURSTS_A_YEAR = 0.12
+_RETIREMENTS_A_YEAR = 0.15
+
+
+def write_fleet(folder: Path, drives: int, days: int, seed: int) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for day, table in simulate_days(drives, days, seed):
+        with replacing(folder / f"{day}.csv") as file:
+            file.write(",".join(table.column_names).encode() + b"\n")
+            pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False, quoting_style="none"))
+
+
+def simulate_days(drives: int, days: int, seed: int) -> Iterator[tuple[date, pa.Table]]:
+    random = np.random.default_rng(seed)
+
+    def day_of_event(yearly_rate: float | NDArray[np.float64]) -> NDArray[np.int64]:
+        return random.exponential(365 / yearly_rate, drives).astype(np.int64)
+
+    terabytes, shares, rates = (np.array(column) for column in zip(*_MODELS, strict=True))
+    kind = random.choice(len(_MODELS), drives, p=shares)
+    fails = day_of_event(rates[kind])
+    last = np.minimum(fails, day_of_event(_RETIREMENTS_A_YEAR))
+    first = np.where(random.random(drives) < 0.1, random.integers(0, days, drives), 0)
+    warning_days = np.where(random.random(drives) < _SILENT_FAILURES, 0, random.integers(3, 50, drives))
+    burst = day_of_event(_HARMLESS_BURSTS_A_YEAR)
+    burst_end = burst + random.integers(1, 20, drives)
+    severity = random.lognormal(0, 1, drives)
+    warmth, hours = random.normal(30, 4, drives), random.integers(100, 40_000, drives)
+    bad_cable = random.random(drives) < 0.02
+    counts = {attribute: np.zeros(drives, np.int64) for attribute in (5, 187, 188, 189, 197, 199)}
+    counts[5] += 8 * random.geometric(0.2, drives) * (random.random(drives) < 0.04)  # old damage that never grows
+    identity = {
+        "serial_number": np.array([f"SIM{number:05}" for number in range(drives)]),
+        "model": np.array([f"{MODEL_PREFIX}{size}TB" for size in terabytes])[kind],
+        "capacity_bytes": terabytes[kind] * 10**12,
+    }
+    for today in range(days):
+        decay = np.clip(1 - (fails - today) / np.maximum(warning_days, 1), 0, 1) * (warning_days > 0)
+        trouble = severity * (decay + 0.3 * ((burst <= today) & (today < burst_end)))
+        remapped = random.binomial(counts[197], 0.05)
+        counts[197] += 8 * random.poisson(0.4 * trouble) - remapped
+        counts[5] += remapped + 8 * random.poisson(0.3 * trouble)
+        counts[187] += random.poisson(0.5 * trouble * decay)
+        counts[188] += random.poisson(0.0005 + 0.02 * trouble)
+        counts[189] += random.poisson(0.002, drives)
+        counts[199] += random.poisson(0.3 * bad_cable)
+        temperature = np.rint(warmth + random.normal(0, 1, drives)).astype(np.int64)
+        raw = counts | {9: hours + 24 * today, 190: temperature, 194: temperature, 198: counts[197]}
+        raw[10] = np.zeros(drives, np.int64)
+        raw[188] = counts[188] * 0x1_0001_0001  # packed three times over, as Seagate does
+        day = FIRST_DAY + timedelta(today)
+        columns = {"date": pa.repeat(day, drives), **identity, "failure": (fails == today).astype(np.int64)}
+        columns |= {f"smart_{attribute}_raw": raw[attribute] for attribute in sorted(raw)}
+        reports = (first <= today) & (today <= last) & ((random.random(drives) > 0.003) | (fails == today))
+        yield day, pa.table(columns).filter(reports)
