@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from kgdrive.columns import flat
 from kgdrive.files import PathLike
@@ -18,7 +17,7 @@ from kgdrive.kg.manifest import Day, Facts, Manifest
 from kgdrive.kg.vocabulary import KG
 from kgdrive.kg.workspace import Workspace, is_workspace
 from kgdrive.mapping.rules import RDF_TYPE
-from kgdrive.mapping.tables import Property, TripleTable, compact, parquet_bytes
+from kgdrive.mapping.tables import Property, TripleTable, compact, parquet_bytes, read_parquet
 from kgdrive.progress import progress_bar
 from kgdrive.sources.dates import DateOrder
 from kgdrive.sources.discover import find_files, fingerprint
@@ -134,7 +133,7 @@ class _Build:
         return facts
 
     def _stored_readings(self, day: date) -> pa.Table:
-        return pq.ParquetFile(pa.py_buffer(self.workspace.read(self.manifest.days[day].readings_file))).read()
+        return read_parquet(self.workspace.read(self.manifest.days[day].readings_file))
 
     def _facts_of(self, day: date, readings: pa.Table) -> list[TripleTable]:
         return self.mapping.apply(day, readings, lambda row: f"A stored reading of {day}")[1]

@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -80,7 +81,8 @@ class Workspace:
             yield facts if facts.since is None else facts.filter(pc.less_equal(facts.since, pa.scalar(last)))
         for day, entry in sorted(manifest.days.items()):
             if first <= day <= last:
-                yield TripleTable.from_parquet(self.read(entry.triples_file))
+                table = TripleTable.from_parquet(self.read(entry.triples_file))
+                yield replace(table, since=pa.repeat(day, len(table)))
 
     @contextmanager
     def locked(self, part: str) -> Iterator[None]:

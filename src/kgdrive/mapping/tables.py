@@ -60,14 +60,16 @@ class TripleTable:
 
     @classmethod
     def from_parquet(cls, content: bytes) -> Self:
-        source = pa.py_buffer(content)
-        kinds = {name: Property(*json.loads(name)) for name in pq.read_schema(source).names if name.startswith("[")}
-        # Node columns repeat a few long IRIs, so they stay dictionary-encoded.
-        nodes = [name for name, kind in kinds.items() if kind.datatype is None]
-        table = pq.ParquetFile(source, read_dictionary=nodes).read()
-        columns = {name: table[name].combine_chunks() for name in table.column_names}
-        objects = [(kind, columns[name]) for name, kind in kinds.items()]
+        table = read_parquet(content)
+        columns = {name: flat(table[name]) for name in table.column_names}
+        kinds = {name: Property(*json.loads(name)) for name in columns if name.startswith("[")}
+        # Node columns mostly repeat a few long IRIs.
+        objects = [(kind, columns[n] if kind.datatype else columns[n].dictionary_encode()) for n, kind in kinds.items()]
         return cls(columns["subject"], objects, columns.get("graph"), columns.get("since"))
+
+
+def read_parquet(content: bytes) -> pa.Table:
+    return pq.ParquetFile(pa.py_buffer(content)).read()
 
 
 def parquet_bytes(table: pa.Table) -> bytes:

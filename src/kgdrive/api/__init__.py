@@ -1,0 +1,1 @@
+"""What each command does, as a function. `kgdrive/__init__.py` exports these."""

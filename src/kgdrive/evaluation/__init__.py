@@ -1,0 +1,1 @@
+"""Labels, splits and metrics. Knows nothing of any model."""

@@ -1,0 +1,35 @@
+"""How much history it takes to learn, and where to cut it for a backtest."""
+
+from kgdrive.errors import KgdriveError
+from kgdrive.evaluation.labels import learnable_failures
+from kgdrive.timeline import Timeline, day_date
+
+MIN_FAILURES = 20
+MIN_BACKTEST_FAILURES = 5
+_SCORED_DAYS = 7
+
+
+def days_needed(horizon: int) -> int:
+    """Some reading must be followed for a whole horizon."""
+    return horizon + 1
+
+
+def check_learnable(timeline: Timeline, horizon: int) -> None:
+    first, last = timeline.day.min(), timeline.day.max()
+    days, failures = last - first + 1, len(learnable_failures(timeline))
+    if days < days_needed(horizon) or failures < MIN_FAILURES:
+        raise KgdriveError(
+            f"Too little to learn from: {day_date(first)} to {day_date(last)} is {days} day(s), with {failures} "
+            f"failure(s) that follow a reading. Training needs at least {days_needed(horizon)} days and "
+            f"{MIN_FAILURES} failures. Add more history with `kgdrive build-kg`."
+        )
+
+
+def backtest_cut(timeline: Timeline, horizon: int) -> int | None:
+    """The last day to train on, leaving about a third of the history to score; None if either side is too thin."""
+    first, last, failures = int(timeline.day.min()), int(timeline.day.max()), learnable_failures(timeline)
+    if len(failures) < MIN_FAILURES + MIN_BACKTEST_FAILURES:
+        return None
+    earliest = max(first + days_needed(horizon) - 1, int(failures[MIN_FAILURES - 1]))
+    latest = min(last - horizon - _SCORED_DAYS, int(failures[-MIN_BACKTEST_FAILURES]) - 2)
+    return min(max(last - (last - first) // 3, earliest), latest) if earliest <= latest else None

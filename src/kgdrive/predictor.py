@@ -1,0 +1,25 @@
+"""The interface that every predictor shares, graph or tabular."""
+
+from collections.abc import Mapping
+from datetime import date
+from typing import Protocol, Self
+
+from kgdrive.timeline import Floats, Timeline
+
+
+class Predictor(Protocol):
+    @property
+    def memory_days(self) -> int:
+        """A row's risk depends on no row further back than this."""
+
+    def fit(self, timeline: Timeline, until: date) -> None:
+        """Learn from the rows up to `until`. Later rows make no difference."""
+
+    def risk(self, timeline: Timeline) -> Floats:
+        """A score for each row, higher for worse. It depends on no later row and on no label."""
+
+    def save(self) -> dict[str, bytes]:
+        """File names and contents. No pickle."""
+
+    @classmethod
+    def load(cls, files: Mapping[str, bytes]) -> Self: ...

@@ -1,0 +1,72 @@
+"""Which facts a model reads, and how they become numbers. Both are fixed from the training rows alone."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel
+
+from kgdrive.rgcn.settings import Settings
+from kgdrive.timeline import Floats, Link, Timeline
+
+_MAX_NODES_PER_LINK = 500
+_MIN_DAYS_PER_NODE = 7
+_LIMIT = 8.0
+
+
+class Inputs(BaseModel):
+    values: list[str]
+    links: dict[str, list[str]]  # each link's nodes that have an embedding
+    mean: list[float] = []  # of each feature
+    scale: list[float] = []
+
+    @classmethod
+    def choose(cls, timeline: Timeline, settings: Settings) -> Self:
+        """What varies in `timeline`, which holds only rows before a failure. So a restated label is never chosen."""
+        values = [name for name, column in timeline.values.items() if _is_informative(column, name in settings.counters)]
+        links = {name: _shared_nodes(timeline, link, settings) for name, link in sorted(timeline.links.items())}
+        return cls(values=sorted(values), links={name: nodes for name, nodes in links.items() if nodes})
+
+    def scaled_to(self, features: Floats) -> Self:
+        present = np.maximum((~np.isnan(features)).sum(0), 1)
+        mean = np.nansum(features, 0, np.float64) / present
+        spread = np.sqrt(np.nansum((features - mean) ** 2, 0) / present)
+        # The floor keeps what barely varied in training from becoming huge when it does.
+        return self.model_copy(update={"mean": mean.tolist(), "scale": np.maximum(spread, 0.25).tolist()})
+
+    def standardise(self, features: Floats) -> Floats:
+        scaled = (features - np.array(self.mean, np.float32)) / np.array(self.scale, np.float32)
+        return np.nan_to_num(scaled.clip(-_LIMIT, _LIMIT))
+
+    def counters(self, settings: Settings) -> list[str]:
+        return [name for name in self.values if name in settings.counters]
+
+
+def features(timeline: Timeline, inputs: Inputs, settings: Settings) -> tuple[Floats, Floats]:
+    """(each value and its changes, as signed logs; signs of damage that never fall as a counter rises)."""
+    values = np.array([timeline.filled(name, settings.fill_days) for name in inputs.values], np.float32)
+    values = np.ascontiguousarray(values.reshape(len(inputs.values), len(timeline)).T)
+    changes = [values - values[timeline.oldest_within(days)] for days in settings.windows]
+    raw = np.stack([values, *changes], axis=2)
+    logs = np.sign(raw) * np.log1p(np.abs(raw))
+    counted = np.fmax(logs[:, [inputs.values.index(name) for name in inputs.counters(settings)]], 0)
+    signs = np.concatenate([np.minimum(counted, 12) / 4, np.minimum(counted, np.log(2, dtype=np.float32))], axis=2)
+    return logs.reshape(len(timeline), -1), signs.reshape(len(timeline), -1)
+
+
+def _is_informative(column: Floats, is_counter: bool) -> bool:
+    """A counter that never moved in training is still bad news when it does."""
+    known = column[~np.isnan(column)]
+    return len(known) > 0 and (is_counter or bool(known.min() < known.max()))
+
+
+def _shared_nodes(timeline: Timeline, link: Link, settings: Settings) -> list[str]:
+    """The nodes that can recur: shared by many entities on many days, but not by every row."""
+    size = max(len(link.names), 1)
+    entities, days = (
+        np.bincount(np.unique(column[link.rows].astype(np.int64) * size + link.codes) % size, minlength=size)
+        for column in (timeline.entity, timeline.day)
+    )
+    universal = np.bincount(link.codes, minlength=size) == len(timeline)
+    shared = np.flatnonzero((entities >= settings.min_entities_per_link) & (days >= _MIN_DAYS_PER_NODE) & ~universal)
+    commonest = sorted(shared, key=lambda code: (-entities[code], link.names[code]))[:_MAX_NODES_PER_LINK]
+    return sorted(link.names[code] for code in commonest)

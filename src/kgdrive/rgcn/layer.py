@@ -1,0 +1,77 @@
+"""A relational graph convolution (Schlichtkrull et al. 2018) with basis decomposition."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+
+
+@dataclass(frozen=True)
+class Relation:
+    """One relation's edges, arranged so that its weight is applied once for each receiving node."""
+
+    sources: Tensor
+    receivers: Tensor  # distinct
+    slots: Tensor | None = None  # each edge's place in `receivers`; None where every receiver has one edge
+    degrees: Tensor | None = None
+
+    @classmethod
+    def from_edges(cls, sources: Tensor, targets: Tensor) -> Self:
+        if bool((targets[1:] > targets[:-1]).all()):
+            return cls(sources, targets)
+        return cls(sources, *torch.unique(targets, return_inverse=True, return_counts=True))
+
+    def mean(self, x: Tensor) -> Tensor:
+        messages = x.index_select(0, self.sources)
+        if self.slots is None or self.degrees is None:
+            return messages
+        return x.new_zeros(len(self.receivers), x.shape[1]).index_add_(0, self.slots, messages) / self.degrees[:, None]
+
+
+@dataclass(frozen=True)
+class Relations:
+    """A graph's edges by relation. Build it once, and give it to every layer."""
+
+    each: Sequence[Relation]
+
+    @classmethod
+    def from_edge_index(cls, edge_index: Tensor, edge_type: Tensor, num_relations: int) -> Self:
+        if len(edge_type) and not 0 <= int(edge_type.min()) <= int(edge_type.max()) < num_relations:
+            raise ValueError(f"edge_type must run from 0 to {num_relations - 1}")
+        sizes = torch.bincount(edge_type, minlength=num_relations).tolist()
+        grouped = edge_index[:, torch.argsort(edge_type, stable=True)].split(sizes, dim=1)
+        return cls([Relation.from_edges(edges[0], edges[1]) for edges in grouped])
+
+
+class RGCNLayer(nn.Module):
+    """h'_i = W_0 h_i + b + the sum over relations r of W_r mean(h_j for j -r-> i), where W_r = sum_b a_rb V_b.
+
+    The parameters are named and shaped as in PyG's `RGCNConv`, so either loads the other's `state_dict`.
+    """
+
+    def __init__(self, in_channels: int, out_channels: int, num_relations: int, num_bases: int | None = None) -> None:
+        super().__init__()
+        self.num_relations = num_relations
+        self.weight = _glorot(num_bases or num_relations, in_channels, out_channels)
+        self.comp = _glorot(num_relations, num_bases) if num_bases else None
+        self.root = _glorot(in_channels, out_channels)
+        self.bias = nn.Parameter(torch.zeros(out_channels))
+
+    def forward(self, x: Tensor, edges: Tensor | Relations, edge_type: Tensor | None = None) -> Tensor:
+        """`edges` is `Relations`, or an `edge_index` that comes with `edge_type`."""
+        if isinstance(edges, Tensor):
+            if edge_type is None:
+                raise ValueError("an edge_index needs its edge_type")
+            edges = Relations.from_edge_index(edges, edge_type, self.num_relations)
+        weights = self.weight if self.comp is None else torch.einsum("rb,bio->rio", self.comp, self.weight)
+        out = torch.addmm(self.bias, x, self.root)
+        for relation, weight in zip(edges.each, weights.unbind(), strict=True):
+            out.index_add_(0, relation.receivers, relation.mean(x) @ weight)
+        return out
+
+
+def _glorot(*shape: int) -> nn.Parameter:
+    bound = (6 / (shape[-2] + shape[-1])) ** 0.5
+    return nn.Parameter(torch.empty(shape).uniform_(-bound, bound))

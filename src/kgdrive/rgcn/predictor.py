@@ -1,0 +1,96 @@
+"""The RGCN behind the `Predictor` interface: a few networks whose risks are averaged."""
+
+from collections.abc import Mapping
+from datetime import date
+from typing import Self
+
+import numpy as np
+import safetensors.torch
+import torch
+from pydantic import BaseModel
+from torch import nn
+
+from kgdrive.evaluation.labels import Outcomes
+from kgdrive.progress import progress_bar
+from kgdrive.rgcn import hazard
+from kgdrive.rgcn.batches import Batcher
+from kgdrive.rgcn.inputs import Inputs, features
+from kgdrive.rgcn.network import Network
+from kgdrive.rgcn.sampler import Sampler
+from kgdrive.rgcn.settings import Settings
+from kgdrive.rgcn.training import Trainer
+from kgdrive.timeline import Floats, Timeline
+
+_ROWS_AT_ONCE = 30_000
+_ROWS_TO_SCALE_BY = 200_000
+_CPU = torch.device("cpu")
+
+
+class _Stored(BaseModel):
+    settings: Settings
+    inputs: Inputs
+    losses: list[list[float]]
+
+
+class RGCNPredictor:
+    def __init__(self, settings: Settings, device: torch.device = _CPU) -> None:
+        self.settings, self.device = settings, device
+        self.inputs = Inputs(values=[], links={})
+        self.networks = nn.ModuleList()
+        self.losses: list[list[float]] = []  # each member's held-out loss, by round
+
+    @property
+    def memory_days(self) -> int:
+        return self.settings.memory_days
+
+    def to(self, device: torch.device) -> Self:
+        self.device = device
+        self.networks.to(device)
+        return self
+
+    def fit(self, timeline: Timeline, until: date) -> None:
+        settings, random = self.settings, np.random.default_rng(self.settings.seed)
+        timeline = timeline.until(until)
+        outcomes = Outcomes.of(timeline)
+        learnable = outcomes.days_left > 0
+        timeline, outcomes = timeline.select(learnable), Outcomes(outcomes.fails[learnable], outcomes.days_left[learnable])
+        inputs = Inputs.choose(timeline, settings)
+        sampler = Sampler.stratified(timeline, outcomes.fails, inputs.counters(settings))
+        examples = timeline.take(sampler.draw(_ROWS_TO_SCALE_BY, random).rows)
+        self.inputs = inputs.scaled_to(features(examples, inputs, settings)[0])
+        with (
+            progress_bar("Training", settings.members * settings.max_rounds) as advance,
+            torch.random.fork_rng([self.device] if self.device.type == "cuda" else []),
+        ):
+            torch.manual_seed(settings.seed)
+            trainer = Trainer(Batcher(timeline, self.inputs, settings, self.device), outcomes, random, advance)
+            trained = [trainer.train(*fold) for fold in sampler.folds(settings.members, random)]
+        self.networks = nn.ModuleList(network for network, _ in trained)
+        self.losses = [losses for _, losses in trained]
+
+    @torch.no_grad()
+    def risk(self, timeline: Timeline) -> Floats:
+        batcher, risk = Batcher(timeline, self.inputs, self.settings, self.device), np.empty(len(timeline))
+        cuts = timeline.starts[np.flatnonzero(np.diff(timeline.starts // _ROWS_AT_ONCE)) + 1]
+        with progress_bar("Scoring", len(timeline)) as advance:
+            for rows in np.split(np.arange(len(timeline)), cuts):
+                batch = batcher.batch(rows)
+                each = [hazard.risk(network(batch), self.settings.horizon) for network in self.networks]
+                risk[rows] = torch.stack(each).mean(0).cpu().numpy()
+                advance(len(rows))
+        return risk
+
+    def save(self) -> dict[str, bytes]:
+        stored = _Stored(settings=self.settings, inputs=self.inputs, losses=self.losses)
+        weights = {name: value.cpu() for name, value in self.networks.state_dict().items()}
+        return {"network.json": stored.model_dump_json().encode(), "weights.safetensors": safetensors.torch.save(weights)}
+
+    @classmethod
+    def load(cls, files: Mapping[str, bytes]) -> Self:
+        stored = _Stored.model_validate_json(files["network.json"])
+        predictor = cls(stored.settings)
+        predictor.inputs, predictor.losses = stored.inputs, stored.losses
+        predictor.networks.extend(Network(stored.inputs, stored.settings) for _ in range(stored.settings.members))
+        predictor.networks.load_state_dict(safetensors.torch.load(files["weights.safetensors"]))
+        predictor.networks.eval()
+        return predictor

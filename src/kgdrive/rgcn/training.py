@@ -1,0 +1,80 @@
+"""Trains one network in mini-batches, and stops when the held-out entities stop gaining."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kgdrive.evaluation.labels import Outcomes
+from kgdrive.rgcn import hazard
+from kgdrive.rgcn.batches import Batch, Batcher
+from kgdrive.rgcn.network import Network
+from kgdrive.rgcn.sampler import FAILING, Sample, Sampler
+
+_HELD_OUT_BATCHES = 12
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A batch, with what became of its rows."""
+
+    batch: Batch
+    days: Tensor
+    failed: Tensor
+    weights: Tensor
+
+    def loss(self, network: Network) -> Tensor:
+        return self.weights @ hazard.negative_log_likelihood(network(self.batch), self.days, self.failed)
+
+
+@dataclass(frozen=True)
+class Trainer:
+    batcher: Batcher
+    outcomes: Outcomes
+    random: np.random.Generator
+    advance: Callable[[float], None]
+
+    def train(self, training: Sampler, held_out: Sampler) -> tuple[Network, list[float]]:
+        """(the network at its best round, the held-out loss after each round)."""
+        settings = self.batcher.settings
+        network = Network(self.batcher.inputs, settings).to(self.batcher.device)
+        network.baseline.data.fill_(math.log(0.5 * len(training.groups[FAILING]) / len(self.outcomes.fails)))
+        optimiser = self._optimiser(network)
+        sample = held_out.draw(_HELD_OUT_BATCHES * settings.batch_rows, self.random, all_failing=True)
+        exam, losses, best = self._lesson(sample, held_out, None), [], {}
+        average = torch.optim.swa_utils.AveragedModel(network, multi_avg_fn=torch.optim.swa_utils.get_ema_multi_avg_fn(0.95))
+        average.eval()
+        while len(losses) < settings.max_rounds and (not losses or np.argmin(losses[::-1]) < settings.patience):
+            for _ in range(settings.steps_per_round):
+                optimiser.zero_grad()
+                self._lesson(training.draw(settings.batch_rows, self.random), training, self.random).loss(network).backward()
+                torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+                optimiser.step()
+                average.update_parameters(network)
+            with torch.no_grad():
+                losses.append(float(exam.loss(average.module)))
+            if losses[-1] == min(losses):
+                best = {name: value.clone() for name, value in average.module.state_dict().items()}
+            self.advance(1)
+        self.advance(settings.max_rounds - len(losses))
+        network.load_state_dict(best)
+        return network.eval(), losses
+
+    def _lesson(self, sample: Sample, sampler: Sampler, dropout: np.random.Generator | None) -> Lesson:
+        """The loss is for each failure and day of the horizon, so its scale is the same on any fleet."""
+        horizon, rows = self.batcher.settings.horizon, sample.rows
+        days, failed = hazard.exposure(self.outcomes.days_left[rows], self.outcomes.fails[rows], horizon)
+        weights = sample.weights / (len(sampler.groups[FAILING]) * horizon)
+        return Lesson(self.batcher.batch(rows, dropout), *map(self.batcher.tensor, (days, failed, weights)))
+
+    def _optimiser(self, network: Network) -> torch.optim.Optimizer:
+        settings, monotone = self.batcher.settings, network.monotone_parameters()
+        rest = [p for p in network.parameters() if all(p is not other for other in monotone)]
+        return torch.optim.AdamW(
+            [{"params": rest}, {"params": monotone, "lr": settings.monotone_learning_rate, "weight_decay": 0}],
+            lr=settings.learning_rate,
+            weight_decay=settings.weight_decay,
+        )

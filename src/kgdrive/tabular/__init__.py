@@ -1,0 +1,1 @@
+"""Baselines on plain columns. Knows nothing of RDF or torch."""

@@ -1,0 +1,36 @@
+"""The sum-of-counters rule, which any learned model has to beat."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Self
+
+import numpy as np
+
+from kgdrive.timeline import Floats, Timeline
+
+
+@dataclass(frozen=True)
+class CounterSum:
+    """The sum of log(1 + value) over some counters. It ranks, but it is not a probability."""
+
+    counters: Sequence[str]
+    memory_days: int = 0
+
+    def fit(self, timeline: Timeline, until: date) -> None:
+        """The rule has nothing to learn."""
+
+    def risk(self, timeline: Timeline) -> Floats:
+        total = np.zeros(len(timeline))
+        for name in self.counters:
+            if name in timeline.values:
+                total += np.log1p(np.fmax(timeline.values[name], 0), dtype=np.float64)
+        return total
+
+    def save(self) -> dict[str, bytes]:
+        return {"counters.json": json.dumps(list(self.counters)).encode()}
+
+    @classmethod
+    def load(cls, files: Mapping[str, bytes]) -> Self:
+        return cls(json.loads(files["counters.json"]))

@@ -1,0 +1,114 @@
+"""What every predictor learns from: each entity's facts, day by day."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.integer[Any]]
+Floats = NDArray[np.floating[Any]]
+Mask = NDArray[np.bool_]
+
+_EPOCH = date(1970, 1, 1)
+
+
+def day_number(day: date) -> int:
+    return (day - _EPOCH).days
+
+
+def day_date(number: int | np.integer[Any]) -> date:
+    return _EPOCH + timedelta(int(number))
+
+
+def ranges(starts: Ints, lengths: Ints) -> Ints:
+    """range(start, start + length) for each pair, end to end."""
+    return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+
+
+@dataclass(frozen=True)
+class Link:
+    """Edges from rows to named things, such as drive models. Sorted by row; a row may have none or several."""
+
+    rows: Ints
+    codes: Ints
+    names: list[str]
+
+    def take(self, rows: Ints) -> "Link":
+        """The edges of `rows`, numbered by their place in it. A row of -1 has none."""
+        rows = rows.astype(self.rows.dtype)  # or searching would copy every edge
+        starts = np.searchsorted(self.rows, rows)
+        counts = np.searchsorted(self.rows, rows, side="right") - starts
+        return Link(np.repeat(np.arange(len(rows), dtype=np.int32), counts), self.codes[ranges(starts, counts)], self.names)
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """A row for each entity and day, sorted by both. A row holds only what was known on its day."""
+
+    entity: Ints
+    day: Ints  # days since 1970
+    failed: Mask  # the label; never an input
+    values: dict[str, Floats]  # NaN where missing
+    links: dict[str, Link]
+
+    def __len__(self) -> int:
+        return len(self.day)
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Each entity's first row."""
+        return np.flatnonzero(np.diff(self.entity, prepend=-1))
+
+    @cached_property
+    def lengths(self) -> Ints:
+        return np.diff(self.starts, append=len(self))
+
+    def per_row(self, per_entity: NDArray[Any]) -> NDArray[Any]:
+        return np.repeat(per_entity, self.lengths)
+
+    def take(self, rows: Ints) -> "Timeline":
+        """Some rows, given in ascending order."""
+        values = {name: column[rows] for name, column in self.values.items()}
+        links = {name: link.take(rows) for name, link in self.links.items()}
+        return Timeline(self.entity[rows], self.day[rows], self.failed[rows], values, links)
+
+    def select(self, keep: Mask) -> "Timeline":
+        return self if keep.all() else self.take(np.flatnonzero(keep))
+
+    def until(self, last: date) -> "Timeline":
+        return self.select(self.day <= day_number(last))
+
+    def earlier(self, lag: int, slack: int) -> Ints:
+        """The entity's newest row that is `lag` to `lag + slack` days before each row, or -1."""
+        key = self.entity.astype(np.int64) * 2**32 + self.day
+        rows = np.searchsorted(key, key - lag, side="right") - 1
+        return np.where((rows >= 0) & (key - key[rows] <= lag + slack), rows, -1)
+
+    def oldest_within(self, days: int) -> Ints:
+        """The entity's oldest row that is at most `days` before each row; at worst the row itself."""
+        key = self.entity.astype(np.int64) * 2**32 + self.day
+        return np.searchsorted(key, key - days)
+
+    def last_row_where(self, mask: Mask, within: int) -> Ints:
+        """The entity's newest row with `mask`, on each row's day or at most `within` days before, or -1."""
+        rows = np.maximum.accumulate(np.where(mask, np.arange(len(self)), -1))
+        return np.where((rows >= 0) & (self.entity[rows] == self.entity) & (self.day - self.day[rows] <= within), rows, -1)
+
+    def filled(self, name: str, within: int) -> Floats:
+        """A value, where a gap takes the last one known. A blank then says nothing, as it must: in Backblaze's
+        files some columns are blank mostly on the day of failure."""
+        column = self.values.get(name, np.full(len(self), np.nan, np.float32))
+        missing = np.isnan(column)
+        if missing.all() or not missing.any():
+            return column
+        rows = self.last_row_where(~missing, within)
+        return np.where(rows >= 0, column[rows], np.float32(np.nan))
+
+    def filled_link(self, name: str, within: int) -> Link:
+        """Like `filled`, for a link."""
+        link = self.links[name]
+        present = np.bincount(link.rows, minlength=len(self)) > 0
+        return link if present.all() else link.take(self.last_row_where(present, within))
