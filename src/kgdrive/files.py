@@ -11,6 +11,9 @@ from kgdrive.errors import KgdriveError
 
 PathLike = str | os.PathLike[str]
 
+# To a spreadsheet, a CSV cell that begins so is a formula.
+FORMULA_START = r"^[=+\-@\t\r]"
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:

@@ -41,7 +41,9 @@ class Link:
         rows = rows.astype(self.rows.dtype)  # or searching would copy every edge
         starts = np.searchsorted(self.rows, rows)
         counts = np.searchsorted(self.rows, rows, side="right") - starts
-        return Link(np.repeat(np.arange(len(rows), dtype=np.int32), counts), self.codes[ranges(starts, counts)], self.names)
+        return Link(
+            np.repeat(np.arange(len(rows), dtype=np.int32), counts), self.codes[ranges(starts, counts)], self.names
+        )
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,9 @@ class Timeline:
     def last_row_where(self, mask: Mask, within: int) -> Ints:
         """The entity's newest row with `mask`, on each row's day or at most `within` days before, or -1."""
         rows = np.maximum.accumulate(np.where(mask, np.arange(len(self)), -1))
-        return np.where((rows >= 0) & (self.entity[rows] == self.entity) & (self.day - self.day[rows] <= within), rows, -1)
+        return np.where(
+            (rows >= 0) & (self.entity[rows] == self.entity) & (self.day - self.day[rows] <= within), rows, -1
+        )
 
     def filled(self, name: str, within: int) -> Floats:
         """A value, where a gap takes the last one known. A blank then says nothing, as it must: in Backblaze's
@@ -109,6 +113,6 @@ class Timeline:
 
     def filled_link(self, name: str, within: int) -> Link:
         """Like `filled`, for a link."""
-        link = self.links[name]
+        link = self.links.get(name, Link(np.zeros(0, np.int32), np.zeros(0, np.int32), []))
         present = np.bincount(link.rows, minlength=len(self)) > 0
         return link if present.all() else link.take(self.last_row_where(present, within))

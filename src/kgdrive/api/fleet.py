@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import pyarrow as pa
 from torch_geometric.data import HeteroData
 
 from kgdrive.api.options import DateLike, as_date, require_readings
 from kgdrive.errors import KgdriveError
 from kgdrive.files import PathLike
 from kgdrive.graph import GraphSpec, from_tables
+from kgdrive.graph.numbering import literal_text
 from kgdrive.graph.unfold import unfold
 from kgdrive.kg.manifest import Manifest
 from kgdrive.kg.vocabulary import KG
@@ -55,13 +55,14 @@ class Fleet:
             raise KgdriveError("The drives have no kg:serialNumber as text. Add it to the mapping, and build anew.")
         return cls(timeline, serials, models)
 
-    def names(self, link: Link | None, rows: Ints) -> tuple[Ints, NDArray[Any]]:
-        """Some rows' serials or models, as (codes, texts). The code is -1 where there is none."""
-        codes = np.full(len(self.timeline), -1, np.int32)
+    def names(self, link: Link | None, rows: Ints) -> pa.Array:
+        """Some rows' serials or models, as text."""
         if link is None:
-            return codes[rows], np.array([], object)
+            return pa.nulls(len(rows), pa.string())
+        codes = np.full(len(self.timeline), -1, np.int32)
         codes[link.rows] = link.codes
-        return codes[rows], np.array([name[1 : name.rindex('"')] for name in link.names], object)
+        texts = pa.array([literal_text(term) for term in link.names], pa.string())
+        return texts.take(pa.array(codes[rows], mask=codes[rows] < 0))
 
 
 def _is_wanted(path: str) -> bool:

@@ -33,3 +33,10 @@ def backtest_cut(timeline: Timeline, horizon: int) -> int | None:
     earliest = max(first + days_needed(horizon) - 1, int(failures[MIN_FAILURES - 1]))
     latest = min(last - horizon - _SCORED_DAYS, int(failures[-MIN_BACKTEST_FAILURES]) - 2)
     return min(max(last - (last - first) // 3, earliest), latest) if earliest <= latest else None
+
+
+def backtest_needs(horizon: int) -> str:
+    return (
+        f"it needs {days_needed(horizon)} days with {MIN_FAILURES} failures to train on, "
+        f"then {horizon + _SCORED_DAYS} days with {MIN_BACKTEST_FAILURES} failures to score"
+    )

@@ -17,6 +17,7 @@ from kgdrive.mapping.rules import RDF_TYPE
 from kgdrive.mapping.tables import TripleTable
 from kgdrive.timeline import Ints
 
+_TARGET, _LITERAL, _RESOURCE = range(3)  # the first node types; the other classes follow
 _NO_EDGES = Edges(*[np.zeros(0, np.int64)] * 3)
 
 
@@ -45,20 +46,20 @@ def from_tables(tables: Iterable[TripleTable], spec: GraphSpec) -> HeteroData:
     labels = edges.pop(spec.label or "", _NO_EDGES)
     type_names, node_type, edges[RDF_TYPE] = _node_types(graph, edges[RDF_TYPE], spec)
     # A term that was only ever a label or a node's main class is no node. Its presence could give a label away.
-    is_node = graph.is_target | (node_type > 2)
+    is_node = graph.is_target | (node_type > _RESOURCE)
     for found in edges.values():
         is_node[found.source] = is_node[found.target] = True
 
     data, position = HeteroData(), np.full(len(graph.terms), -1)
     for code in sorted(np.flatnonzero(np.bincount(node_type[is_node])), key=lambda code: type_names[code]):
-        nodes = np.flatnonzero(is_node & (node_type == code))
-        nodes = _sorted_targets(graph, nodes, spec) if code == 0 else nodes[_order(graph, nodes)]
+        members = np.flatnonzero(is_node & (node_type == code))
+        nodes = _sorted_targets(graph, members, spec) if code == _TARGET else members[_order(graph, members)]
         position[nodes] = np.arange(len(nodes))
         store = data[type_names[code]]
         store.num_nodes, store.terms = len(nodes), Terms(graph.terms.take(nodes))
-        if code == 0:
+        if code == _TARGET:
             store.update(_target_tensors(graph, nodes, labels, spec))
-        elif type_names[code] == LITERAL:
+        elif code == _LITERAL:
             numbers = keep_where(pc.invert(pc.starts_with(store.terms.array, '"')), store.terms.array)
             store.x = torch.from_numpy(to_float32(numbers.cast(pa.float64()))[:, None])
 
@@ -70,7 +71,7 @@ def from_tables(tables: Iterable[TripleTable], spec: GraphSpec) -> HeteroData:
             picked = _distinct(Edges(position[picked.source], position[picked.target], picked.since))
             store = data[source, spec.short(predicate), target]
             store.edge_index = torch.from_numpy(np.stack([picked.source, picked.target]))
-            if source != type_names[0] and (picked.since != ALWAYS).any():
+            if source != type_names[_TARGET] and (picked.since != ALWAYS).any():
                 store.since = torch.from_numpy(picked.since.astype(np.int64))
     return data
 
@@ -98,8 +99,8 @@ def _node_types(graph: Numbered, typing: Edges, spec: GraphSpec) -> tuple[list[s
     code = np.array([len(names) if name in fixed[1:] else names.index(name) for name in class_names])[rank]
     node_type = np.full(len(graph.terms), len(names), np.int32)
     np.minimum.at(node_type, typing.source, code.astype(np.int32))
-    node_type[node_type == len(names)] = 2
-    node_type[graph.is_literal] = 1
+    node_type[node_type == len(names)] = _RESOURCE
+    node_type[graph.is_literal] = _LITERAL
     return names, node_type, typing.select(code != node_type[typing.source])
 
 

@@ -29,7 +29,9 @@ def unfold(data: HeteroData, spec: GraphSpec, failure: str, wanted: Callable[[st
         raise KgdriveError(f"Each {spec.target} must have exactly one {spec.entity}. Check the mapping.")
     entity = np.cumsum(np.diff(owners.target, prepend=-1) != 0) - 1
     if (repeated := np.flatnonzero((np.diff(entity) == 0) & (np.diff(day) == 0))).size:
-        raise KgdriveError(f"{targets.terms[repeated[0]]} shares its day and {spec.entity} with another. Check the mapping.")
+        raise KgdriveError(
+            f"{targets.terms[repeated[0]]} shares its day and {spec.entity} with another. Check the mapping."
+        )
 
     values = {name: targets.x[:, column].numpy() for column, name in enumerate(targets.x_names) if wanted(name)}
     links = {}

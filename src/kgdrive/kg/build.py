@@ -43,7 +43,8 @@ def add_files(
     paths = find_files(sources, leave_out=is_workspace)
     with workspace.writing() as before:
         mapping = choose_mapping(mapping_name, before)
-        known, new = set(before.sources), {}
+        known = set(before.sources)
+        new: dict[str, Path] = {}
         for path in paths:
             if (digest := fingerprint(path)) not in known:
                 new.setdefault(digest, path)

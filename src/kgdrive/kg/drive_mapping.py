@@ -40,7 +40,9 @@ class DriveMapping:
     def columns(self) -> set[str]:
         return {column_key(reference.column) for reference in self.references}
 
-    def apply(self, day: date, readings: pa.Table, locate: Callable[[int], str]) -> tuple[TripleTable, list[TripleTable]]:
+    def apply(
+        self, day: date, readings: pa.Table, locate: Callable[[int], str]
+    ) -> tuple[TripleTable, list[TripleTable]]:
         """(the day's own triples, the undated facts that it states)."""
         table = pa.table({use.column: readings[column_key(use.column)] for use in self.references})
         dated, facts = [], []

@@ -30,10 +30,10 @@ _BYTES_PER_LOAD = 100 << 20
 
 def open_index(workspace: Workspace) -> Store:
     """A read-only store that holds exactly the committed triples, caught up first if it was behind."""
+    wanted = workspace.manifest().triple_files()
     store, _, parts = _newest(workspace)
-    if store is not None and parts == workspace.manifest().triple_files():
+    if store is not None and parts == wanted:
         return store
-    workspace.manifest()
     with workspace.locked("index"):
         manifest = workspace.manifest()
         store, generation, parts = _newest(workspace)
@@ -57,7 +57,7 @@ def open_index(workspace: Workspace) -> Store:
     return Store.read_only(str(finished / _STORE))
 
 
-def load_lines(store: Store, lines: Iterable[pa.Array]) -> None:
+def _load_lines(store: Store, lines: Iterable[pa.Array]) -> None:
     pending = bytearray()
     for chunk in lines:
         pending += joined(chunk)
@@ -111,9 +111,9 @@ def _catch_up(draft: Path, workspace: Workspace, loaded: dict[str, str], manifes
                     yield from lines(wanted[part])
                 advance(1)
 
-    if to_load := sum(entry.triples for day, entry in manifest.days.items() if str(day) in changed):
-        log.info("Loading %s triples into the SPARQL index.", f"{to_load:,}")
-    load_lines(store, additions())
+    if days := sum(str(day) in changed for day in manifest.days):
+        log.info("Loading %d day(s) into the SPARQL index.", days)
+    _load_lines(store, additions())
     store.flush()
     (draft / _PARTS).write_text(json.dumps(wanted))
 

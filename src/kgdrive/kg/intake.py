@@ -59,4 +59,6 @@ class Intake:
         if wanted and wanted.isdisjoint(present):
             able = [other for other in shipped_mappings() if not load_mapping(other).columns.isdisjoint(present)]
             cure = f"Use --mapping {able[0]}, in a new workspace." if able else "Name them like smart_5_raw."
-            raise KgdriveError(f"{name} has none of the SMART columns of the mapping {self.mapping.stored.name}. {cure}")
+            raise KgdriveError(
+                f"{name} has none of the SMART columns of the mapping {self.mapping.stored.name}. {cure}"
+            )

@@ -1,18 +1,10 @@
 """The manifest: what a workspace holds. Replacing this file is the only commit point."""
 
 from datetime import date
-from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
-FORMAT_VERSION = 1
-
-# A name carries the digest of the file's content, so a file never changes and damage shows.
-FileName = Annotated[str, Field(pattern=r"^[\w-]+\.[0-9a-f]{24}\.\w+$")]
-
-
-class Version(BaseModel):
-    format_version: int
+from kgdrive.kg.stored import FileName, Versioned
 
 
 class StoredMapping(BaseModel):
@@ -37,12 +29,11 @@ class Facts(BaseModel):
     drives: int
 
 
-class Manifest(Version):
-    format_version: int = FORMAT_VERSION
-    mapping: StoredMapping | None = None
-    days: dict[date, Day] = {}
-    facts: Facts | None = None
-    sources: list[str] = []  # digests of the files that were added
+class Manifest(Versioned):
+    mapping: StoredMapping | None
+    days: dict[date, Day]
+    facts: Facts | None
+    sources: list[str]  # digests of the files that were added
 
     def triple_files(self) -> dict[str, str]:
         """The file of each part of the graph. No triple is in two parts."""

@@ -24,10 +24,6 @@ def named_queries() -> dict[str, Path]:
     return {path.stem: path for path in sorted((Path(__file__).parent / "queries").glob("*.rq"))}
 
 
-def summary(path: Path) -> str:
-    return read_text(path).splitlines()[0].removeprefix("# ")
-
-
 @dataclass(frozen=True)
 class Query:
     text: str

@@ -1,6 +1,5 @@
 """The workspace folder: immutable files, and a manifest that commits them."""
 
-import hashlib
 import logging
 import os
 import shutil
@@ -13,24 +12,21 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 from filelock import FileLock, Timeout
-from pydantic import ValidationError
 
 from kgdrive.errors import KgdriveError
 from kgdrive.files import PathLike, replacing
-from kgdrive.kg.manifest import FORMAT_VERSION, Manifest, Version
+from kgdrive.kg.manifest import Manifest
+from kgdrive.kg.stored import content_name, read_checked, read_versioned
 from kgdrive.mapping.tables import TripleTable
 
 log = logging.getLogger(__name__)
 
 _MANIFEST = "kgdrive-manifest.json"
+_RESTORE = "Restore it from a backup, or build a new workspace."
 
 
 def is_workspace(folder: Path) -> bool:
     return (folder / _MANIFEST).is_file()
-
-
-def content_name(stem: str, content: bytes, suffix: str) -> str:
-    return f"{stem}.{hashlib.sha256(content).hexdigest()[:24]}.{suffix}"
 
 
 class Workspace:
@@ -47,24 +43,14 @@ class Workspace:
             raise KgdriveError(
                 f"There is no workspace at {self.root}. Make one with `kgdrive build-kg FILES`, or name one with -w."
             )
-        content = path.read_bytes()
-        try:
-            if (version := Version.model_validate_json(content).format_version) > FORMAT_VERSION:
-                raise KgdriveError(f"{self.root} has format {version}, from a newer kgdrive. Upgrade kgdrive.")
-            return Manifest.model_validate_json(content)
-        except ValidationError as error:
-            raise KgdriveError(f"{path} is damaged. Restore it from a backup, or build a new workspace.") from error
+        return read_versioned(path, Manifest, _RESTORE)
 
     def read(self, name: str) -> bytes:
-        path = self.tables / name
-        stem, _, suffix = name.split(".")
-        if path.is_file() and content_name(stem, content := path.read_bytes(), suffix) == name:
-            return content
-        raise KgdriveError(f"{path} is damaged or missing. Restore it from a backup, or build a new workspace.")
+        return read_checked(self.tables / name, _RESTORE)
 
     def write(self, stem: str, content: bytes) -> str:
         """Store a table. It counts for nothing until a manifest that names it is committed."""
-        name = content_name(stem, content, "parquet")
+        name = content_name(f"{stem}.parquet", content)
         self.tables.mkdir(exist_ok=True)
         with replacing(self.tables / name) as file:
             file.write(content)
@@ -105,19 +91,19 @@ class Workspace:
         self.root.mkdir(parents=True, exist_ok=True)
         with self.locked("tables"):
             if not is_workspace(self.root):
-                self.commit(Manifest())
-            before = self.manifest()
+                self.commit(Manifest(mapping=None, days={}, facts=None, sources=[]))
+            before, found = self.manifest(), {path.name for path in self.tables.glob("*.parquet")}
             shutil.rmtree(self.scratch, ignore_errors=True)
             self.scratch.mkdir()
             try:
                 yield before
-            except BaseException:
-                if is_new and not self.manifest().days:
-                    shutil.rmtree(self.root)
-                raise
             finally:
-                if self.root.exists():
-                    self._tidy(before)
+                after = self.manifest()
+                if is_new and not after.sources:
+                    shutil.rmtree(self.root)
+                else:
+                    # The state before stays for now, for readers that are on it and for the index to catch up.
+                    self._remove_all_but(found if after == before else before.files() | after.files())
 
     def _check_usable(self) -> None:
         if is_workspace(self.root):
@@ -128,10 +114,8 @@ class Workspace:
         ):
             raise KgdriveError(f"{self.root} holds other things, and no {_MANIFEST}. Name a new folder with -w.")
 
-    def _tidy(self, before: Manifest) -> None:
+    def _remove_all_but(self, keep: set[str]) -> None:
         shutil.rmtree(self.scratch, ignore_errors=True)
-        # The state before stays until the next build, for readers that are still on it and for the index to catch up.
-        keep = before.files() | self.manifest().files()
         for path in [*self.tables.glob("*.parquet"), *self.tables.glob(".*.draft")]:
             if path.name not in keep:
                 path.unlink()

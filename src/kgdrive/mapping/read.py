@@ -23,7 +23,9 @@ def read_source(source: Source, folder: Path) -> Rows:
             return Rows(pq.read_table(path), lambda row: f"{path}, row {row + 1}")
         return _read_csv(source, path)
     except UnicodeError as error:
-        raise KgdriveError(f"{path} is not {source.encoding} text. Declare its `encoding` at {source.place}.") from error
+        raise KgdriveError(
+            f"{path} is not {source.encoding} text. Declare its `encoding` at {source.place}."
+        ) from error
     except (pa.ArrowException, csv.Error, OSError) as error:
         cure = f"Correct the file, or how it is declared at {source.place}."
         raise KgdriveError(f"{path} cannot be read as {source.format}: {error}. {cure}") from error
@@ -50,7 +52,9 @@ def _read_csv(source: Source, path: Path) -> Rows:
         return Rows(pa.table({name: pa.array([], pa.string()) for name in names}), locate)
     table = pyarrow.csv.read_csv(
         path,
-        pyarrow.csv.ReadOptions(column_names=names, skip_rows=header_lines, encoding=source.encoding, use_threads=False),
+        pyarrow.csv.ReadOptions(
+            column_names=names, skip_rows=header_lines, encoding=source.encoding, use_threads=False
+        ),
         pyarrow.csv.ParseOptions(delimiter=source.delimiter, newlines_in_values=True),
         pyarrow.csv.ConvertOptions(
             column_types=dict.fromkeys(names, pa.string()), null_values=["", *source.nulls], strings_can_be_null=True

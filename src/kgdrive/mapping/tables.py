@@ -91,7 +91,7 @@ def parquet_bytes(table: pa.Table) -> bytes:
 
 def compact(tables: Sequence[TripleTable]) -> TripleTable:
     """One sorted table that holds each triple once, with its earliest `since`. The inputs' order leaves no trace."""
-    if not any(table.triple_count for table in tables):
+    if not (tables := [table for table in tables if table.triple_count]):
         return TripleTable(pa.array([], pa.string()), [])
     subjects = pa.concat_arrays([table.subjects for table in tables])
     graphs = since = None

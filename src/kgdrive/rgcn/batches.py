@@ -20,6 +20,9 @@ class Batch:
     signs: Tensor
     relations: Relations
 
+    def double(self) -> "Batch":
+        return Batch(self.features.double(), self.signs.double(), self.relations)
+
 
 class Batcher:
     def __init__(self, timeline: Timeline, inputs: Inputs, settings: Settings, device: torch.device) -> None:
@@ -28,22 +31,20 @@ class Batcher:
         offset = 0
         for name, nodes in inputs.links.items():
             known = {node: offset + position for position, node in enumerate(nodes)}
-            if link := timeline.links.get(name):
-                self._embeddings[name] = np.array([known.get(node, -1) for node in link.names], np.int64)
+            present = timeline.links[name].names if name in timeline.links else []
+            self._embeddings[name] = np.array([known.get(node, -1) for node in present], np.int64)
             offset += len(nodes)
 
     def batch(self, rows: Ints, dropout: np.random.Generator | None = None) -> Batch:
         """`rows` are ascending, and hold an unbroken stretch of each entity."""
         part = self.timeline.take(rows)
-        edges = []
+        edges: list[tuple[Ints, Ints]] = []
         for lag in self.settings.lags:
             earlier = part.earlier(lag, slack=lag)
             edges.append((earlier[earlier >= 0], np.flatnonzero(earlier >= 0)))
         for name in self.inputs.links:
-            targets = nodes = np.zeros(0, np.int64)
-            if name in self._embeddings:
-                link = part.filled_link(name, self.settings.fill_days)
-                targets, nodes = link.rows, self._embeddings[name][link.codes]
+            link = part.filled_link(name, self.settings.fill_days)
+            targets, nodes = link.rows, self._embeddings[name][link.codes]
             keep = nodes >= 0
             if dropout is not None:
                 keep &= part.per_row(dropout.random(len(part.starts)) >= self.settings.link_dropout)[targets]

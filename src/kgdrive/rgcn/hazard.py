@@ -29,4 +29,4 @@ def negative_log_likelihood(logits: Tensor, days: Tensor, failed: Tensor) -> Ten
 def risk(logits: Tensor, horizon: int) -> Tensor:
     """The chance of a failure on any day of the horizon."""
     lengths = torch.as_tensor(np.diff(stretch_ends(horizon), prepend=0), device=logits.device)
-    return -torch.expm1(-(softplus(logits.double()) * lengths).sum(1))
+    return -torch.expm1(-(softplus(logits) * lengths).sum(1))

@@ -22,7 +22,9 @@ class Inputs(BaseModel):
     @classmethod
     def choose(cls, timeline: Timeline, settings: Settings) -> Self:
         """What varies in `timeline`, which holds only rows before a failure. So a restated label is never chosen."""
-        values = [name for name, column in timeline.values.items() if _is_informative(column, name in settings.counters)]
+        values = [
+            name for name, column in timeline.values.items() if _is_informative(column, name in settings.counters)
+        ]
         links = {name: _shared_nodes(timeline, link, settings) for name, link in sorted(timeline.links.items())}
         return cls(values=sorted(values), links={name: nodes for name, nodes in links.items() if nodes})
 

@@ -29,6 +29,7 @@ class Network(nn.Module):
         self.sign_weights = nn.Parameter(torch.full((signs,), -1.5))
         self.stretch_gain = nn.Parameter(torch.zeros(stretches))
         self.baseline = nn.Parameter(torch.zeros(()))
+        self.node_effects = nn.Parameter(torch.zeros(len(self.shared_nodes), 1))
         self.ceiling = nn.Parameter(torch.tensor(2.0))
 
     def forward(self, batch: Batch) -> Tensor:
@@ -40,6 +41,9 @@ class Network(nn.Module):
         bound, ceiling = self.settings.correction_bound, self.ceiling.exp()
         correction = bound * torch.tanh(self.correct(state[:readings]) / bound)
         damage = -ceiling * torch.expm1(-(batch.signs @ softplus(self.sign_weights)) / ceiling)
+        effects = torch.cat([self.node_effects.new_zeros(readings, 1), self.node_effects])
+        for link in batch.relations.each[len(self.settings.lags) :]:
+            correction = correction.index_add(0, link.receivers, link.mean(effects))
         return self.baseline + damage[:, None] * self.stretch_gain.exp() + correction
 
     def _drop(self, state: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """The RGCN behind the `Predictor` interface: a few networks whose risks are averaged."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from datetime import date
 from typing import Self
 
@@ -19,7 +20,7 @@ from kgdrive.rgcn.network import Network
 from kgdrive.rgcn.sampler import Sampler
 from kgdrive.rgcn.settings import Settings
 from kgdrive.rgcn.training import Trainer
-from kgdrive.timeline import Floats, Timeline
+from kgdrive.timeline import Floats, Ints, Timeline
 
 _ROWS_AT_ONCE = 30_000
 _ROWS_TO_SCALE_BY = 200_000
@@ -38,6 +39,7 @@ class RGCNPredictor:
         self.inputs = Inputs(values=[], links={})
         self.networks = nn.ModuleList()
         self.losses: list[list[float]] = []  # each member's held-out loss, by round
+        self._held_out: list[Ints] = []
 
     @property
     def memory_days(self) -> int:
@@ -53,7 +55,10 @@ class RGCNPredictor:
         timeline = timeline.until(until)
         outcomes = Outcomes.of(timeline)
         learnable = outcomes.days_left > 0
-        timeline, outcomes = timeline.select(learnable), Outcomes(outcomes.fails[learnable], outcomes.days_left[learnable])
+        timeline, outcomes = (
+            timeline.select(learnable),
+            Outcomes(outcomes.fails[learnable], outcomes.days_left[learnable]),
+        )
         inputs = Inputs.choose(timeline, settings)
         sampler = Sampler.stratified(timeline, outcomes.fails, inputs.counters(settings))
         examples = timeline.take(sampler.draw(_ROWS_TO_SCALE_BY, random).rows)
@@ -64,18 +69,33 @@ class RGCNPredictor:
         ):
             torch.manual_seed(settings.seed)
             trainer = Trainer(Batcher(timeline, self.inputs, settings, self.device), outcomes, random, advance)
-            trained = [trainer.train(*fold) for fold in sampler.folds(settings.members, random)]
+            folds = list(sampler.folds(settings.members, random))
+            trained = [trainer.train(*fold) for fold in folds]
+        self._held_out = [timeline.entity[timeline.starts[np.concatenate(held.groups)]] for _, held in folds]
         self.networks = nn.ModuleList(network for network, _ in trained)
         self.losses = [losses for _, losses in trained]
 
-    @torch.no_grad()
     def risk(self, timeline: Timeline) -> Floats:
-        batcher, risk = Batcher(timeline, self.inputs, self.settings, self.device), np.empty(len(timeline))
+        return self._risk(timeline, list(self.networks))
+
+    def held_out_risk(self, timeline: Timeline) -> Floats:
+        """For the timeline just fitted: each entity's risks from the one network that was not trained on it."""
+        risk = np.zeros(len(timeline))
+        for network, entities in zip(self.networks, self._held_out, strict=True):
+            held = np.isin(timeline.entity, entities)
+            risk[held] = self._risk(timeline.select(held), [network])
+        return risk
+
+    @torch.no_grad()
+    def _risk(self, timeline: Timeline, networks: Sequence[nn.Module]) -> Floats:
+        batcher, risk = Batcher(timeline, self.inputs, self.settings, self.device), np.empty(len(timeline), np.float32)
+        # Rounding depends on a batch's size. Computed wide and kept narrow, a risk is the same in any batch.
+        networks = [deepcopy(network).double() for network in networks]
         cuts = timeline.starts[np.flatnonzero(np.diff(timeline.starts // _ROWS_AT_ONCE)) + 1]
         with progress_bar("Scoring", len(timeline)) as advance:
             for rows in np.split(np.arange(len(timeline)), cuts):
-                batch = batcher.batch(rows)
-                each = [hazard.risk(network(batch), self.settings.horizon) for network in self.networks]
+                batch = batcher.batch(rows).double()
+                each = [hazard.risk(network(batch), self.settings.horizon) for network in networks]
                 risk[rows] = torch.stack(each).mean(0).cpu().numpy()
                 advance(len(rows))
         return risk
@@ -83,7 +103,10 @@ class RGCNPredictor:
     def save(self) -> dict[str, bytes]:
         stored = _Stored(settings=self.settings, inputs=self.inputs, losses=self.losses)
         weights = {name: value.cpu() for name, value in self.networks.state_dict().items()}
-        return {"network.json": stored.model_dump_json().encode(), "weights.safetensors": safetensors.torch.save(weights)}
+        return {
+            "network.json": stored.model_dump_json().encode(),
+            "weights.safetensors": safetensors.torch.save(weights),
+        }
 
     @classmethod
     def load(cls, files: Mapping[str, bytes]) -> Self:

@@ -50,4 +50,6 @@ class Sampler:
         chosen = np.concatenate(entities)
         order = np.argsort(chosen)
         lengths = timeline.lengths[chosen[order]]
-        return Sample(ranges(timeline.starts[chosen[order]], lengths), np.repeat(np.concatenate(weights)[order], lengths))
+        return Sample(
+            ranges(timeline.starts[chosen[order]], lengths), np.repeat(np.concatenate(weights)[order], lengths)
+        )

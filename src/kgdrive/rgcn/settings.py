@@ -26,6 +26,8 @@ class Settings(BaseModel):
     batch_rows: int = 8192
     learning_rate: float = 0.003
     monotone_learning_rate: float = 0.03
+    effect_lr: float = 0.03
+    effect_decay: float = 0.1
     weight_decay: float = 0.05
     steps_per_round: int = 25
     max_rounds: int = 20

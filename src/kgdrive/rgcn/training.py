@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from kgdrive.evaluation.labels import Outcomes
 from kgdrive.rgcn import hazard
@@ -15,6 +17,7 @@ from kgdrive.rgcn.network import Network
 from kgdrive.rgcn.sampler import FAILING, Sample, Sampler
 
 _HELD_OUT_BATCHES = 12
+_AVERAGE_DECAY = 0.95
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Lesson:
     failed: Tensor
     weights: Tensor
 
-    def loss(self, network: Network) -> Tensor:
+    def loss(self, network: nn.Module) -> Tensor:
         return self.weights @ hazard.negative_log_likelihood(network(self.batch), self.days, self.failed)
 
 
@@ -41,23 +44,26 @@ class Trainer:
         """(the network at its best round, the held-out loss after each round)."""
         settings = self.batcher.settings
         network = Network(self.batcher.inputs, settings).to(self.batcher.device)
-        network.baseline.data.fill_(math.log(0.5 * len(training.groups[FAILING]) / len(self.outcomes.fails)))
+        # Start near the fleet's daily failure rate, of which about half is without warning.
+        nn.init.constant_(network.baseline, math.log(0.5 * len(training.groups[FAILING]) / len(self.outcomes.fails)))
         optimiser = self._optimiser(network)
+        # Each step sees few failures, so what is judged and kept is a running average of the weights.
+        average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(_AVERAGE_DECAY)).eval()
         sample = held_out.draw(_HELD_OUT_BATCHES * settings.batch_rows, self.random, all_failing=True)
-        exam, losses, best = self._lesson(sample, held_out, None), [], {}
-        average = torch.optim.swa_utils.AveragedModel(network, multi_avg_fn=torch.optim.swa_utils.get_ema_multi_avg_fn(0.95))
-        average.eval()
+        exam, best = self._lesson(sample, held_out, None), deepcopy(network.state_dict())
+        losses: list[float] = []
         while len(losses) < settings.max_rounds and (not losses or np.argmin(losses[::-1]) < settings.patience):
             for _ in range(settings.steps_per_round):
+                lesson = self._lesson(training.draw(settings.batch_rows, self.random), training, self.random)
                 optimiser.zero_grad()
-                self._lesson(training.draw(settings.batch_rows, self.random), training, self.random).loss(network).backward()
-                torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+                lesson.loss(network).backward()
+                nn.utils.clip_grad_norm_(network.parameters(), 1.0)
                 optimiser.step()
                 average.update_parameters(network)
             with torch.no_grad():
-                losses.append(float(exam.loss(average.module)))
+                losses.append(float(exam.loss(average)))
             if losses[-1] == min(losses):
-                best = {name: value.clone() for name, value in average.module.state_dict().items()}
+                best = deepcopy(average.module.state_dict())
             self.advance(1)
         self.advance(settings.max_rounds - len(losses))
         network.load_state_dict(best)
@@ -72,9 +78,8 @@ class Trainer:
 
     def _optimiser(self, network: Network) -> torch.optim.Optimizer:
         settings, monotone = self.batcher.settings, network.monotone_parameters()
-        rest = [p for p in network.parameters() if all(p is not other for other in monotone)]
-        return torch.optim.AdamW(
-            [{"params": rest}, {"params": monotone, "lr": settings.monotone_learning_rate, "weight_decay": 0}],
-            lr=settings.learning_rate,
-            weight_decay=settings.weight_decay,
-        )
+        rest = [p for p in network.parameters() if all(p is not other for other in [*monotone, network.node_effects])]
+        optimiser = torch.optim.AdamW(rest, settings.learning_rate, weight_decay=settings.weight_decay)
+        optimiser.add_param_group({"params": monotone, "lr": settings.monotone_learning_rate, "weight_decay": 0})
+        optimiser.add_param_group({"params": [network.node_effects], "lr": settings.effect_lr, "weight_decay": settings.effect_decay})
+        return optimiser

@@ -71,7 +71,7 @@ def tables_in(path: Path) -> list[TableFile]:
     if path.suffix.lower() != ".zip":
         if path.name.lower().endswith(_UNREAD_DATA):
             raise KgdriveError(f"{path} is a kind of file that kgdrive does not read. Save it as {_KINDS}.")
-        return [TableFile(str(path), path.stat().st_size, partial(path.open, "rb"))]
+        return [TableFile(str(path), path.stat().st_size, lambda: path.open("rb"))]
     try:
         with zipfile.ZipFile(path) as archive:
             members = {member.filename: member for member in archive.infolist() if not member.is_dir()}

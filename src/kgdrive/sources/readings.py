@@ -104,7 +104,9 @@ def _is_reading(cells: dict[str, pa.Array]) -> pa.Array:
 
 def _serial_numbers(cells: pa.Array) -> pa.Array:
     if cells.null_count:
-        raise CellError(pc.index(cells.is_null(), True).as_py(), "the serial number is empty. Correct or remove the row.")
+        raise CellError(
+            pc.index(cells.is_null(), True).as_py(), "the serial number is empty. Correct or remove the row."
+        )
     return cells.cast(pa.string())
 
 
@@ -142,4 +144,6 @@ class _Batch:
             raise KgdriveError(f"{self.raw.locate(self.rows[error.row].as_py())}, column {name!r}: {error}") from None
         except pa.ArrowException as error:
             found = self.cells[name].type
-            raise KgdriveError(f"{self.raw.locate(0)}, column {name!r}: cannot read {found}. Save it as text.") from error
+            raise KgdriveError(
+                f"{self.raw.locate(0)}, column {name!r}: cannot read {found}. Save it as text."
+            ) from error

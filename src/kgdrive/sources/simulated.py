@@ -9,8 +9,6 @@ import pyarrow as pa
 import pyarrow.csv
 from numpy.typing import NDArray
 
-from kgdrive.files import replacing
-
 MODEL_PREFIX = "SIMULATED "
 FIRST_DAY = date(2025, 1, 1)
 
@@ -25,7 +23,7 @@ _RETIREMENTS_A_YEAR = 0.15
 def write_fleet(folder: Path, drives: int, days: int, seed: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for day, table in simulate_days(drives, days, seed):
-        with replacing(folder / f"{day}.csv") as file:
+        with (folder / f"{day}.csv").open("wb") as file:
             file.write(",".join(table.column_names).encode() + b"\n")
             pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False, quoting_style="none"))
 

@@ -9,7 +9,16 @@ from kgdrive.columns import keep_where
 
 # Attribute: (values of this many bits or more are packed, bits that hold the value). The widths are smartctl's.
 # A sector count can truly pass 16 bits, so 5 and 196 count as packed only when their third word is in use.
-_LOW_BITS = {3: (16, 16), 5: (32, 16), 9: (24, 24), 188: (16, 16), 190: (8, 8), 194: (8, 8), 196: (32, 16), 240: (24, 24)}
+_LOW_BITS = {
+    3: (16, 16),
+    5: (32, 16),
+    9: (24, 24),
+    188: (16, 16),
+    190: (8, 8),
+    194: (8, 8),
+    196: (32, 16),
+    240: (24, 24),
+}
 # Seagate counts operations in the low 32 bits of its error rates, and errors above them.
 _SEAGATE_RATES = (1, 7, 195)
 _SEAGATE = r"^(OOS|ST)\d"

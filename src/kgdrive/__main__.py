@@ -1,0 +1,3 @@
+from kgdrive.cli import main
+
+main()

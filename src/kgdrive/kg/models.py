@@ -1,0 +1,87 @@
+"""Saved models: a folder each, in which the card names the other files. Replacing the card commits the model."""
+
+import re
+from collections.abc import Mapping
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from kgdrive.errors import KgdriveError, suggest
+from kgdrive.evaluation.metrics import Quality
+from kgdrive.files import replacing
+from kgdrive.kg.stored import FileName, Versioned, content_name, read_checked, read_versioned
+from kgdrive.kg.workspace import Workspace
+
+_CARD = "card.json"
+
+
+class TrainingData(BaseModel):
+    first_day: date
+    last_day: date
+    drives: int
+    readings: int
+    failures: int
+    mapping: str
+    simulated: bool
+
+
+class Trial(BaseModel):
+    """The model and the sum-of-counters rule, scored on the same drive-days."""
+
+    first_day: date
+    last_day: date
+    model: Quality
+    counters: Quality
+
+
+class Card(Versioned):
+    name: str
+    kind: str
+    horizon: int
+    device: str
+    data: TrainingData
+    inputs: list[str]
+    settings: dict[str, Any]
+    held_out: Trial | None  # on the training days, each drive scored by the network that was not trained on it
+    backtest: Trial | None  # the same recipe, trained only on the days before `first_day`
+    files: dict[str, FileName] = Field(default_factory=dict)
+
+
+def model_folder(workspace: Workspace, name: str) -> Path:
+    if not re.fullmatch(r"\w[\w.-]{0,99}", name):
+        raise KgdriveError(f"{name!r} cannot name a model. Use letters, digits, dots, dashes and underscores.")
+    return workspace.models / name
+
+
+def model_names(workspace: Workspace) -> list[str]:
+    return sorted(path.parent.name for path in workspace.models.glob(f"*/{_CARD}"))
+
+
+def save_model(workspace: Workspace, card: Card, files: Mapping[str, bytes]) -> Card:
+    folder = model_folder(workspace, card.name)
+    names = {name: content_name(name, content) for name, content in files.items()}
+    card = card.model_copy(update={"files": names})
+    contents = {names[name]: content for name, content in files.items()} | {
+        _CARD: card.model_dump_json(indent=2).encode()
+    }
+    with workspace.locked("models"):
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, content in contents.items():
+            with replacing(folder / name) as file:
+                file.write(content)
+        for path in folder.iterdir():
+            if path.name not in contents and re.search(r"\.[0-9a-f]{24}\.|\.draft$", path.name):
+                path.unlink()
+    return card
+
+
+def load_model(workspace: Workspace, name: str) -> tuple[Card, dict[str, bytes]]:
+    folder = model_folder(workspace, name)
+    if not (folder / _CARD).is_file():
+        others = model_names(workspace)
+        cure = suggest(name, others) if others else "Train one with `kgdrive train-rgcn`."
+        raise KgdriveError(f"{workspace.root} has no model named {name!r}. {cure}")
+    card = read_versioned(folder / _CARD, Card, "Train the model again.")
+    return card, {key: read_checked(folder / file, "Train the model again.") for key, file in card.files.items()}

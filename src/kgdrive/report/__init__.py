@@ -1,0 +1,1 @@
+"""Shows results as text and as files. No logic of its own."""

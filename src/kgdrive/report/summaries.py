@@ -1,0 +1,66 @@
+"""What the commands say about a build, a workspace and a model."""
+
+from kgdrive.api.knowledge import Info
+from kgdrive.evaluation.metrics import Quality
+from kgdrive.kg.build import BuildReport
+from kgdrive.kg.models import Card, Trial
+from kgdrive.report.text import count, table
+
+
+def describe_build(report: BuildReport) -> str:
+    lines = [f"Read {count(report.files_read, 'file')}: {count(report.readings_added, 'new reading')}."]
+    if report.files_known:
+        lines.append(f"Passed over {count(report.files_known, 'file')} that had been added before.")
+    if report.conflicts:
+        lines.append(
+            f"{count(report.conflicts, 'reading')} came in differing rows. The later won; failure flags were kept."
+        )
+    return "\n".join(lines)
+
+
+def describe_workspace(info: Info) -> str:
+    if not info.days:
+        return f"{info.workspace} holds no readings yet."
+    drives = count(info.drives, "simulated drive" if info.simulated else "drive")
+    return (
+        f"{info.workspace} holds {drives} on {count(info.days, 'day')}, {info.first_day} to {info.last_day}:\n"
+        f"{count(info.readings, 'reading')}, {count(info.failures, 'failure')}, {count(info.triples, 'triple')}."
+    )
+
+
+def describe_card(card: Card) -> str:
+    data, parts = card.data, []
+    kind = "simulated drive" if data.simulated else "drive"
+    if trial := card.backtest:
+        parts.append(f"Backtest: trained on the days before {trial.first_day}, scored from then to {trial.last_day}.")
+    elif trial := card.held_out:
+        parts.append(
+            f"Held-out drives, {trial.first_day} to {trial.last_day}. These are training days: not a backtest."
+        )
+    if trial:
+        parts.append(_describe_trial(trial, kind))
+    parts.append(
+        f"Saved the model {card.name!r}: the risk of failure within {count(card.horizon, 'day')}.\n"
+        f"Trained on {count(data.drives, kind)} with {count(data.failures, 'failure')}, "
+        f"{data.first_day} to {data.last_day}.\n"
+        f"Inputs: {', '.join(card.inputs) or 'none'}."
+    )
+    return "\n".join(parts)
+
+
+def _describe_trial(trial: Trial, kind: str) -> str:
+    def row(name: str, quality: Quality) -> list[str]:
+        caught = (quality.caught_at_0_2_percent, quality.caught_at_1_percent)
+        return [
+            name,
+            f"{quality.average_precision:.3f}",
+            *("-" if share is None else f"{share:.0%}" for share in caught),
+        ]
+
+    header = ["", "average precision", "caught at 0.2% false alarms", "at 1%"]
+    model = trial.model
+    return (
+        f"\n{table(header, [row('RGCN', model), row('sum of counters', trial.counters)])}\n\n"
+        f"{count(model.failing_drives, f'failing {kind}')} in {count(model.drive_days, 'drive-day')}. "
+        f"Mean risk {model.mean_risk:.2%}, observed {model.observed_rate:.2%}.\n"
+    )

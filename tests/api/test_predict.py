@@ -1,0 +1,103 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import build_from, day
+
+from kgdrive import KgdriveError, predict
+
+KEY = ["date", "serial_number"]
+
+
+@pytest.fixture
+def with_model(trained):
+    """Builds another workspace, and gives it the saved model."""
+
+    def build(frame, name="w"):
+        shutil.copytree(trained / "models", build_from(frame, Path(name)) / "models")
+        return name
+
+    return build
+
+
+def risks(workspace):
+    return predict(since=day(0), workspace=workspace).set_index(KEY)["risk"].sort_index()
+
+
+def test_the_newest_days_working_drives_are_ranked(fleet, trained):
+    ranked, today = predict(workspace=trained), fleet[(fleet["date"] == day(99)) & (fleet["failure"] == 0)]
+    assert list(ranked.columns[:4]) == [*KEY, "risk", "model"]
+    assert sorted(ranked["serial_number"]) == sorted(today["serial_number"])
+    assert ranked["risk"].is_monotonic_decreasing and ranked["risk"].between(0, 1).all()
+    worst = ranked.iloc[0]
+    pending = fleet[fleet["serial_number"] == worst["serial_number"]].set_index("date")["smart_197_raw"]
+    assert (worst["smart197"], worst["smart197_growth_7d"]) == (pending[day(99)], pending[day(99)] - pending[day(92)])
+    assert worst["smart197_growth_7d"] > 0
+    np.testing.assert_array_equal(ranked["risk"], risks(trained)[ranked.set_index(KEY).index])
+
+
+def test_since_gives_a_row_for_each_reading_in_csv_and_parquet(fleet, trained):
+    ranked = predict(since=day(90), output="out.csv", workspace=trained)
+    predict(since=day(90), output="out.parquet", workspace=trained)
+    assert len(ranked) == (fleet["date"] >= day(90)).sum()
+    for saved in (pd.read_csv("out.csv"), pd.read_parquet("out.parquet")):
+        assert list(saved.columns) == list(ranked.columns)
+        assert saved["serial_number"].tolist() == ranked["serial_number"].tolist()
+        assert pd.to_datetime(saved["date"]).tolist() == ranked["date"].tolist()
+        np.testing.assert_array_equal(saved["risk"].astype(np.float32), ranked["risk"])
+
+
+def test_changing_later_days_changes_no_earlier_risk(fleet, trained, with_model):
+    changed, later = fleet.copy(), fleet["date"] > day(79)
+    changed.loc[later, ["smart_5_raw", "smart_194_raw", "smart_197_raw"]] += 50
+    changed.loc[later, "model"] = "Another model"
+    changed.loc[later & (fleet.index % 2 == 0), "serial_number"] += "-new"
+    before, after = risks(trained), risks(with_model(changed[~later | (fleet.index % 7 > 0)]))
+    cut = pd.Timestamp(day(79))
+    pd.testing.assert_series_equal(after[:cut], before[:cut], check_exact=True)
+    assert after[cut:].median() > 2 * before[cut:].median()
+
+
+def test_changing_any_status_changes_no_risk(fleet, trained, with_model):
+    shuffled = fleet.assign(failure=np.random.default_rng(0).integers(0, 2, len(fleet)))
+    pd.testing.assert_series_equal(risks(with_model(shuffled)), risks(trained), check_exact=True)
+
+
+def test_unseen_drives_and_models_get_scores_from_one_reading(with_model):
+    frame = pd.DataFrame({"serial_number": ["clean", "worn", "blank"], "smart_197_raw": [0, 400, None]})
+    ranked = predict(workspace=with_model(frame.assign(date="2030-01-01", failure=0, model=["New", "New", None])))
+    assert ranked["serial_number"][0] == "worn"
+    assert len(ranked) == 3 and ranked["risk"].between(0, 1, inclusive="neither").all()
+
+
+def test_a_drive_that_failed_long_ago_is_not_ranked(with_model):
+    frame = pd.DataFrame(
+        {"date": ["2020-01-01", *["2030-01-01"] * 2], "serial_number": list("AAB"), "failure": [1, 0, 0]}
+    )
+    assert predict(workspace=with_model(frame.assign(smart_5_raw=0)))["serial_number"].tolist() == ["B"]
+    assert predict(workspace=with_model(frame.assign(smart_5_raw=0, failure=1), "all")).empty
+
+
+def test_a_serial_that_looks_like_a_formula_stays_text(with_model):
+    serials = ["007", "=1+1", 'a,"b']
+    workspace = with_model(
+        pd.DataFrame({"date": "2030-01-01", "serial_number": serials, "failure": 0, "smart_5_raw": 0})
+    )
+    for name in ("out.csv", "out.parquet"):
+        predict(output=name, workspace=workspace)
+    assert sorted(pd.read_parquet("out.parquet")["serial_number"]) == serials
+    assert set(pd.read_csv("out.csv", dtype=str)["serial_number"]) == {"007", "'=1+1", 'a,"b'}
+
+
+def test_a_missing_or_damaged_model_is_named(fleet, with_model):
+    with pytest.raises(KgdriveError, match="kgdrive train-rgcn"):
+        predict(workspace=build_from(fleet.head(5), Path("bare")))
+    workspace = with_model(fleet.head(5))
+    with pytest.raises(KgdriveError, match="Did you mean 'rgcn'"):
+        predict(model="rgnc", workspace=workspace)
+    (weights,) = Path(workspace).glob("models/rgcn/*.safetensors")
+    weights.write_bytes(weights.read_bytes()[:-4] + b"oops")
+    with pytest.raises(KgdriveError, match=f"{weights.name} is damaged"):
+        predict(workspace=workspace)

@@ -1,0 +1,40 @@
+import subprocess
+import sys
+
+import pytest
+from helpers import build_from, day, simulated_frame
+from hypothesis import settings
+
+import kgdrive
+
+settings.register_profile("kgdrive", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("kgdrive")
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("KGDRIVE_WORKSPACE", raising=False)
+
+
+@pytest.fixture(scope="session")
+def fleet():
+    """A simulated fleet of 900 drives over 100 days. Copy it before changing it."""
+    return simulated_frame()
+
+
+@pytest.fixture(scope="session")
+def trained(fleet, tmp_path_factory):
+    """A workspace of `fleet`, with a model trained up to day 69. Copy it before changing it."""
+    root = build_from(fleet, tmp_path_factory.mktemp("trained") / "workspace")
+    kgdrive.train_rgcn(until=day(69), device="cpu", workspace=root)
+    return root
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """(the folder in which `kgdrive demo` ran, what it printed)."""
+    folder = tmp_path_factory.mktemp("demo")
+    done = subprocess.run([sys.executable, "-m", "kgdrive", "demo"], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return folder, done.stdout

@@ -1,0 +1,90 @@
+"""Small inputs, and ways to look at results, that many tests share."""
+
+import hashlib
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from pyoxigraph import CanonicalizationAlgorithm, Dataset, RdfFormat, parse
+
+import kgdrive
+from kgdrive.kg.index import open_index
+from kgdrive.kg.workspace import Workspace
+from kgdrive.mapping.nquads import joined, quad_lines
+from kgdrive.rgcn.settings import Settings
+from kgdrive.sources.simulated import FIRST_DAY, simulate_days
+from kgdrive.timeline import Link, Timeline, day_number
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared"
+BACKBLAZE = SHARED / "data/backblaze"
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the reference data in ../shared is absent")
+
+HEADER = "date,serial_number,model,failure,smart_5_raw"
+QUICK = Settings(counters=("smart5", "smart197"), members=2, max_rounds=2, steps_per_round=10, batch_rows=3000)
+
+
+def write_csv(path, *rows, header=HEADER):
+    path.write_text("\n".join([header, *rows]) + "\n", encoding="utf-8")
+    return path
+
+
+def dataset(nquads):
+    """Quads, comparable up to the names of blank nodes."""
+    quads = Dataset(parse(nquads, RdfFormat.N_QUADS))
+    quads.canonicalize(CanonicalizationAlgorithm.UNSTABLE)
+    return set(quads)
+
+
+def nquads(tables):
+    return b"".join(joined(lines) for table in tables for lines in quad_lines(table))
+
+
+def stored_quads(root):
+    """The workspace's triples, after checking that its tables, index and count agree."""
+    workspace = Workspace(root)
+    quads = list(parse(nquads(workspace.triple_tables(workspace.manifest())), RdfFormat.N_QUADS))
+    assert len(quads) == len(set(quads)) == kgdrive.info(workspace=root).triples
+    assert set(open_index(workspace)) == set(quads)
+    return set(quads)
+
+
+def snapshot(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".lock")
+    return {path.relative_to(folder): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+
+
+def day(number):
+    return FIRST_DAY + timedelta(number)
+
+
+def simulated_frame(drives=900, days=100, seed=1):
+    return pa.concat_tables(table for _, table in simulate_days(drives, days, seed)).to_pandas()
+
+
+def timeline_of(frame):
+    frame = frame.sort_values(["serial_number", "date"])
+    codes, models = frame["model"].factorize(sort=True)
+    return Timeline(
+        entity=frame["serial_number"].factorize()[0],
+        day=np.array([day_number(value) for value in frame["date"]]),
+        failed=frame["failure"].to_numpy() == 1,
+        values={f"smart{n}": frame[f"smart_{n}_raw"].to_numpy(np.float32) for n in (5, 194, 197)},
+        links={"model": Link(np.arange(len(frame)), codes, list(models))},
+    )
+
+
+def build_from(frame, root, **options):
+    frame.to_parquet(source := root.with_name(f"{root.name}.parquet"))
+    kgdrive.build_kg(source, workspace=root, index=False, **options)
+    return root
+
+
+def edited_mapping(path, lines, after="      - [kg:date, $(date), xsd:date]\n"):
+    """A copy of the default mapping with some lines added."""
+    text = (ROOT / "mappings/default.yml").read_text()
+    assert after in text
+    path.write_text(text.replace(after, after + "".join(f"      {line}\n" for line in lines)))
+    return path

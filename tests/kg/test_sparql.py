@@ -1,0 +1,71 @@
+import socket
+from datetime import date
+from pathlib import Path
+
+import pytest
+from helpers import HEADER, write_csv
+
+from kgdrive import KgdriveError, build_kg, query
+
+
+@pytest.fixture(autouse=True)
+def _workspace(_own_folder):
+    rows = [
+        *("2018-01-01,A,M1,0,0,0", "2018-01-04,A,M1,0,8,0", "2018-01-10,A,M1,0,24,0"),
+        *("2018-01-01,B,M1,0,0,0", "2018-01-03,B,M1,0,87,1", "2018-01-10,B,M1,0,87,0"),
+        *("2018-01-01,C,M2,0,0,0", "2018-01-02,C,M2,1,0,", "2018-01-03,C,M2,1,0,0", "2018-01-10,D,M2,0,5,0"),
+    ]
+    build_kg(write_csv(Path("a.csv"), *rows, header=HEADER + ",smart_197_raw"))
+
+
+def test_the_four_forms():
+    Path("q.rq").write_text("\ufeffSELECT ?d { ?r kg:smart5 24 ; kg:date ?d }", encoding="utf-8")
+    assert query("q.rq").to_pandas().to_dict("list") == {"d": [date(2018, 1, 10)]}
+    assert (query("ASK { ?r kg:smart5 24 }").boolean, query("ASK { ?r kg:smart5 25 }").boolean) == (True, False)
+    assert query("CONSTRUCT { <urn:a> <urn:b> ?v } { ?r kg:smart5 ?v FILTER (?v = 5) }").rows == [("urn:a", "urn:b", 5)]
+    assert len(query('DESCRIBE ?d { ?d kg:serialNumber "A" }').rows) == 3
+
+
+def test_failure_rate():
+    assert query("failure-rate").rows == [("M2", 2, 4, 1, 9125), ("M1", 2, 6, 0, 0)]
+
+
+def test_drive_history():
+    history = query("drive-history", {"serial": "C"}).to_pandas()
+    assert history["date"].tolist() == [date(2018, 1, number) for number in (1, 2, 3)]
+    assert history["smart197"].isna().tolist() == [False, True, False]
+    assert query("drive-history", {"serial": 'C" } UNION { ?s ?p ?o'}).rows == []
+
+
+def test_growing_errors_passes_over_steady_and_new_drives():
+    assert query("growing-errors").rows == [("A", "M1", "https://w3id.org/kgdrive#smart5", 24, 16)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("SELECT * {\n ?s ?p }", "not valid SPARQL at or before line 2"),
+        ("SELECT * { ?s kgg:status ?o }", "the prefix 'kgg'"),
+        ("DELETE WHERE { ?s ?p ?o }", "is an update"),
+        ("failure-rat", "Did you mean 'failure-rate'"),
+        ("missing.rq", "not SPARQL, a file or a named query"),
+        ("drive-history", "--set serial=VALUE"),
+    ],
+)
+def test_a_bad_query_says_why(text, message):
+    with pytest.raises(KgdriveError, match=message):
+        query(text)
+
+
+@pytest.mark.parametrize("keyword", ["SERVICE ", "sErViCe SILENT", "?s ?p ?o.service#\n"])
+def test_service_never_reaches_the_network(keyword):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        with pytest.raises(KgdriveError, match="uses SERVICE"):
+            query(f"ASK {{ {keyword}<http://127.0.0.1:{server.getsockname()[1]}/> {{ ?s ?p ?o }} }}")
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
+def test_the_word_service_is_fine_as_text():
+    assert query('SELECT ?service { BIND ("SERVICE <x> {}" AS ?service) } # service').rows == [("SERVICE <x> {}",)]

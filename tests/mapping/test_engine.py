@@ -1,0 +1,165 @@
+import io
+from datetime import date
+from pathlib import Path
+from textwrap import dedent, indent
+from urllib.parse import unquote
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from helpers import SHARED, dataset, needs_shared
+from hypothesis import given
+from hypothesis import strategies as st
+from pyoxigraph import RdfFormat, parse
+
+from kgdrive import KgdriveError, map_tables
+
+RML_CASES = sorted((SHARED / "data/rml-test-cases").glob("RML*"))
+
+
+def run(body, source="[a.csv~csv]", others="", **files):
+    """Map with one triples map whose keys are `body`; it begins on line 5."""
+    for name, content in files.items():
+        Path(f"{name}.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+    head = f"prefixes: {{ex: 'http://e/'}}\nmappings:\n  main:\n    sources: [{source}]\n"
+    Path("m.yml").write_text(head + indent(dedent(body).strip("\n"), "    ") + "\n" + indent(dedent(others), "  "))
+    count = map_tables("m.yml", out := io.BytesIO())
+    assert count == len(out.getvalue().split(b"\n")) - 1
+    return out.getvalue()
+
+
+def trig(text):
+    head = "PREFIX : <http://e/> PREFIX xsd: <http://www.w3.org/2001/XMLSchema#> "
+    return dataset("".join(f"{quad} .\n" for quad in parse(head + text, RdfFormat.TRIG)))
+
+
+def check(output, expected):
+    assert dataset(output) == trig(expected)
+    assert output.count(b"\n") == len(trig(expected))
+
+
+@needs_shared
+@pytest.mark.parametrize("case", RML_CASES, ids=lambda case: case.name)
+def test_the_rml_test_suite(case):
+    if (case / "error").exists():
+        with pytest.raises(KgdriveError, match=r"mapping.yml, line \d+"):
+            map_tables(case / "mapping.yml", "out.nq")
+        assert not Path("out.nq").exists()
+    else:
+        map_tables(case / "mapping.yml", "out.nq")
+        assert dataset(Path("out.nq").read_bytes()) == dataset((case / "expected.nq").read_bytes())
+
+
+def test_templates_constants_datatypes_and_languages():
+    body = """
+        s: ex:$(id)
+        po:
+          - [a, ex:T]
+          - [ex:n, $(n), xsd:integer]
+          - [ex:text, "$(id) no"]
+          - [ex:fixed, 007]
+          - [ex:name, [[$(id), en~lang], [$(id), $(lang)~lang]]]
+          - [ex:$(lang), {value: $(n), datatype: xsd:$(type)}]
+    """
+    check(
+        run(body, a="\ufeffid,n,lang,type\nx,9007199254740993,fr,long\ny,2.0,,\n"),
+        """:x a :T; :n 9007199254740993; :text "x no"; :fixed "007"; :name "x"@en, "x"@fr;
+              :fr "9007199254740993"^^xsd:long .
+           :y a :T; :n 2; :text "y no"; :fixed "007"; :name "y"@en .""",
+    )
+
+
+def test_an_empty_cell_or_a_null_marker_gives_no_triple():
+    source = "{access: a.csv, referenceFormulation: csv, delimiter: ';', encoding: latin-1, nullValues: [NIL]}"
+    body = "s: ex:$(id)\npo: [[ex:p, $(v)], [ex:q, ex:$(v)~iri]]"
+    output = run(body, source, a="id;v\n;1\nb;\nc;NIL\nd;é\ne;NA\n".encode("latin-1"))
+    check(output, ':d :p "é"; :q :é . :e :p "NA"; :q :NA .')
+
+
+def test_a_join_gives_every_matching_pair_once():
+    body = """
+        s: ex:$(id)
+        po:
+          - p: ex:in
+            i: ex:has
+            o: {mapping: room, condition: {function: equal, parameters: [[str2, $(k), s], [str1, $(key), o]]}}
+    """
+    room = "room: {sources: [[b.csv~csv]], s: ex:$(name)}"
+    output = run(body, others=room, a="id,k\na,1\nb,1\nc,2\nd,\na,1\n", b="name,key\nr,1\ns,1\nt,\nr,1\n")
+    check(output, ":a :in :r, :s . :b :in :r, :s . :r :has :a, :b . :s :has :a, :b .")
+
+
+def test_conditions_functions_graphs_and_blank_nodes():
+    body = """
+        s: {value: $(id), type: blank}
+        condition: {function: notEqual, parameters: [[str1, $(id)], [str2, skip]]}
+        po:
+          - p: ex:loud
+            o:
+              function: grel:toUpperCase
+              parameters:
+                - parameter: grel:valueParameter
+                  value:
+                    fn: grel:string_replace
+                    pms: [[valueParameter, $(id)], [p_string_find, " "], [p_string_replace, _]]
+            graphs: [ex:$(g), rr:defaultGraph]
+          - p: ex:n
+            o: [[$(n), xsd:integer]]
+            condition: {function: grel:string_startsWith, parameters: [[valueParameter, $(id)], [string_sub, a]]}
+    """
+    check(
+        run(body, a="id,g,n\na b,g,1\nc,,not checked\nskip,g,3\n"),
+        '_:1 :loud "A_B"; :n 1 . _:2 :loud "C" . :g { _:1 :loud "A_B" }',
+    )
+
+
+def test_a_mapping_without_a_subject_makes_a_blank_node_for_each_row():
+    check(run("po: [[ex:p, $(v)]]", a="v\n1\n1\n"), '[] :p "1" . [] :p "1" .')
+
+
+def test_parquet_columns_keep_their_types():
+    pq.write_table(pa.table({"id": [1], "d": [date(2018, 1, 2)], "x": [float("nan")], "b": [True]}), "a.parquet")
+    output = run("s: ex:$(id)\npo: [[ex:p, [$(id), $(d), $(x), $(b)]]]", "[a.parquet~parquet]")
+    check(output, ':1 :p 1, "2018-01-02"^^xsd:date, true .')
+
+
+@given(st.lists(st.text(min_size=1), min_size=1, max_size=5))
+def test_any_text_survives_in_iris_literals_and_blank_nodes(texts):
+    pq.write_table(pa.table({"t": texts}), "a.parquet")
+    output = run("s: ex:x/$(t)\npo: [[ex:text, $(t)], [ex:node, $(t)~blank]]", "[a.parquet~parquet]")
+    quads = list(parse(output, RdfFormat.N_QUADS))
+    pairs = {(unquote(q.subject.value[11:]), q.object.value) for q in quads if q.predicate.value.endswith("text")}
+    assert pairs == {(text, text) for text in texts}
+    assert len({quad.object for quad in quads}) == 2 * len(set(texts))
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("s: ex:$(id)\npo: [[ex:p, $(v), xsd:integer]]", r"a.csv, line 4, column 'v': '1.7' is not an xsd:integer"),
+        ("s: ex:$(id)\npo: [[ex:p, $(v), xsd:date]]", r"a.csv, line 2, column 'v'.*m.yml, line 6"),
+        ("s: ex:$(id)\npo: [[ex:p, $(vv)]]", r"m.yml, line 6: a.csv has no column 'vv'. Did you mean 'v'"),
+        ("subjct: ex:$(id)", r"line 5: the key 'subjct'.*Did you mean 'subject'"),
+        ("s: ex:a\ns: ex:b", r"line 6: 'subjects' is given twice"),
+        ("s: eg:$(id)", r"line 5: the prefix 'eg' is unknown"),
+        ("s: ex:$(id", r"line 5.*never closed"),
+        ("s: ex:a b", r"line 5.*valid IRI"),
+        ("s: $(id)", r"a.csv, line 2.*not a full IRI"),
+        ("s: {value: ex:a, targets: out}", r"line 5: the key 'targets' is unknown or not supported"),
+        ("s: {function: ex:run}", r"line 5: the function 'ex:run' is not supported"),
+        ("s: {function: grel:toUpperCase}", r"line 5: toUpperCase needs the parameter"),
+        ("po: [[ex:p, {mapping: other}]]", r"line 5: there is no mapping 'other'"),
+        ("po: [[ex:p, ex:a~iri, xsd:date]]", r"line 5: only a literal takes a datatype"),
+        ("po: [[ex:p]]", r"line 5: expected \[predicate, object\]"),
+        ("po: [[ex:p, x]", r"m.yml, line \d: not valid YAML"),
+        ("s: &a {value: *a}", r"nested too deeply"),
+    ],
+)
+def test_a_mistake_is_an_error_with_its_place(body, message):
+    with pytest.raises(KgdriveError, match=message):
+        run(body, a="id,v\na,1\n\nb,1.7\n")
+
+
+def test_a_source_is_never_fetched():
+    with pytest.raises(KgdriveError, match="must be a local file"):
+        run("s: ex:a", "['http://127.0.0.1:9/a.csv~csv']")

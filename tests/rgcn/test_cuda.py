@@ -1,0 +1,50 @@
+"""These need a GPU, and import nothing that reads RDF."""
+
+from datetime import date
+
+import numpy as np
+import pytest
+import torch
+
+from kgdrive.rgcn import RGCNLayer
+from kgdrive.rgcn.device import choose_device
+from kgdrive.rgcn.predictor import RGCNPredictor
+from kgdrive.rgcn.settings import Settings
+from kgdrive.timeline import Link, Timeline
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
+
+
+def made_up_timeline():
+    """400 entities over 60 days. The first 40 gather errors and fail."""
+    entity, day = np.divmod(np.arange(400 * 60), 60)
+    errors = np.maximum(day - 30, 0) * (entity < 40)
+    values = {"errors": errors.astype(np.float32), "noise": np.random.default_rng(0).random(len(day), np.float32)}
+    links = {"kind": Link(np.arange(len(day)), entity % 2, ["a", "b"])}
+    return Timeline(entity, day, (entity < 40) & (day == 59), values, links)
+
+
+def test_auto_takes_the_gpu():
+    assert choose_device("auto").type == "cuda"
+
+
+def test_the_layer_gives_the_cpus_values_and_gradients():
+    torch.manual_seed(0)
+    layer, inputs = RGCNLayer(8, 8, 4, 2), (torch.randn(50, 8), torch.randint(50, (2, 400)), torch.randint(4, (400,)))
+    outcomes = []
+    for device in ("cpu", "cuda"):
+        out = layer.to(device)(*(tensor.to(device) for tensor in inputs))
+        outcomes.append([t.cpu() for t in (out, *torch.autograd.grad(out.square().mean(), list(layer.parameters())))])
+    torch.testing.assert_close(*outcomes, rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize(("trained_on", "loaded_on"), [("cpu", "cuda"), ("cuda", "cpu")])
+def test_a_model_trained_on_one_device_gives_the_same_risks_on_the_other(trained_on, loaded_on):
+    timeline = made_up_timeline()
+    trained = RGCNPredictor(Settings(counters=("errors",), members=2, max_rounds=2), torch.device(trained_on))
+    trained.fit(timeline, date.max)
+    loaded = RGCNPredictor.load(trained.save()).to(torch.device(loaded_on))
+    assert [next(p.networks.parameters()).device.type for p in (trained, loaded)] == [trained_on, loaded_on]
+    risk, has_errors = loaded.risk(timeline), timeline.values["errors"] > 0
+    np.testing.assert_allclose(risk, trained.risk(timeline), rtol=1e-4)
+    assert risk[has_errors].mean() > 5 * risk[~has_errors].mean()

@@ -1,0 +1,31 @@
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch_geometric.nn import RGCNConv
+
+from kgdrive.rgcn import RGCNLayer
+
+
+@given(st.integers(1, 12), st.integers(0, 60), st.integers(1, 5), st.sampled_from([None, 1, 3]), st.booleans())
+def test_the_layer_equals_pygs_in_values_and_gradients(nodes, edges, relations, bases, one_edge_each):
+    torch.manual_seed(nodes + edges)
+    edge_index, edge_type = torch.randint(nodes, (2, edges)), torch.randint(relations, (edges,))
+    if one_edge_each:
+        edge_index = torch.stack([torch.randint(nodes, (nodes * relations,)), torch.arange(nodes).repeat(relations)])
+        edge_type = torch.arange(relations).repeat_interleave(nodes)
+    ours, theirs = RGCNLayer(4, 3, relations, bases).double(), RGCNConv(4, 3, relations, num_bases=bases).double()
+    torch.nn.init.normal_(theirs.bias)
+    ours.load_state_dict(theirs.state_dict())
+    x, upstream = torch.randn(nodes, 4).double().requires_grad_(), torch.randn(nodes, 3).double()
+
+    def outcome(layer):
+        out, inputs = layer(x, edge_index, edge_type), {"x": x, **dict(layer.named_parameters())}
+        return {"out": out} | dict(zip(inputs, torch.autograd.grad(out, list(inputs.values()), upstream), strict=True))
+
+    torch.testing.assert_close(outcome(ours), outcome(theirs))
+
+
+def test_an_edge_of_an_unknown_relation_is_refused():
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        RGCNLayer(2, 2, 2)(torch.ones(2, 2), torch.tensor([[0], [1]]), torch.tensor([2]))

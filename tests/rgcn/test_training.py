@@ -1,0 +1,65 @@
+from dataclasses import replace
+
+import numpy as np
+import torch
+from helpers import QUICK, day, timeline_of
+
+from kgdrive.rgcn.predictor import RGCNPredictor
+from kgdrive.timeline import Link
+
+
+def fitted(timeline, **changes):
+    predictor = RGCNPredictor(QUICK.model_copy(update=changes))
+    predictor.fit(timeline, day(99))
+    return predictor
+
+
+def test_the_seed_decides_the_model_and_the_callers_random_state_is_kept(fleet):
+    timeline, state = timeline_of(fleet), torch.get_rng_state()
+    assert fitted(timeline, seed=1).save() == fitted(timeline, seed=1).save()
+    assert not np.array_equal(fitted(timeline, seed=1).risk(timeline), fitted(timeline, seed=2).risk(timeline))
+    assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_training_stops_when_the_held_out_loss_does(fleet):
+    for losses in fitted(timeline_of(fleet), max_rounds=60, patience=2).losses:
+        assert len(losses) == np.argmin(losses) + 3 < 60
+
+
+def test_messages_reach_further_back_than_a_rows_own_inputs(fleet):
+    timeline = timeline_of(fleet[fleet["serial_number"] == "SIM00001"])
+    predictor, warmer = fitted(timeline_of(fleet)), timeline.values["smart194"].copy()
+    warmer[0] += 20
+    changed = predictor.risk(replace(timeline, values=timeline.values | {"smart194": warmer})) != predictor.risk(
+        timeline
+    )
+    assert changed[timeline.day - timeline.day[0] > max(QUICK.windows)].any()
+
+
+def test_identities_constants_and_restated_labels_are_no_inputs(fleet):
+    timeline = timeline_of(fleet)
+    rows, first = np.arange(len(timeline)), timeline.day.min()
+    values = {"flag": timeline.failed.astype(np.float32), "constant": np.ones(len(timeline), np.float32)}
+    links = {
+        "serial": Link(rows, timeline.entity, [str(number) for number in range(timeline.entity.max() + 1)]),
+        "today": Link(rows, timeline.day - first, [str(number) for number in range(100)]),
+        "state": Link(rows, timeline.failed.astype(int), ["ok", "dead"]),
+    }
+    inputs = fitted(replace(timeline, values=timeline.values | values, links=timeline.links | links)).inputs
+    assert (inputs.values, list(inputs.links)) == (["smart194", "smart197", "smart5"], ["model"])
+
+
+def test_a_blank_says_nothing(fleet):
+    timeline = timeline_of(fleet)
+    slot = (timeline.entity % 45).astype(np.float32)
+    timeline = replace(timeline, values=timeline.values | {"slot": slot})
+    predictor, blank = fitted(timeline), timeline.failed.copy()
+    blank[timeline.starts] = False
+    model = timeline.links["model"]
+    blanked = replace(
+        timeline,
+        values=timeline.values | {"slot": np.where(blank, np.float32("nan"), slot)},
+        links={"model": Link(model.rows[~blank], model.codes[~blank], model.names)},
+    )
+    assert "slot" in predictor.inputs.values
+    np.testing.assert_array_equal(predictor.risk(blanked), predictor.risk(timeline))

@@ -1,0 +1,171 @@
+import gzip
+import zipfile
+from datetime import date
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pytest
+from helpers import HEADER, write_csv
+
+from kgdrive import KgdriveError
+from kgdrive.sources.discover import find_files, tables_in
+from kgdrive.sources.formats import open_table
+from kgdrive.sources.readings import merge_repeats, read_readings, readings_schema
+
+CLEAN = f"{HEADER}\n2018-02-25,007,M 1,0,34046\n2018-02-25,NA,M 1,1,\n"
+EXPECTED = [
+    {"date": date(2018, 2, 25), "serial_number": "007", "failure": 0, "model": "M 1", "smart_5_raw": 34046},
+    {"date": date(2018, 2, 25), "serial_number": "NA", "failure": 1, "model": "M 1", "smart_5_raw": None},
+]
+
+
+def read(path, columns=("smart_5_raw",), order=None):
+    files = [file for found in find_files([Path(path)], lambda folder: False) for file in tables_in(found)]
+    batches = (b for f in files for b, _, _ in read_readings(f.name, open_table(f), readings_schema(columns), order))
+    return [row for batch in batches for row in batch.to_pylist()]
+
+
+SAVED_AS = {
+    "clean": CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR alone": CLEAN.replace("\n", "\r"),
+    "no last line break": CLEAN.rstrip(),
+    "BOM": "\ufeff" + CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "title": "Drives by serial number, February\n\n" + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n\n,,,,\n  \n"),
+    "capitals": CLEAN.replace(HEADER, HEADER.upper()),
+    "padded": CLEAN.replace(",", " , "),
+    "quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
+    "index and extra column": "".join(f"{i or ''},{line},x\n" for i, line in enumerate(CLEAN.splitlines())),
+    "line break in a cell": f'{HEADER},note\n2018-02-25,007,M 1,0,34046,"a\nb"\n2018-02-25,NA,M 1,1,,\n',
+    "floats": CLEAN.replace("34046", "34046.0"),
+    "thousands": CLEAN.replace("34046", '"34,046"'),
+    "decimal comma": CLEAN.replace(",", ";").replace("34046", "34046,00"),
+    "words for flags": CLEAN.replace(",0,", ",FALSE,").replace(",1,", ",True,"),
+    "NaN": CLEAN.replace(",1,", ",1,NaN"),
+    "joined files": CLEAN.replace("34046\n", f"34046\n{HEADER}\n"),
+} | {
+    f"date {spelling}": CLEAN.replace("2018-02-25", spelling)
+    for spelling in ("2018/2/25", "2/25/18", "25.02.2018", "25-Feb-18", "20180225", "2018-02-25T23:10:00Z")
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_a_file_as_people_save_it_reads_like_the_clean_one(form):
+    Path("a.csv").write_bytes(SAVED_AS[form].encode())
+    assert read("a.csv") == EXPECTED
+
+
+def test_gzip_zip_and_parquet_read_like_csv():
+    Path("a.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.writestr("q1/2018-02-25.csv", CLEAN)
+        archive.writestr("q1/2018-02-26.csv", HEADER)
+        archive.writestr("__MACOSX/q1/._2018-02-25.csv", b"\0\5\xff")
+    pd.DataFrame(EXPECTED).astype({"date": "datetime64[ns]", "model": "category"}).to_parquet("a.parquet")
+    assert read("a.csv.gz") == read("a.zip") == read("a.parquet") == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN + "\n2018-02-25,B,M,0,many\n", r"a.csv, line 5, column 'smart_5_raw': 'many' is not a number"),
+        (CLEAN + "2018-02-25,B,M,0,1.7\n", r"line 4, column 'smart_5_raw': '1.7' is not a whole number"),
+        (CLEAN + "2018-02-25,B,M,0,1e30\n", r"line 4, column 'smart_5_raw'.*64 bits"),
+        (CLEAN + "2018-02-25,B,M", r"a.csv, line 4, column 'model': the row is cut off"),
+        (CLEAN + "2018-02-25,B,M,0,1,2\n", r"line 4.*runs past the last column"),
+        (CLEAN + "2018-02-25,,M,0,1\n", r"line 4, column 'serial_number'.*empty"),
+        (CLEAN + "2018-02-25,B,M,2,1\n", r"line 4, column 'failure': '2' is not a failure flag"),
+        (CLEAN + "2018-02-25,B,M,,1\n", r"line 4, column 'failure': an empty cell"),
+        (CLEAN + "2018-02-30,B,M,0,1\n", r"line 4, column 'date': '2018-02-30' is not a date"),
+        (CLEAN + ",B,M,0,1\n", r"line 4, column 'date'.*empty"),
+        (CLEAN.replace(",", ";").replace("34046", "34.000"), r"line 2.*fraction or thousands"),
+        (CLEAN.replace("serial_number", "serial"), r"a.csv, line 1.*serial_number"),
+        (CLEAN.replace("failure", "broken"), r"a.csv: the header has no failure column"),
+        (CLEAN.replace("model", "smart_5_raw"), r"two columns named 'smart_5_raw'"),
+        (CLEAN.encode("utf-16"), r"a.csv is not UTF-8"),
+        ("", r"a.csv, line 1"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_place(content, message):
+    Path("a.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+    with pytest.raises(KgdriveError, match=message):
+        read("a.csv")
+
+
+def test_an_error_deep_in_a_large_file_has_its_line():
+    rows = [f"2018-01-01,S{number},{'M' * 40},0,0" for number in range(120_000)]
+    with pytest.raises(KgdriveError, match="line 120002,"):
+        read(write_csv(Path("a.csv"), *rows, "2018-01-01,Z,M,0,x"))
+
+
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.zip", "a.parquet"])
+def test_a_file_that_was_cut_short_is_named(name):
+    frame = pd.DataFrame(EXPECTED * 50)
+    frame.to_parquet(name) if name.endswith("parquet") else frame.to_csv(name)
+    Path(name).write_bytes(Path(name).read_bytes()[:-30])
+    with pytest.raises(KgdriveError, match=f"{name}.*again"):
+        read(name)
+
+
+def dates_of(name, *dates, order=None):
+    rows = (f"{text},A,M,0,0" for text in dates)
+    return [str(row["date"]) for row in read(write_csv(Path(name), *rows), order=order)]
+
+
+def test_day_against_month_is_settled_by_rows_name_or_option():
+    assert dates_of("a.csv", "07-12-2024", "24-11-2024") == ["2024-12-07", "2024-11-24"]
+    assert dates_of("2024-07-12.csv", "07/12/2024") == ["2024-07-12"]
+    assert dates_of("2018-02-25.csv", "18-02-25") == ["2018-02-25"]
+    assert dates_of("a.csv", "07.12.2024", order="dmy") == ["2024-12-07"]
+
+
+def test_day_against_month_is_never_guessed():
+    with pytest.raises(KgdriveError, match=r"line 2.*2024-07-12 or 2024-12-07.*--date-order dmy"):
+        dates_of("a.csv", "07/12/2024")
+    with pytest.raises(KgdriveError, match="could be"):
+        dates_of("export-2024-07-12.csv", "07/12/2024", "06/12/2024")
+    with pytest.raises(KgdriveError, match="does not fit the file's other dates"):
+        dates_of("a.csv", "25/12/2024", "12/25/2024")
+
+
+@pytest.mark.parametrize(
+    ("model", "attribute", "cell", "value", "packed"),
+    [
+        ("ST4000DM000", 188, "4295032833", 1, 4295032833),
+        ("ST4000DM000", 188, "4295032833.0", 1, 4295032833),
+        ("ST4000DM000", 188, "4.295032833E9", 1, 4295032833),
+        ("ST4000DM000", 188, "830", 830, None),
+        ("ST4000DM000", 188, '"1,24556E+11"', 124556000000, None),
+        ("M", 194, "240518299684", 36, 240518299684),
+        ("M", 5, "70000", 70000, None),
+        ("ST4000DM000", 1, "231758184", 0, 231758184),
+        ("ST4000DM000", 7, str(3 * 2**32 + 9), 3, 3 * 2**32 + 9),
+        ("WDC WD30EFRX", 1, "231", 231, None),
+    ],
+)
+def test_packed_values_are_decoded_and_kept(model, attribute, cell, value, packed):
+    columns = (f"smart_{attribute}_raw", f"smart_{attribute}_packed")
+    path = write_csv(Path("a.csv"), f"2018-01-01,A,{model},0,{cell}", header=HEADER.replace("_5_", f"_{attribute}_"))
+    assert [read(path, columns)[0][column] for column in columns] == [value, packed]
+
+
+@pytest.mark.parametrize(("cell", "capacity"), [("-1", None), ("7.9e-313", None), ("8.00156E+12", 8001560000000)])
+def test_an_unknown_capacity_keeps_the_reading(cell, capacity):
+    path = write_csv(Path("a.csv"), f"2018-01-01,A,M,0,1,{cell}", header=HEADER + ",capacity_bytes")
+    assert [row["capacity_bytes"] for row in read(path, ["capacity_bytes"])] == [capacity]
+
+
+def test_a_model_has_one_spelling():
+    path = write_csv(Path("a.csv"), "2018-01-01,A,WDC  WUH721414ALE6L4,0,1", "2018-01-02,A,WUH721414ALE6L4,0,1")
+    assert {row["model"] for row in read(path)} == {"WDC WUH721414ALE6L4"}
+
+
+def test_of_repeated_rows_the_later_wins_but_a_failure_stays():
+    rows = pa.table({"serial_number": list("BABAC"), "failure": [1, 0, 0, 0, 0], "value": [1, 2, 3, 2, 5]})
+    merged, conflicts = merge_repeats(rows, rows.column_names)
+    assert merged.to_pydict() == {"serial_number": list("ABC"), "failure": [0, 1, 0], "value": [2, 3, 5]}
+    assert conflicts == 1

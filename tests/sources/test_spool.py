@@ -1,0 +1,17 @@
+import numpy as np
+import pyarrow as pa
+from helpers import day
+
+from kgdrive.sources.spool import DaySpool
+
+
+def test_rows_go_to_disk_as_they_come_and_return_by_day_in_order(tmp_path):
+    days = np.random.default_rng(0).integers(0, 5, 1000)
+    rows = pa.table({"date": [day(int(number)) for number in days], "row": range(1000)})
+    spool = DaySpool(tmp_path, buffer_bytes=2000)
+    for start in range(0, 1000, 100):
+        spool.add(rows.slice(start, 100))
+    assert len(list(tmp_path.iterdir())) == 25
+    assert spool.days() == [day(number) for number in range(5)]
+    for number in range(5):
+        assert spool.take(day(number))["row"].to_pylist() == np.flatnonzero(days == number).tolist()
