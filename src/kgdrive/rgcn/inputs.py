@@ -42,6 +42,13 @@ class Inputs(BaseModel):
     def counters(self, settings: Settings) -> list[str]:
         return [name for name in self.values if name in settings.counters]
 
+    def sign_count(self, settings: Settings) -> int:
+        return 2 * (1 + len(settings.windows)) * len(self.counters(settings))
+
+    @property
+    def shared_node_count(self) -> int:
+        return sum(map(len, self.links.values()))
+
 
 def features(timeline: Timeline, inputs: Inputs, settings: Settings) -> tuple[Floats, Floats]:
     """(each value and its changes, as signed logs; signs of damage that never fall as a counter rises)."""
@@ -51,6 +58,7 @@ def features(timeline: Timeline, inputs: Inputs, settings: Settings) -> tuple[Fl
     raw = np.stack([values, *changes], axis=2)
     logs = np.sign(raw) * np.log1p(np.abs(raw))
     counted = np.fmax(logs[:, [inputs.values.index(name) for name in inputs.counters(settings)]], 0)
+    # Each counts twice: by its size, and by being above zero at all.
     signs = np.concatenate([np.minimum(counted, 12) / 4, np.minimum(counted, np.log(2, dtype=np.float32))], axis=2)
     return logs.reshape(len(timeline), -1), signs.reshape(len(timeline), -1)
 

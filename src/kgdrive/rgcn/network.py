@@ -1,6 +1,6 @@
-"""Hazards as a monotone term on the error counters, plus a bounded correction from the graph.
+"""The hazard's logit as three terms: damage, the effects of linked nodes, and a bounded correction from the graph.
 
-A few hundred failures cannot pin down a free network: it scores below a plain sum of counters.
+A few hundred failures cannot pin down a free network, so most of the weight rests on the two simple terms.
 """
 
 import torch
@@ -14,40 +14,56 @@ from kgdrive.rgcn.layer import RGCNLayer
 from kgdrive.rgcn.settings import Settings
 
 
+class Damage(nn.Module):
+    """Rises with the error counters and their growth, and levels off. A term for each stretch of the horizon."""
+
+    def __init__(self, signs: int, stretches: int) -> None:
+        super().__init__()
+        self.weights = nn.Parameter(torch.full((signs,), -1.5))  # before softplus
+        self.log_ceiling = nn.Parameter(torch.tensor(2.0))
+        self.log_gains = nn.Parameter(torch.zeros(stretches))
+        self.baseline = nn.Parameter(torch.zeros(()))
+
+    def forward(self, signs: Tensor) -> Tensor:
+        ceiling = self.log_ceiling.exp()
+        damage = -ceiling * torch.expm1(-(signs @ softplus(self.weights)) / ceiling)
+        return self.baseline + damage[:, None] * self.log_gains.exp()
+
+
+class Correction(nn.Module):
+    """Residual RGCN layers over readings and shared nodes."""
+
+    def __init__(self, inputs: Inputs, settings: Settings) -> None:
+        super().__init__()
+        width, relations = settings.width, len(settings.lags) + len(inputs.links)
+        self.bound = settings.correction_bound
+        self.encode = nn.Linear(len(inputs.mean), width)
+        self.shared_nodes = nn.Parameter(0.3 * torch.randn(inputs.shared_node_count, width))
+        self.layers = nn.ModuleList(RGCNLayer(width, width, relations, settings.bases) for _ in range(settings.layers))
+        self.dropout = nn.Dropout(settings.dropout)
+        self.decode = nn.Linear(width, 1)
+        nn.init.zeros_(self.decode.weight)
+
+    def forward(self, batch: Batch) -> Tensor:
+        state = torch.cat([self.encode(batch.features).relu(), self.shared_nodes])
+        for layer in self.layers:
+            state = state + self.dropout(layer(state, batch.relations).relu())
+        return self.bound * torch.tanh(self.decode(state[: len(batch.features)]) / self.bound)
+
+
 class Network(nn.Module):
     def __init__(self, inputs: Inputs, settings: Settings) -> None:
         super().__init__()
-        width, stretches = settings.width, len(stretch_ends(settings.horizon))
-        relations = len(settings.lags) + len(inputs.links)
-        signs = 2 * (1 + len(settings.windows)) * len(inputs.counters(settings))
-        self.settings = settings
-        self.encode = nn.Linear(len(inputs.mean), width)
-        self.shared_nodes = nn.Parameter(0.3 * torch.randn(sum(map(len, inputs.links.values())), width))
-        self.layers = nn.ModuleList(RGCNLayer(width, width, relations, settings.bases) for _ in range(settings.layers))
-        self.correct = nn.Linear(width, 1)
-        nn.init.zeros_(self.correct.weight)
-        self.sign_weights = nn.Parameter(torch.full((signs,), -1.5))
-        self.stretch_gain = nn.Parameter(torch.zeros(stretches))
-        self.baseline = nn.Parameter(torch.zeros(()))
-        self.node_effects = nn.Parameter(torch.zeros(len(self.shared_nodes), 1))
-        self.ceiling = nn.Parameter(torch.tensor(2.0))
+        self.first_link = len(settings.lags)
+        self.damage = Damage(inputs.sign_count(settings), len(stretch_ends(settings.horizon)))
+        self.correction = Correction(inputs, settings)
+        # Drive models differ in failure rate by far more than the correction may.
+        self.node_effects = nn.Parameter(torch.zeros(inputs.shared_node_count, 1))
 
     def forward(self, batch: Batch) -> Tensor:
         """The logit of the daily hazard, for each reading and stretch."""
-        readings = len(batch.features)
-        state = torch.cat([self.encode(batch.features).relu(), self.shared_nodes])
-        for layer in self.layers:
-            state = state + self._drop(layer(state, batch.relations).relu())
-        bound, ceiling = self.settings.correction_bound, self.ceiling.exp()
-        correction = bound * torch.tanh(self.correct(state[:readings]) / bound)
-        damage = -ceiling * torch.expm1(-(batch.signs @ softplus(self.sign_weights)) / ceiling)
-        effects = torch.cat([self.node_effects.new_zeros(readings, 1), self.node_effects])
-        for link in batch.relations.each[len(self.settings.lags) :]:
-            correction = correction.index_add(0, link.receivers, link.mean(effects))
-        return self.baseline + damage[:, None] * self.stretch_gain.exp() + correction
-
-    def _drop(self, state: Tensor) -> Tensor:
-        return nn.functional.dropout(state, self.settings.dropout, self.training)
-
-    def monotone_parameters(self) -> list[nn.Parameter]:
-        return [self.sign_weights, self.stretch_gain, self.baseline, self.ceiling]
+        shift = self.correction(batch)
+        effects = torch.cat([torch.zeros_like(shift), self.node_effects])
+        for link in batch.relations.each[self.first_link :]:
+            shift = shift.index_add(0, link.receivers, link.mean(effects))
+        return self.damage(batch.signs) + shift

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -45,7 +46,9 @@ class Trainer:
         settings = self.batcher.settings
         network = Network(self.batcher.inputs, settings).to(self.batcher.device)
         # Start near the fleet's daily failure rate, of which about half is without warning.
-        nn.init.constant_(network.baseline, math.log(0.5 * len(training.groups[FAILING]) / len(self.outcomes.fails)))
+        nn.init.constant_(
+            network.damage.baseline, math.log(0.5 * len(training.groups[FAILING]) / len(self.outcomes.fails))
+        )
         optimiser = self._optimiser(network)
         # Each step sees few failures, so what is judged and kept is a running average of the weights.
         average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(_AVERAGE_DECAY)).eval()
@@ -77,9 +80,10 @@ class Trainer:
         return Lesson(self.batcher.batch(rows, dropout), *map(self.batcher.tensor, (days, failed, weights)))
 
     def _optimiser(self, network: Network) -> torch.optim.Optimizer:
-        settings, monotone = self.batcher.settings, network.monotone_parameters()
-        rest = [p for p in network.parameters() if all(p is not other for other in [*monotone, network.node_effects])]
-        optimiser = torch.optim.AdamW(rest, settings.learning_rate, weight_decay=settings.weight_decay)
-        optimiser.add_param_group({"params": monotone, "lr": settings.monotone_learning_rate, "weight_decay": 0})
-        optimiser.add_param_group({"params": [network.node_effects], "lr": settings.effect_lr, "weight_decay": settings.effect_decay})
-        return optimiser
+        settings, fast = self.batcher.settings, self.batcher.settings.additive_learning_rate
+        groups: list[dict[str, Any]] = [
+            {"params": network.correction.parameters()},
+            {"params": network.damage.parameters(), "lr": fast, "weight_decay": 0},
+            {"params": [network.node_effects], "lr": fast, "weight_decay": settings.node_effect_decay},
+        ]
+        return torch.optim.AdamW(groups, settings.learning_rate, weight_decay=settings.weight_decay)
