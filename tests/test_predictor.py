@@ -11,7 +11,7 @@ from kgdrive.rgcn.predictor import RGCNPredictor
 from kgdrive.tabular.counters import CounterSum
 from kgdrive.timeline import day_number
 
-SHORT_MEMORY = QUICK.model_copy(update={"lags": (1, 3), "windows": (1, 7), "fill_days": 3})
+SHORT_MEMORY = QUICK.model_copy(update={"lags": (1, 3), "windows": (1, 7), "fill_days": 3, "bridge_days": 4})
 PREDICTORS = {"rgcn": lambda: RGCNPredictor(SHORT_MEMORY), "counters": lambda: CounterSum(QUICK.counters)}
 CUT = day(59)
 
@@ -63,6 +63,12 @@ def test_a_risk_depends_on_nothing_beyond_its_memory(predictor, timeline):
     np.testing.assert_array_equal(
         predictor.risk(recent)[recent.day == newest], predictor.risk(timeline)[timeline.day == newest]
     )
+
+
+def test_scoring_from_a_day_on_gives_the_same_risks(predictor, timeline):
+    expected = np.where(timeline.day >= day_number(day(97)), predictor.risk(timeline), np.nan)
+    np.testing.assert_array_equal(predictor.risk(timeline, day(97)), expected)
+    assert np.isnan(predictor.risk(timeline, day(200))).all()
 
 
 def test_it_scores_one_reading_that_has_no_values(predictor, timeline):

@@ -15,8 +15,8 @@ class Predictor(Protocol):
     def fit(self, timeline: Timeline, until: date) -> None:
         """Learn from the rows up to `until`. Later rows make no difference."""
 
-    def risk(self, timeline: Timeline) -> Floats:
-        """A score for each row, higher for worse. It depends on no later row and on no label."""
+    def risk(self, timeline: Timeline, since: date = date.min) -> Floats:
+        """A score for each row, higher for worse, and NaN before `since`. No later row or label affects it."""
 
     def save(self) -> dict[str, bytes]:
         """File names and contents. No pickle."""

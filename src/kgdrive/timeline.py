@@ -83,16 +83,18 @@ class Timeline:
     def until(self, last: date) -> "Timeline":
         return self.select(self.day <= day_number(last))
 
-    def earlier(self, lag: int, slack: int) -> Ints:
-        """The entity's newest row that is `lag` to `lag + slack` days before each row, or -1."""
-        key = self.entity.astype(np.int64) * 2**32 + self.day
-        rows = np.searchsorted(key, key - lag, side="right") - 1
-        return np.where((rows >= 0) & (key - key[rows] <= lag + slack), rows, -1)
+    @cached_property
+    def _key(self) -> Ints:
+        return self.entity.astype(np.int64) * 2**32 + self.day
 
-    def oldest_within(self, days: int) -> Ints:
-        """The entity's oldest row that is at most `days` before each row; at worst the row itself."""
-        key = self.entity.astype(np.int64) * 2**32 + self.day
-        return np.searchsorted(key, key - days)
+    def earlier(self, rows: Ints, lag: int, slack: int) -> Ints:
+        """For each of `rows`, its entity's newest row that is `lag` to `lag + slack` days before, or -1."""
+        found = np.searchsorted(self._key, self._key[rows] - lag, side="right") - 1
+        return np.where((found >= 0) & (self._key[rows] - self._key[found] <= lag + slack), found, -1)
+
+    def oldest_within(self, rows: Ints, days: int) -> Ints:
+        """For each of `rows`, its entity's oldest row that is at most `days` before; at worst the row itself."""
+        return np.searchsorted(self._key, self._key[rows] - days)
 
     def last_row_where(self, mask: Mask, within: int) -> Ints:
         """The entity's newest row with `mask`, on each row's day or at most `within` days before, or -1."""

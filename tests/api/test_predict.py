@@ -31,10 +31,11 @@ def test_the_newest_days_working_drives_are_ranked(fleet, trained):
     assert list(ranked.columns[:4]) == [*KEY, "risk", "model"]
     assert sorted(ranked["serial_number"]) == sorted(today["serial_number"])
     assert ranked["risk"].is_monotonic_decreasing and ranked["risk"].between(0, 1).all()
-    worst = ranked.iloc[0]
-    pending = fleet[fleet["serial_number"] == worst["serial_number"]].set_index("date")["smart_197_raw"]
-    assert (worst["smart197"], worst["smart197_growth_7d"]) == (pending[day(99)], pending[day(99)] - pending[day(92)])
-    assert worst["smart197_growth_7d"] > 0
+    pending = fleet.pivot(index="serial_number", columns="date", values="smart_197_raw")
+    growth = (pending[day(99)] - pending[day(92)]).reindex(ranked["serial_number"]).dropna()
+    assert ranked["smart197"].tolist() == pending[day(99)][ranked["serial_number"]].tolist()
+    assert ranked.set_index("serial_number")["smart197_growth_7d"][growth.index].tolist() == growth.tolist()
+    assert growth.head(5).sum() > 0
     np.testing.assert_array_equal(ranked["risk"], risks(trained)[ranked.set_index(KEY).index])
 
 

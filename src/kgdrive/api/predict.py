@@ -47,7 +47,7 @@ def predict(
     fleet = Fleet.load(folder, manifest, start - timedelta(predictor.memory_days))
     rows = np.flatnonzero(fleet.timeline.day >= day_number(start)) if first else _working_now(fleet, manifest)
     _warn(card, fleet.timeline, manifest, first)
-    risk = predictor.risk(fleet.timeline)[rows]
+    risk = predictor.risk(fleet.timeline, start)[rows]
     order = np.lexsort((-risk, fleet.timeline.day[rows]))
     table = _table(fleet, rows[order], risk[order])
     if path:
@@ -90,7 +90,7 @@ def _table(fleet: Fleet, rows: Ints, risk: Floats) -> pa.Table:
         "risk": pa.array(risk),
         "model": fleet.names(fleet.models, rows),
     }
-    week_ago = timeline.oldest_within(GROWTH_DAYS)[rows]
+    week_ago = timeline.oldest_within(rows, GROWTH_DAYS)
     for name in ERROR_COUNTERS:
         if name in timeline.values:
             now, before = timeline.values[name][rows], timeline.filled(name, GROWTH_DAYS)[week_ago]

@@ -75,7 +75,7 @@ def _backtest(predictor: RGCNPredictor, timeline: Timeline) -> Trial | None:
     if cut is not None:
         log.info("Backtest: training up to %s, to score the days after.", day_date(cut))
         predictor.fit(timeline, day_date(cut))
-        trial = _trial(timeline, predictor.risk(timeline), cut + 1, horizon)
+        trial = _trial(timeline, predictor.risk(timeline, day_date(cut + 1)), cut + 1, horizon)
     if trial is None:
         log.warning("No backtest: %s.", splits.backtest_needs(horizon))
     return trial

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from kgdrive.rgcn.settings import Settings
-from kgdrive.timeline import Floats, Link, Timeline
+from kgdrive.timeline import Floats, Ints, Link, Timeline
 
 _MAX_NODES_PER_LINK = 500
 _MIN_DAYS_PER_NODE = 7
@@ -50,17 +50,28 @@ class Inputs(BaseModel):
         return sum(map(len, self.links.values()))
 
 
-def features(timeline: Timeline, inputs: Inputs, settings: Settings) -> tuple[Floats, Floats]:
-    """(each value and its changes, as signed logs; signs of damage that never fall as a counter rises)."""
-    values = np.array([timeline.filled(name, settings.fill_days) for name in inputs.values], np.float32)
-    values = np.ascontiguousarray(values.reshape(len(inputs.values), len(timeline)).T)
-    changes = [values - values[timeline.oldest_within(days)] for days in settings.windows]
-    raw = np.stack([values, *changes], axis=2)
+def features(timeline: Timeline, rows: Ints, inputs: Inputs, settings: Settings) -> tuple[Floats, Floats]:
+    """For `rows`: (each value and its changes, as signed logs; signs of damage that never fall as a counter rises)."""
+    values = np.empty((len(timeline), len(inputs.values)), np.float32)
+    for column, name in enumerate(inputs.values):
+        values[:, column] = timeline.filled(name, settings.fill_days)
+    changes = []
+    for days in settings.windows:
+        base = timeline.earlier(rows, days, slack=settings.bridge_days)
+        base = np.where(base >= 0, base, timeline.oldest_within(rows, days))
+        # Growth across a gap is spread evenly over it.
+        share = days / np.maximum(timeline.day[rows] - timeline.day[base], days).astype(np.float32)
+        changes.append((values[rows] - values[base]) * share[:, None])
+    raw = np.stack([values[rows], *changes], axis=2)
     logs = np.sign(raw) * np.log1p(np.abs(raw))
     counted = np.fmax(logs[:, [inputs.values.index(name) for name in inputs.counters(settings)]], 0)
     # Each counts twice: by its size, and by being above zero at all.
     signs = np.concatenate([np.minimum(counted, 12) / 4, np.minimum(counted, np.log(2, dtype=np.float32))], axis=2)
-    return logs.reshape(len(timeline), -1), signs.reshape(len(timeline), -1)
+    return _flatten(logs), _flatten(signs)
+
+
+def _flatten(cube: Floats) -> Floats:
+    return cube.reshape(len(cube), cube.shape[1] * cube.shape[2])
 
 
 def _is_informative(column: Floats, is_counter: bool) -> bool:

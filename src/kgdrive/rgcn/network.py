@@ -13,6 +13,8 @@ from kgdrive.rgcn.inputs import Inputs
 from kgdrive.rgcn.layer import RGCNLayer
 from kgdrive.rgcn.settings import Settings
 
+_GAIN_PACE = 0.3  # a gain multiplies the damage, so it must move more slowly than a shift
+
 
 class Damage(nn.Module):
     """Rises with the error counters and their growth, and levels off. A term for each stretch of the horizon."""
@@ -24,10 +26,10 @@ class Damage(nn.Module):
         self.log_gains = nn.Parameter(torch.zeros(stretches))
         self.baseline = nn.Parameter(torch.zeros(()))
 
-    def forward(self, signs: Tensor) -> Tensor:
+    def forward(self, signs: Tensor, log_gain: Tensor) -> Tensor:
         ceiling = self.log_ceiling.exp()
         damage = -ceiling * torch.expm1(-(signs @ softplus(self.weights)) / ceiling)
-        return self.baseline + damage[:, None] * self.log_gains.exp()
+        return self.baseline + damage[:, None] * (self.log_gains + log_gain).exp()
 
 
 class Correction(nn.Module):
@@ -57,13 +59,14 @@ class Network(nn.Module):
         self.first_link = len(settings.lags)
         self.damage = Damage(inputs.sign_count(settings), len(stretch_ends(settings.horizon)))
         self.correction = Correction(inputs, settings)
-        # Drive models differ in failure rate by far more than the correction may.
-        self.node_effects = nn.Parameter(torch.zeros(inputs.shared_node_count, 1))
+        # Drive models differ in failure rate, and in what their errors mean, by far more than the correction may.
+        self.node_effects = nn.Parameter(torch.zeros(inputs.shared_node_count, 2))
 
     def forward(self, batch: Batch) -> Tensor:
         """The logit of the daily hazard, for each reading and stretch."""
-        shift = self.correction(batch)
-        effects = torch.cat([torch.zeros_like(shift), self.node_effects])
+        effects = batch.signs.new_zeros(len(batch.rows), 2)
+        by_node = torch.cat([effects, self.node_effects])
         for link in batch.relations.each[self.first_link :]:
-            shift = shift.index_add(0, link.receivers, link.mean(effects))
-        return self.damage(batch.signs) + shift
+            effects = effects.index_add(0, link.receivers, link.mean(by_node))
+        shift, log_gain = effects.split(1, dim=1)
+        return self.damage(batch.signs, _GAIN_PACE * log_gain) + shift + self.correction(batch)

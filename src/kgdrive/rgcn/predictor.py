@@ -20,7 +20,7 @@ from kgdrive.rgcn.network import Network
 from kgdrive.rgcn.sampler import Sampler
 from kgdrive.rgcn.settings import Settings
 from kgdrive.rgcn.training import Trainer
-from kgdrive.timeline import Floats, Ints, Timeline
+from kgdrive.timeline import Floats, Ints, Timeline, day_number
 
 _ROWS_AT_ONCE = 30_000
 _ROWS_TO_SCALE_BY = 200_000
@@ -61,8 +61,8 @@ class RGCNPredictor:
         )
         inputs = Inputs.choose(timeline, settings)
         sampler = Sampler.stratified(timeline, outcomes.fails, inputs.counters(settings))
-        examples = timeline.take(sampler.draw(_ROWS_TO_SCALE_BY, random).rows)
-        self.inputs = inputs.scaled_to(features(examples, inputs, settings)[0])
+        examples = sampler.draw(_ROWS_TO_SCALE_BY, random).rows
+        self.inputs = inputs.scaled_to(features(timeline, examples, inputs, settings)[0])
         with (
             progress_bar("Training", settings.members * settings.max_rounds) as advance,
             torch.random.fork_rng([self.device] if self.device.type == "cuda" else []),
@@ -75,30 +75,30 @@ class RGCNPredictor:
         self.networks = nn.ModuleList(network for network, _ in trained)
         self.losses = [losses for _, losses in trained]
 
-    def risk(self, timeline: Timeline) -> Floats:
-        return self._risk(timeline, list(self.networks))
+    def risk(self, timeline: Timeline, since: date = date.min) -> Floats:
+        return self._risk(timeline, list(self.networks), since)
 
     def held_out_risk(self, timeline: Timeline) -> Floats:
         """For the timeline just fitted: each entity's risks from the one network that was not trained on it."""
         risk = np.zeros(len(timeline))
         for network, entities in zip(self.networks, self._held_out, strict=True):
             held = np.isin(timeline.entity, entities)
-            risk[held] = self._risk(timeline.select(held), [network])
+            risk[held] = self._risk(timeline.select(held), [network], date.min)
         return risk
 
     @torch.no_grad()
-    def _risk(self, timeline: Timeline, networks: Sequence[nn.Module]) -> Floats:
-        batcher, risk = Batcher(timeline, self.inputs, self.settings, self.device), np.empty(len(timeline), np.float32)
+    def _risk(self, timeline: Timeline, networks: Sequence[nn.Module], since: date) -> Floats:
+        batcher, risk = Batcher(timeline, self.inputs, self.settings, self.device), np.zeros(len(timeline), np.float32)
         # Rounding depends on a batch's size. Computed wide and kept narrow, a risk is the same in any batch.
         networks = [deepcopy(network).double() for network in networks]
         cuts = timeline.starts[np.flatnonzero(np.diff(timeline.starts // _ROWS_AT_ONCE)) + 1]
         with progress_bar("Scoring", len(timeline)) as advance:
             for rows in np.split(np.arange(len(timeline)), cuts):
-                batch = batcher.batch(rows).double()
+                batch = batcher.batch(rows, since).double()
                 each = [hazard.risk(network(batch), self.settings.horizon) for network in networks]
-                risk[rows] = torch.stack(each).mean(0).cpu().numpy()
+                risk[batch.rows] = torch.stack(each).mean(0).cpu().numpy()
                 advance(len(rows))
-        return risk
+        return np.where(timeline.day >= day_number(since), risk, np.float32(np.nan))
 
     def save(self) -> dict[str, bytes]:
         stored = _Stored(settings=self.settings, inputs=self.inputs, losses=self.losses)

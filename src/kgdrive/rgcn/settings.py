@@ -12,6 +12,7 @@ class Settings(BaseModel):
 
     lags: tuple[int, ...] = (1, 3, 7, 14)  # a relation each
     windows: tuple[int, ...] = (1, 7, 14, 28)  # days over which each value's change is an input
+    bridge_days: int = 60  # a change is still measured across a gap in the history of this length
     fill_days: int = 14  # a missing value takes the last one known, for this long
     min_entities_per_link: int = 20  # a linked node that fewer entities share is an identity, not a category
 
@@ -34,4 +35,4 @@ class Settings(BaseModel):
 
     @property
     def memory_days(self) -> int:
-        return self.layers * 2 * max(self.lags, default=0) + max(self.windows) + self.fill_days
+        return self.layers * 2 * max(self.lags, default=0) + max(self.windows) + self.bridge_days + self.fill_days

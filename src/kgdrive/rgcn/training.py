@@ -77,7 +77,7 @@ class Trainer:
         horizon, rows = self.batcher.settings.horizon, sample.rows
         days, failed = hazard.exposure(self.outcomes.days_left[rows], self.outcomes.fails[rows], horizon)
         weights = sample.weights / (len(sampler.groups[FAILING]) * horizon)
-        return Lesson(self.batcher.batch(rows, dropout), *map(self.batcher.tensor, (days, failed, weights)))
+        return Lesson(self.batcher.batch(rows, dropout=dropout), *map(self.batcher.tensor, (days, failed, weights)))
 
     def _optimiser(self, network: Network) -> torch.optim.Optimizer:
         settings, fast = self.batcher.settings, self.batcher.settings.additive_learning_rate

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from kgdrive.timeline import Floats, Timeline
+from kgdrive.timeline import Floats, Timeline, day_number
 
 
 @dataclass(frozen=True)
@@ -21,12 +21,12 @@ class CounterSum:
     def fit(self, timeline: Timeline, until: date) -> None:
         """The rule has nothing to learn."""
 
-    def risk(self, timeline: Timeline) -> Floats:
+    def risk(self, timeline: Timeline, since: date = date.min) -> Floats:
         total = np.zeros(len(timeline))
         for name in self.counters:
             if name in timeline.values:
                 total += np.log1p(np.fmax(timeline.values[name], 0), dtype=np.float64)
-        return total
+        return np.where(timeline.day >= day_number(since), total, np.nan)
 
     def save(self) -> dict[str, bytes]:
         return {"counters.json": json.dumps(list(self.counters)).encode()}
