@@ -14,6 +14,10 @@ def stretch_ends(horizon: int) -> Ints:
     return np.array([*(end for end in _ENDS if end < horizon), horizon])
 
 
+def stretch_lengths(horizon: int) -> Tensor:
+    return torch.from_numpy(np.diff(stretch_ends(horizon), prepend=0))
+
+
 def exposure(days_left: Ints, fails: Mask, horizon: int) -> tuple[Floats, Floats]:
     """For each row and stretch: (the days for which the entity was followed, whether it failed on one of them)."""
     ends = stretch_ends(horizon)
@@ -28,5 +32,4 @@ def negative_log_likelihood(logits: Tensor, days: Tensor, failed: Tensor) -> Ten
 
 def risk(logits: Tensor, horizon: int) -> Tensor:
     """The chance of a failure on any day of the horizon."""
-    lengths = torch.as_tensor(np.diff(stretch_ends(horizon), prepend=0), device=logits.device)
-    return -torch.expm1(-(softplus(logits) * lengths).sum(1))
+    return -torch.expm1(-(softplus(logits) * stretch_lengths(horizon).to(logits)).sum(1))

@@ -10,7 +10,8 @@ from kgdrive.timeline import Floats, Ints, Link, Timeline
 
 _MAX_NODES_PER_LINK = 500
 _MIN_DAYS_PER_NODE = 7
-_LIMIT = 8.0
+_MAX_DEVIATIONS = 8.0
+_MAX_LOG_COUNT = 12.0  # no real count is larger, but a packed number that a spreadsheet rounded is
 
 
 class Inputs(BaseModel):
@@ -37,13 +38,13 @@ class Inputs(BaseModel):
 
     def standardise(self, features: Floats) -> Floats:
         scaled = (features - np.array(self.mean, np.float32)) / np.array(self.scale, np.float32)
-        return np.nan_to_num(scaled.clip(-_LIMIT, _LIMIT))
+        return np.nan_to_num(scaled.clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS))
 
     def counters(self, settings: Settings) -> list[str]:
         return [name for name in self.values if name in settings.counters]
 
     def sign_count(self, settings: Settings) -> int:
-        return 2 * (1 + len(settings.windows)) * len(self.counters(settings))
+        return (1 + len(settings.windows)) * len(self.counters(settings))
 
     @property
     def shared_node_count(self) -> int:
@@ -65,8 +66,7 @@ def features(timeline: Timeline, rows: Ints, inputs: Inputs, settings: Settings)
     raw = np.stack([values[rows], *changes], axis=2)
     logs = np.sign(raw) * np.log1p(np.abs(raw))
     counted = np.fmax(logs[:, [inputs.values.index(name) for name in inputs.counters(settings)]], 0)
-    # Each counts twice: by its size, and by being above zero at all.
-    signs = np.concatenate([np.minimum(counted, 12) / 4, np.minimum(counted, np.log(2, dtype=np.float32))], axis=2)
+    signs = np.minimum(counted, _MAX_LOG_COUNT) / 4
     return _flatten(logs), _flatten(signs)
 
 

@@ -17,18 +17,16 @@ _GAIN_PACE = 0.3  # a gain multiplies the damage, so it must move more slowly th
 
 
 class Damage(nn.Module):
-    """Rises with the error counters and their growth, and levels off. A term for each stretch of the horizon."""
+    """Rises with the error counters and their growth. A term for each stretch of the horizon."""
 
     def __init__(self, signs: int, stretches: int) -> None:
         super().__init__()
         self.weights = nn.Parameter(torch.full((signs,), -1.5))  # before softplus
-        self.log_ceiling = nn.Parameter(torch.tensor(2.0))
         self.log_gains = nn.Parameter(torch.zeros(stretches))
         self.baseline = nn.Parameter(torch.zeros(()))
 
     def forward(self, signs: Tensor, log_gain: Tensor) -> Tensor:
-        ceiling = self.log_ceiling.exp()
-        damage = -ceiling * torch.expm1(-(signs @ softplus(self.weights)) / ceiling)
+        damage = signs @ softplus(self.weights)
         return self.baseline + damage[:, None] * (self.log_gains + log_gain).exp()
 
 

@@ -15,11 +15,12 @@ from kgdrive.evaluation.labels import Outcomes
 from kgdrive.progress import progress_bar
 from kgdrive.rgcn import hazard
 from kgdrive.rgcn.batches import Batcher
+from kgdrive.rgcn.calibration import Calibration
 from kgdrive.rgcn.inputs import Inputs, features
 from kgdrive.rgcn.network import Network
 from kgdrive.rgcn.sampler import Sampler
 from kgdrive.rgcn.settings import Settings
-from kgdrive.rgcn.training import Trainer
+from kgdrive.rgcn.training import Trainer, calibrate
 from kgdrive.timeline import Floats, Ints, Timeline, day_number
 
 _ROWS_AT_ONCE = 30_000
@@ -38,6 +39,7 @@ class RGCNPredictor:
         self.settings, self.device = settings, device
         self.inputs = Inputs(values=[], links={})
         self.networks = nn.ModuleList()
+        self.calibration = Calibration(settings.horizon)
         self.losses: list[list[float]] = []  # each member's held-out loss, by round
         self._held_out: list[Ints] = []
 
@@ -47,7 +49,7 @@ class RGCNPredictor:
 
     def to(self, device: torch.device) -> Self:
         self.device = device
-        self.networks.to(device)
+        self._modules().to(device)
         return self
 
     def fit(self, timeline: Timeline, until: date) -> None:
@@ -72,8 +74,10 @@ class RGCNPredictor:
             folds = list(sampler.folds(settings.members, random))
             trained = [trainer.train(*fold) for fold in folds]
         self._held_out = [timeline.entity[timeline.starts[np.concatenate(held.groups)]] for _, held in folds]
-        self.networks = nn.ModuleList(network for network, _ in trained)
-        self.losses = [losses for _, losses in trained]
+        self.networks = nn.ModuleList(member.network for member in trained)
+        self.losses = [member.losses for member in trained]
+        self.calibration = Calibration(settings.horizon).to(self.device)
+        calibrate(trained, self.calibration)
 
     def risk(self, timeline: Timeline, since: date = date.min) -> Floats:
         return self._risk(timeline, list(self.networks), since)
@@ -90,7 +94,7 @@ class RGCNPredictor:
     def _risk(self, timeline: Timeline, networks: Sequence[nn.Module], since: date) -> Floats:
         batcher, risk = Batcher(timeline, self.inputs, self.settings, self.device), np.zeros(len(timeline), np.float32)
         # Rounding depends on a batch's size. Computed wide and kept narrow, a risk is the same in any batch.
-        networks = [deepcopy(network).double() for network in networks]
+        networks = [deepcopy(nn.Sequential(network, self.calibration)).double() for network in networks]
         cuts = timeline.starts[np.flatnonzero(np.diff(timeline.starts // _ROWS_AT_ONCE)) + 1]
         with progress_bar("Scoring", len(timeline)) as advance:
             for rows in np.split(np.arange(len(timeline)), cuts):
@@ -100,9 +104,12 @@ class RGCNPredictor:
                 advance(len(rows))
         return np.where(timeline.day >= day_number(since), risk, np.float32(np.nan))
 
+    def _modules(self) -> nn.Module:
+        return nn.ModuleDict({"networks": self.networks, "calibration": self.calibration})
+
     def save(self) -> dict[str, bytes]:
         stored = _Stored(settings=self.settings, inputs=self.inputs, losses=self.losses)
-        weights = {name: value.cpu() for name, value in self.networks.state_dict().items()}
+        weights = {name: value.cpu() for name, value in self._modules().state_dict().items()}
         return {
             "network.json": stored.model_dump_json().encode(),
             "weights.safetensors": safetensors.torch.save(weights),
@@ -114,6 +121,6 @@ class RGCNPredictor:
         predictor = cls(stored.settings)
         predictor.inputs, predictor.losses = stored.inputs, stored.losses
         predictor.networks.extend(Network(stored.inputs, stored.settings) for _ in range(stored.settings.members))
-        predictor.networks.load_state_dict(safetensors.torch.load(files["weights.safetensors"]))
+        predictor._modules().load_state_dict(safetensors.torch.load(files["weights.safetensors"]))
         predictor.networks.eval()
         return predictor

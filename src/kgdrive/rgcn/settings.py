@@ -20,14 +20,14 @@ class Settings(BaseModel):
     layers: int = 2
     bases: int = 3
     dropout: float = 0.2
-    link_dropout: float = 0.2  # teaches the network to do without a link, as it must for an unseen model
-    correction_bound: float = 1.0  # on the logit
+    link_dropout: float = 0.05  # teaches the network to do without a link, as it must for an unseen model
+    correction_bound: float = 2.0  # on the logit
 
     members: int = 4  # each holds out another share of the entities, to stop early on
     batch_rows: int = 8192
     learning_rate: float = 0.003
     weight_decay: float = 0.05
-    additive_learning_rate: float = 0.03  # for the few weights that add straight to the logit
+    additive_learning_rate: float = 0.1  # for the few weights that add straight to the logit
     node_effect_decay: float = 0.1
     steps_per_round: int = 25
     max_rounds: int = 20

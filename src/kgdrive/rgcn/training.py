@@ -1,7 +1,7 @@
 """Trains one network in mini-batches, and stops when the held-out entities stop gaining."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +14,7 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from kgdrive.evaluation.labels import Outcomes
 from kgdrive.rgcn import hazard
 from kgdrive.rgcn.batches import Batch, Batcher
+from kgdrive.rgcn.calibration import Calibration
 from kgdrive.rgcn.network import Network
 from kgdrive.rgcn.sampler import FAILING, Sample, Sampler
 
@@ -35,14 +36,26 @@ class Lesson:
 
 
 @dataclass(frozen=True)
+class Member:
+    network: Network  # at its best round
+    losses: list[float]  # on `exam`, after each round
+    exam: Lesson  # held-out entities
+
+
+def calibrate(members: Sequence[Member], calibration: Calibration) -> None:
+    with torch.no_grad():
+        parts = [(m.network(m.exam.batch), m.exam.days, m.exam.failed, m.exam.weights / len(members)) for m in members]
+    calibration.fit(*(torch.cat(column) for column in zip(*parts, strict=True)))
+
+
+@dataclass(frozen=True)
 class Trainer:
     batcher: Batcher
     outcomes: Outcomes
     random: np.random.Generator
     advance: Callable[[float], None]
 
-    def train(self, training: Sampler, held_out: Sampler) -> tuple[Network, list[float]]:
-        """(the network at its best round, the held-out loss after each round)."""
+    def train(self, training: Sampler, held_out: Sampler) -> Member:
         settings = self.batcher.settings
         network = Network(self.batcher.inputs, settings).to(self.batcher.device)
         # Start near the fleet's daily failure rate, of which about half is without warning.
@@ -70,7 +83,7 @@ class Trainer:
             self.advance(1)
         self.advance(settings.max_rounds - len(losses))
         network.load_state_dict(best)
-        return network.eval(), losses
+        return Member(network.eval(), losses, exam)
 
     def _lesson(self, sample: Sample, sampler: Sampler, dropout: np.random.Generator | None) -> Lesson:
         """The loss is for each failure and day of the horizon, so its scale is the same on any fleet."""
