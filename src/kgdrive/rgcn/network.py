@@ -13,8 +13,6 @@ from kgdrive.rgcn.inputs import Inputs
 from kgdrive.rgcn.layer import RGCNLayer
 from kgdrive.rgcn.settings import Settings
 
-_GAIN_PACE = 0.3  # a gain multiplies the damage, so it must move more slowly than a shift
-
 
 class Damage(nn.Module):
     """Rises with the error counters and their growth. A term for each stretch of the horizon."""
@@ -58,13 +56,18 @@ class Network(nn.Module):
         self.damage = Damage(inputs.sign_count(settings), len(stretch_ends(settings.horizon)))
         self.correction = Correction(inputs, settings)
         # Drive models differ in failure rate, and in what their errors mean, by far more than the correction may.
-        self.node_effects = nn.Parameter(torch.zeros(inputs.shared_node_count, 2))
+        self.node_effects = nn.Parameter(torch.zeros(inputs.shared_node_count, 2))  # in units of `spreads`
+        self.spreads = (settings.shift_prior, settings.gain_prior)
+
+    def prior_loss(self) -> Tensor:
+        """A normal prior, so that one failure of a rare drive model does not condemn the rest."""
+        return self.node_effects.square().sum() / 2
 
     def forward(self, batch: Batch) -> Tensor:
         """The logit of the daily hazard, for each reading and stretch."""
         effects = batch.signs.new_zeros(len(batch.rows), 2)
-        by_node = torch.cat([effects, self.node_effects])
+        by_node = torch.cat([effects, self.node_effects * effects.new_tensor(self.spreads)])
         for link in batch.relations.each[self.first_link :]:
             effects = effects.index_add(0, link.receivers, link.mean(by_node))
         shift, log_gain = effects.split(1, dim=1)
-        return self.damage(batch.signs, _GAIN_PACE * log_gain) + shift + self.correction(batch)
+        return self.damage(batch.signs, log_gain) + shift + self.correction(batch)

@@ -22,13 +22,14 @@ class Settings(BaseModel):
     dropout: float = 0.2
     link_dropout: float = 0.05  # teaches the network to do without a link, as it must for an unseen model
     correction_bound: float = 2.0  # on the logit
+    shift_prior: float = 1.0  # the spread expected of shared nodes, in their shift of the logit
+    gain_prior: float = 0.2  # and in the log of their gain on the damage
 
     members: int = 4  # each holds out another share of the entities, to stop early on
     batch_rows: int = 8192
     learning_rate: float = 0.003
     weight_decay: float = 0.05
     additive_learning_rate: float = 0.1  # for the few weights that add straight to the logit
-    node_effect_decay: float = 0.1
     steps_per_round: int = 25
     max_rounds: int = 20
     patience: int = 3

@@ -72,7 +72,7 @@ class Trainer:
             for _ in range(settings.steps_per_round):
                 lesson = self._lesson(training.draw(settings.batch_rows, self.random), training, self.random)
                 optimiser.zero_grad()
-                lesson.loss(network).backward()
+                (lesson.loss(network) + network.prior_loss() / len(training.groups[FAILING])).backward()
                 nn.utils.clip_grad_norm_(network.parameters(), 1.0)
                 optimiser.step()
                 average.update_parameters(network)
@@ -96,7 +96,6 @@ class Trainer:
         settings, fast = self.batcher.settings, self.batcher.settings.additive_learning_rate
         groups: list[dict[str, Any]] = [
             {"params": network.correction.parameters()},
-            {"params": network.damage.parameters(), "lr": fast, "weight_decay": 0},
-            {"params": [network.node_effects], "lr": fast, "weight_decay": settings.node_effect_decay},
+            {"params": [*network.damage.parameters(), network.node_effects], "lr": fast, "weight_decay": 0},
         ]
         return torch.optim.AdamW(groups, settings.learning_rate, weight_decay=settings.weight_decay)
