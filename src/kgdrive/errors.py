@@ -18,7 +18,7 @@ class CellError(Exception):
 
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The cure for a name that is not among `choices`."""
-    names = sorted(choices)
+    names = sorted(filter(None, choices))
     if close := get_close_matches(word, names, n=1):
         return f"Did you mean {close[0]!r}?"
     return f"Choose from: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}."

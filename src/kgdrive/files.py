@@ -32,8 +32,10 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def output_path(output: PathLike, suffixes: Sequence[str]) -> Path:
     """Check a destination before the work that fills it."""
     path = Path(output)
-    if path.suffix.lower() not in suffixes or path.is_dir():
+    if path.suffix.lower() not in suffixes:
         raise KgdriveError(f"Cannot write {path}: give a file name that ends in {' or '.join(suffixes)}.")
+    if path.is_dir():
+        raise KgdriveError(f"Cannot write {path}: it is a folder. Give another name.")
     if not path.parent.is_dir():
         raise KgdriveError(f"Cannot write {path}: the folder {path.parent} does not exist. Create it first.")
     return path

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -51,16 +52,18 @@ def test_adding_a_file_again_changes_nothing_even_after_a_correction():
     assert stored_quads(WORKSPACE) == before
 
 
-@pytest.mark.parametrize("builds_behind", [0, 2])
-def test_a_corrected_row_replaces_the_old_one_but_keeps_its_failure(builds_behind):
+@pytest.mark.parametrize("old_tables_gone", [False, True])
+def test_a_corrected_row_replaces_the_old_one_but_keeps_its_failure(old_tables_gone):
     add("a.csv", *ROWS, "2018-01-03,D,Misspelt,0,1", "2018-01-03,E,MB,0,1")
     corrected = ["2018-01-03,A,MA,0,99", "2018-01-03,D,MA,0,", "2018-01-03,E,MA,0,1"]
-    report = add("b.csv", *corrected, index=not builds_behind)
+    report = add("b.csv", *corrected, index=False)
     assert (report.conflicts, report.readings_added) == (3, 0)
-    later = [f"2018-01-0{4 + number},B,MB,0,1" for number in range(builds_behind)]
-    for row in later:
-        add("later.csv", row, index=False)
-    add("right.csv", *ROWS[:6], *ROWS[7:], "2018-01-03,A,MA,1,99", *corrected[1:], *later, workspace="right")
+    if old_tables_gone:
+        for path in WORKSPACE.glob("tables/*"):
+            os.utime(path, (0, 0))
+    add("later.csv", later := "2018-01-04,B,MB,0,1", index=False)
+    assert len(list(WORKSPACE.glob("tables/triples-2018-01-03.*"))) == (1 if old_tables_gone else 2)
+    add("right.csv", *ROWS[:6], *ROWS[7:], "2018-01-03,A,MA,1,99", *corrected[1:], later, workspace="right")
     assert stored_quads(WORKSPACE) == stored_quads("right")
 
 
@@ -108,6 +111,20 @@ def test_a_value_that_only_the_mapping_refuses_has_its_file_and_line():
     with pytest.raises(KgdriveError, match=r"b.csv, line 3, column 'Rack': '1.7'"):
         add("b.csv", "2018-01-02,A,M,0,1,4", "2018-01-03,A,M,0,1,1.7", header=HEADER + ",rack")
     assert snapshot(WORKSPACE) == before
+
+
+def test_a_number_column_of_ones_own_is_read_as_people_save_it():
+    mapping = edited_mapping(Path("m.yml"), ["- [kg:damp, $(damp), xsd:double]", "- [kg:land, $(land)]"])
+    header = HEADER.replace(",", ";") + ";damp;land"
+    add("a.csv", "2018-01-01;A;M;0;1;41,5;NA", "2018-01-01;B;M;0;1;NA;NO", header=header, mapping=mapping)
+    found = query("SELECT ?land ?damp { ?r kg:land ?land OPTIONAL { ?r kg:damp ?damp } } ORDER BY ?land")
+    assert found.rows == [("NA", 41.5), ("NO", None)]
+
+
+def test_real_and_simulated_drives_never_mix():
+    add("a.csv", "2018-01-01,SIM00001,SIMULATED 4TB,0,1")
+    with pytest.raises(KgdriveError, match="real and simulated drives cannot share"):
+        add("b.csv", *ROWS)
 
 
 def test_a_misspelt_column_in_a_mapping_is_an_error():

@@ -30,6 +30,16 @@ def test_failure_rate():
     assert query("failure-rate").rows == [("M2", 2, 4, 1, 9125), ("M1", 2, 6, 0, 0)]
 
 
+def test_failure_rate_counts_a_renamed_drive_once():
+    build_kg(write_csv(Path("b.csv"), "2018-01-11,D,M3,1,5"))
+    assert [row[:4] for row in query("failure-rate").rows] == [("M3", 1, 2, 1), ("M2", 1, 3, 1), ("M1", 2, 6, 0)]
+
+
+def test_an_answer_is_true_when_it_says_yes_or_has_rows():
+    forms = ("ASK {{ ?r kg:smart5 {} }}", "SELECT * {{ ?r kg:smart5 {} }}")
+    assert [bool(query(form.format(value))) for form in forms for value in (24, 25)] == [True, False, True, False]
+
+
 def test_drive_history():
     history = query("drive-history", {"serial": "C"}).to_pandas()
     assert history["date"].tolist() == [date(2018, 1, number) for number in (1, 2, 3)]
@@ -46,6 +56,7 @@ def test_growing_errors_passes_over_steady_and_new_drives():
     [
         ("SELECT * {\n ?s ?p }", "not valid SPARQL at or before line 2"),
         ("SELECT * { ?s kgg:status ?o }", "the prefix 'kgg'"),
+        ("SELECT ?s (COUNT(?o) AS ?n) { ?s ?p ?o }", "GROUP BY"),
         ("DELETE WHERE { ?s ?p ?o }", "is an update"),
         ("failure-rat", "Did you mean 'failure-rate'"),
         ("missing.rq", "not SPARQL, a file or a named query"),

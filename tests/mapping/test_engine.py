@@ -150,6 +150,9 @@ def test_any_text_survives_in_iris_literals_and_blank_nodes(texts):
         ("s: {function: grel:toUpperCase}", r"line 5: toUpperCase needs the parameter"),
         ("po: [[ex:p, {mapping: other}]]", r"line 5: there is no mapping 'other'"),
         ("po: [[ex:p, ex:a~iri, xsd:date]]", r"line 5: only a literal takes a datatype"),
+        ("po: [[ex:p, $(v), xsd:interger]]", r"line 5: xsd:interger is not a datatype. Did you mean 'integer'"),
+        ("po: [[ex:p, $(v), en]]", r"line 5.*write en~lang"),
+        ("po: [[ex:p, ex:a~uri]]", r"line 5: 'uri' is not a type of term. Did you mean 'iri'"),
         ("po: [[ex:p]]", r"line 5: expected \[predicate, object\]"),
         ("po: [[ex:p, x]", r"m.yml, line \d: not valid YAML"),
         ("s: &a {value: *a}", r"nested too deeply"),
@@ -158,6 +161,19 @@ def test_any_text_survives_in_iris_literals_and_blank_nodes(texts):
 def test_a_mistake_is_an_error_with_its_place(body, message):
     with pytest.raises(KgdriveError, match=message):
         run(body, a="id,v\na,1\n\nb,1.7\n")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [('id,v\na,1\nb,"x\nc,2\n', "line 3: a quote opens here"), ("id;v\na;1\n", "`delimiter`"), ("", "is empty")],
+)
+def test_a_broken_table_is_refused(content, message):
+    with pytest.raises(KgdriveError, match=message):
+        run("s: ex:$(id)", a=content)
+
+
+def test_a_quoted_cell_may_hold_line_breaks():
+    check(run("s: ex:$(id)\npo: [[ex:p, $(v)]]", a='id,v\na,"x\ny, z"\n'), r':a :p "x\ny, z" .')
 
 
 def test_a_source_is_never_fetched():

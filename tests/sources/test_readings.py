@@ -37,6 +37,7 @@ SAVED_AS = {
     "title": "Drives by serial number, February\n\n" + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n\n,,,,\n  \n"),
     "capitals": CLEAN.replace(HEADER, HEADER.upper()),
+    "other separators in names": CLEAN.replace("smart_5_raw", "SMART5-raw"),
     "padded": CLEAN.replace(",", " , "),
     "quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
     "index and extra column": "".join(f"{i or ''},{line},x\n" for i, line in enumerate(CLEAN.splitlines())),
@@ -88,6 +89,10 @@ def test_gzip_zip_and_parquet_read_like_csv():
         (CLEAN.replace("model", "smart_5_raw"), r"two columns named 'smart_5_raw'"),
         (CLEAN.encode("utf-16"), r"a.csv is not UTF-8"),
         ("", r"a.csv, line 1"),
+        (f'{HEADER},note\n2018-02-25,A,M,0,1,"soon\n2018-02-25,B,M,1,9,\n', r"line 2: a quote opens here"),
+        (f'{HEADER},note\n2018-02-25,A,M,0,1,"soon', r"line 2: a quote opens here"),
+        (CLEAN.replace(",M 1", ',"M 1'), r"line 2: a quote opens here"),
+        (CLEAN.replace("2018", "2218"), r"line 2, column 'date': 2218-02-25 is outside"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_place(content, message):

@@ -49,6 +49,10 @@ def build_kg(
         raise KgdriveError(f"--date-order {date_order!r} is unknown. {suggest(date_order, DATE_ORDERS)}")
     folder = Workspace(workspace)
     report = add_files(folder, [Path(source) for source in sources], mapping, order)
+    if date_order and report.files_known:
+        log.warning(
+            "A file that was added before keeps its dates. To read them in another order, build a new workspace."
+        )
     if index:
         open_index(folder)
     return report

@@ -22,6 +22,9 @@ from kgdrive.timeline import Floats, Timeline, day_date
 
 log = logging.getLogger(__name__)
 
+_PROCESSORS = {"cpu": "CPU", "cuda": "GPU"}
+_PLAUSIBLE_FAILURE_RATE = 0.5
+
 
 def train_rgcn(
     *,
@@ -47,6 +50,10 @@ def train_rgcn(
     splits.check_learnable(timeline, horizon)
     settings, data = Settings(counters=ERROR_COUNTERS, horizon=horizon, seed=seed), _describe(timeline, manifest)
 
+    if (yearly := 365 * data.failures / data.readings) > _PLAUSIBLE_FAILURE_RATE:
+        log.warning(
+            "These drives fail at %.0f%% a year. If healthy ones were left out, every risk is too high.", 100 * yearly
+        )
     backtest = None if last else _backtest(RGCNPredictor(settings, processor), timeline)
     log.info("Training on %s to %s, on the %s.", data.first_day, data.last_day, _PROCESSORS[processor.type])
     predictor = RGCNPredictor(settings, processor)
@@ -63,9 +70,6 @@ def train_rgcn(
         backtest=backtest,
     )
     return save_model(folder, card, predictor.save())
-
-
-_PROCESSORS = {"cpu": "CPU", "cuda": "GPU"}
 
 
 def _backtest(predictor: RGCNPredictor, timeline: Timeline) -> Trial | None:
@@ -100,5 +104,5 @@ def _describe(timeline: Timeline, manifest: Manifest) -> TrainingData:
         readings=len(timeline),
         failures=len(np.unique(timeline.entity[timeline.failed])),
         mapping=manifest.mapping.name if manifest.mapping else "",
-        simulated=any(entry.simulated for day, entry in manifest.days.items() if day <= last),
+        simulated=manifest.simulated,
     )

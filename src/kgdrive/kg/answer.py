@@ -27,6 +27,9 @@ class Answer:
         else:
             self.columns = ["subject", "predicate", "object"] if self.is_graph else []
 
+    def __bool__(self) -> bool:
+        return bool(self.rows) if self.boolean is None else self.boolean
+
     def stream(self) -> Iterator[tuple[Any, ...]]:
         """The rows as pyoxigraph terms, computed as they are read. They can be read once."""
         if isinstance(self._result, QueryTriples):

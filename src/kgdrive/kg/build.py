@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgdrive.columns import flat
+from kgdrive.errors import KgdriveError
 from kgdrive.files import PathLike
 from kgdrive.kg.drive_mapping import DriveMapping, choose_mapping
 from kgdrive.kg.intake import ORIGIN, Intake
@@ -22,7 +23,7 @@ from kgdrive.progress import progress_bar
 from kgdrive.sources.dates import DateOrder
 from kgdrive.sources.discover import find_files, fingerprint
 from kgdrive.sources.readings import merge_repeats
-from kgdrive.sources.simulated import MODEL_PREFIX
+from kgdrive.sources.simulated import is_simulated
 from kgdrive.sources.spool import DaySpool
 
 _PENDING_FACT_ROWS = 300_000
@@ -110,6 +111,12 @@ class _Build:
     def _add_day(self, day: date, intake: Intake) -> list[TripleTable]:
         """Merge a day's new rows into its stored ones, store its triples, and return its undated facts."""
         rows = intake.spool.take(day)
+        simulated = is_simulated(rows)
+        if self.manifest.days and simulated != self.manifest.simulated:
+            raise KgdriveError(
+                f"{intake.locate(rows, 0)}: real and simulated drives cannot share {self.workspace.root}. "
+                "Name another workspace with -w."
+            )
         old = self._stored_readings(day) if day in self.manifest.days else None
         if old is not None:
             rows = pa.concat_tables([old, rows], promote_options="default")
@@ -127,7 +134,7 @@ class _Build:
             triples=triples.triple_count,
             readings=len(readings),
             failed=readings.filter(pc.equal(readings["failure"], 1))["serial_number"].to_pylist(),
-            simulated=bool(pc.any(pc.starts_with(readings["model"], MODEL_PREFIX)).as_py()),
+            simulated=simulated,
         )
         self.report.days_changed += 1
         self.report.readings_added += len(readings) - (0 if old is None else len(old))

@@ -1,5 +1,6 @@
 """A mapping as `build-kg` uses it: one source, the readings, mapped a day at a time."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date
@@ -11,8 +12,9 @@ from kgdrive.errors import KgdriveError, suggest
 from kgdrive.files import PathLike, read_text, shipped
 from kgdrive.kg.manifest import Manifest, StoredMapping
 from kgdrive.mapping.engine import run_mapping
+from kgdrive.mapping.literals import NUMERIC
 from kgdrive.mapping.parse import parse_mapping
-from kgdrive.mapping.rules import Mapping, Reference, Template, TriplesMap
+from kgdrive.mapping.rules import Mapping, Reference, Template, Term, TriplesMap
 from kgdrive.mapping.tables import TripleTable, compact
 from kgdrive.mapping.terms import Rows
 from kgdrive.sources.discover import column_key
@@ -40,6 +42,13 @@ class DriveMapping:
     def columns(self) -> set[str]:
         return {column_key(reference.column) for reference in self.references}
 
+    @property
+    def numeric_columns(self) -> set[str]:
+        """Those that the mapping uses only as numbers."""
+        terms = (statement.object for rule in self.rules.maps.values() for statement in rule.statements)
+        as_number = Counter(term.value for term in terms if isinstance(term, Term) and _is_numeric(term))
+        return {column_key(use.column) for use, count in Counter(self.references).items() if as_number[use] == count}
+
     def apply(
         self, day: date, readings: pa.Table, locate: Callable[[int], str]
     ) -> tuple[TripleTable, list[TripleTable]]:
@@ -52,6 +61,11 @@ class DriveMapping:
             else:
                 facts += [replace(part, since=pa.repeat(day, len(part))) for part in tables]
         return compact(dated), facts
+
+
+def _is_numeric(term: Term) -> bool:
+    datatype = term.datatype.value if term.datatype else None
+    return isinstance(datatype, Template) and datatype.constant in NUMERIC
 
 
 def _is_dated(rule: TriplesMap) -> bool:

@@ -7,6 +7,7 @@ snapshot, changes that, and renames it into place. A crash leaves only a draft, 
 import json
 import logging
 import shutil
+import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -42,7 +43,7 @@ def open_index(workspace: Workspace) -> Store:
         for path in workspace.index.glob("*"):  # the one before stays, since readers may be on it
             if path != generation:
                 shutil.rmtree(path)
-        draft = workspace.index / "draft"
+        draft = workspace.index / f"draft-{uuid.uuid4().hex}"
         draft.mkdir(parents=True)
         try:
             stale = [name for part, name in parts.items() if manifest.triple_files().get(part) != name]

@@ -1,5 +1,7 @@
 """The first half of a build: every new file is read and checked before anything is stored."""
 
+import logging
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +17,8 @@ from kgdrive.sources.formats import open_table
 from kgdrive.sources.readings import is_smart, is_standard, read_readings, readings_schema
 from kgdrive.sources.spool import DaySpool
 
+log = logging.getLogger(__name__)
+
 # Each row remembers where it came from, for errors that only the mapping can find. Keys hold no capitals.
 ORIGIN = ("File", "Row")
 
@@ -27,7 +31,7 @@ class Intake:
     locators: list[Callable[[int], str]] = field(default_factory=list)
 
     def read(self, paths: Sequence[Path], date_order: DateOrder | None) -> None:
-        schema = readings_schema(self.mapping.columns)
+        schema = readings_schema(self.mapping.columns, self.mapping.numeric_columns)
         files = [file for path in paths for file in tables_in(path)]
         with progress_bar("Reading", sum(file.size for file in files)) as advance:
             for file in files:
@@ -41,6 +45,9 @@ class Intake:
                 advance(file.size * left)
                 self.locators.append(raw.locate)
                 self.columns_seen.update(raw.columns)
+        unread = self.columns_seen - self.mapping.columns
+        if odd := sorted(name for name in unread if re.match(r"smart\W?_?\d", name) and not is_smart(name)):
+            log.warning("Not read: the column(s) %s. SMART columns are named like smart_5_raw.", ", ".join(odd[:5]))
 
     def check_own_columns(self) -> None:
         """A column that is not Backblaze's and is in no file is a slip of the pen."""

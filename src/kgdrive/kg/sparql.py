@@ -82,6 +82,8 @@ def _explain(query: Query, error: str) -> str:
     code = re.sub(r"""<[^\s>]*>|"[^"\n]*"|'[^'\n]*'|#.*""", " ", query.text)
     if unknown := [name for name in re.findall(r"(?<![\w:?$.-])([A-Za-z][\w-]*):", code) if name not in declared]:
         return f"{query.place} uses the prefix {unknown[0]!r}, which is unknown. Add PREFIX {unknown[0]}: <IRI>."
+    if "variable that is unbound" in error:
+        return f"{query.place} selects a variable that is neither grouped nor aggregated. Add it to GROUP BY."
     if not (found := re.match(r"error at (\d+):(\d+): (.*)", error, re.DOTALL)):
         return f"{query.place} is not valid SPARQL: {error}"
     expected = found[3] if len(found[3]) < 80 and "\n" not in found[3] else "check the spelling and the brackets"

@@ -3,8 +3,9 @@
 import logging
 import os
 import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -22,6 +23,7 @@ from kgdrive.mapping.tables import TripleTable
 log = logging.getLogger(__name__)
 
 _MANIFEST = "kgdrive-manifest.json"
+_GRACE_SECONDS = 24 * 3600
 _RESTORE = "Restore it from a backup, or build a new workspace."
 
 
@@ -72,7 +74,7 @@ class Workspace:
 
     @contextmanager
     def locked(self, part: str) -> Iterator[None]:
-        lock = FileLock(self.root / f".{part}.lock")
+        lock = FileLock(self._lock_file(part))
         try:
             lock.acquire(blocking=False)
         except Timeout:
@@ -100,22 +102,39 @@ class Workspace:
             finally:
                 after = self.manifest()
                 if is_new and not after.sources:
-                    shutil.rmtree(self.root)
+                    self._remove()
                 else:
-                    # The state before stays for now, for readers that are on it and for the index to catch up.
-                    self._remove_all_but(found if after == before else before.files() | after.files())
+                    self._tidy(found, before.files(), after.files())
 
     def _check_usable(self) -> None:
+        # Listed first, as another writer may be creating the workspace, manifest first.
+        is_used = any(path.name != "lost+found" for path in self.root.glob("[!.]*"))
         if is_workspace(self.root):
             self.manifest()
-        elif self.root.exists() and (
-            not self.root.is_dir()
-            or any(not path.name.startswith(".") and path.name != "lost+found" for path in self.root.iterdir())
-        ):
+        elif self.root.is_file():
+            raise KgdriveError(f"{self.root} is a file. Name a folder with -w.")
+        elif is_used:
             raise KgdriveError(f"{self.root} holds other things, and no {_MANIFEST}. Name a new folder with -w.")
 
-    def _remove_all_but(self, keep: set[str]) -> None:
+    def _remove(self) -> None:
+        """Undo a first build. The lock goes last, since a writer that waits for it starts at once."""
+        for folder in (self.scratch, self.tables):
+            shutil.rmtree(folder, ignore_errors=True)
+        (self.root / _MANIFEST).unlink()
+        with suppress(OSError):
+            self._lock_file("tables").unlink()
+            self.root.rmdir()
+
+    def _lock_file(self, part: str) -> Path:
+        return self.root / f".{part}.lock"
+
+    def _tidy(self, found: set[str], before: set[str], after: set[str]) -> None:
+        """Replaced tables stay for a day, for readers that are on them and for the index to catch up."""
         shutil.rmtree(self.scratch, ignore_errors=True)
         for path in [*self.tables.glob("*.parquet"), *self.tables.glob(".*.draft")]:
-            if path.name not in keep:
+            if path.name in after:
+                continue
+            if path.name in before:
+                path.touch()
+            elif path.name not in found or (before != after and time.time() - path.stat().st_mtime > _GRACE_SECONDS):
                 path.unlink()

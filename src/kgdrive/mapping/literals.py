@@ -32,6 +32,11 @@ _INTEGER_RANGES = {
     "unsignedByte": (0, 2**8 - 1),
 }
 NUMERIC = frozenset(XSD + name for name in (*_INTEGER_RANGES, "decimal", "double", "float", "boolean"))
+XSD_NAMES = frozenset(
+    [*_INTEGER_RANGES, "decimal", "double", "float", "boolean", "date", "dateTime", "dateTimeStamp", "time", "duration",
+     "dayTimeDuration", "yearMonthDuration", "gYear", "gYearMonth", "gMonth", "gMonthDay", "gDay", "string",
+     "normalizedString", "token", "language", "Name", "NCName", "NMTOKEN", "anyURI", "hexBinary", "base64Binary"]
+)  # fmt: skip
 
 
 def language_tag(text: str) -> str:

@@ -9,8 +9,8 @@ from pyoxigraph import NamedNode
 from kgdrive.errors import suggest
 from kgdrive.mapping.document import Node, items_of
 from kgdrive.mapping.functions import FUNCTIONS, NAMESPACES
-from kgdrive.mapping.literals import language_tag
-from kgdrive.mapping.rules import Call, Expression, Join, Kind, Reference, Template, Term
+from kgdrive.mapping.literals import XSD_NAMES, language_tag
+from kgdrive.mapping.rules import XSD, Call, Expression, Join, Kind, Reference, Template, Term
 
 CONDITIONS = "conditions condition c"
 _FUNCTION, _PARAMETERS, _VALUE = "function fn f", "parameters pms", "value v"
@@ -80,7 +80,7 @@ class TermParser:
 
     def _plain_term(self, node: Node, kind: Kind) -> Term:
         text = node.text()
-        if marked := re.fullmatch(r"(.*)~(iri|blank|blanknode|literal)", text, re.DOTALL):
+        if marked := re.fullmatch(r"(.*)~(ir[il]|ur[il]|b(?:lank|node)\w*|literal)", text, re.DOTALL | re.IGNORECASE):
             text, kind = marked[1], self._kind(node, marked[2])
         if kind == "iri" and not text.startswith("$("):
             text = self._expand(node, text)
@@ -104,7 +104,13 @@ class TermParser:
 
     def _with_datatype(self, term: Term, node: Node) -> Term:
         self._check_plain_literal(term, node)
-        return replace(term, datatype=self._plain_term(node, "iri"))
+        if re.fullmatch(r"[a-z]{2}(-\w+)?", node.text()):
+            raise node.error(f"{node.text()!r} is not a datatype. For a language, write {node.text()}~lang.")
+        datatype = self._plain_term(node, "iri")
+        iri = datatype.value.constant if isinstance(datatype.value, Template) else None
+        if iri and iri.startswith(XSD) and (name := iri.removeprefix(XSD)) not in XSD_NAMES:
+            raise node.error(f"xsd:{name} is not a datatype. {suggest(name, XSD_NAMES)}")
+        return replace(term, datatype=datatype)
 
     def _with_language(self, term: Term, node: Node, text: str) -> Term:
         self._check_plain_literal(term, node)

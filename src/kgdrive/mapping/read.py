@@ -2,10 +2,13 @@
 
 import csv
 import io
+import re
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
@@ -46,6 +49,10 @@ def _read_csv(source: Source, path: Path) -> Rows:
         records = csv.reader(file, delimiter=source.delimiter)
         names = next(filter(None, records), [])
         header_lines, has_rows = records.line_num, any(records)
+    if not names:
+        raise KgdriveError(f"{path} is empty. Its first line must name the columns.")
+    if len(names) == 1 and (other := re.search("[,;\t]", names[0].replace(source.delimiter, ""))):
+        raise KgdriveError(f"{path} seems to be separated by {other[0]!r}. Declare its `delimiter` at {source.place}.")
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise KgdriveError(f"{path}, line {header_lines}: two columns are named {repeated[0]!r}. Rename one.")
     if not has_rows:
@@ -60,4 +67,19 @@ def _read_csv(source: Source, path: Path) -> Rows:
             column_types=dict.fromkeys(names, pa.string()), null_values=["", *source.nulls], strings_can_be_null=True
         ),
     )
+    if any(pc.any(pc.match_substring_regex(column, "[\r\n]")).as_py() for column in table.columns):
+        with text() as file:
+            _refuse_stray_quote(csv.reader(file, delimiter=source.delimiter, strict=True), path)
     return Rows(table, locate)
+
+
+def _refuse_stray_quote(records: Any, path: Path) -> None:
+    """pyarrow lets a quote that is never closed swallow the rest of the file."""
+    line = 1
+    try:
+        for _ in records:
+            line = records.line_num + 1
+    except csv.Error as error:
+        raise KgdriveError(
+            f"{path}, line {line}: a quote opens here and is not closed ({error}). Correct it."
+        ) from None

@@ -40,7 +40,9 @@ class DateReader:
             days = map_distinct(cells.cast(pa.string()), self._read, pa.date32())
         plausible = pc.and_(pc.greater_equal(days, _FIRST), pc.less_equal(days, _LAST)).fill_null(False)
         if (row := pc.index(plausible, False).as_py()) >= 0:
-            raise CellError(row, f"the date is empty, or outside {_FIRST.year} to {_LAST.year}. Correct the row.")
+            found = days[row].cast(pa.string()).as_py()
+            problem = f"{found} is outside {_FIRST.year} to {_LAST.year}" if found else "the date is empty"
+            raise CellError(row, f"{problem}. Correct the row.")
         return days
 
     def _read(self, text: str) -> date:

@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import logging
 import os
+import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -44,7 +45,9 @@ class RawTable:
 
 
 def column_key(name: str) -> str:
-    return "_".join(name.lower().split())
+    key = "_".join(name.lower().split())
+    smart = re.fullmatch(r"smart[_-]?0*(\d+)[_-]?(raw|normali[sz]ed)", key)
+    return f"smart_{smart[1]}_{smart[2].replace('ised', 'ized')}" if smart else key
 
 
 def find_files(sources: Sequence[Path], leave_out: Callable[[Path], bool]) -> list[Path]:

@@ -6,9 +6,10 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
+from typing import IO
 
 import pyarrow as pa
 import pyarrow.csv
@@ -19,6 +20,7 @@ from kgdrive.sources.discover import RawTable, TableFile, column_key
 
 _HEADER_WITHIN_LINES = 50
 _SERIAL_HEADER = re.compile(r"""([,;\t|]?)[ "]*serial[_ ]number[ "]*([,;\t|]?)""", re.IGNORECASE)
+_END = "(the end of the file)"
 _CSV_BLOCK_BYTES = 4 << 20
 _PARQUET_BATCH_ROWS = 200_000
 
@@ -61,6 +63,25 @@ def _text(file: TableFile) -> io.TextIOWrapper:
     return io.TextIOWrapper(file.open(), encoding="utf-8-sig", newline="")
 
 
+class _QuoteWatch(io.RawIOBase):
+    """Notes whether a stream has any quote, so that files without one are read only once."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream, self.saw_quote = stream, False
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int = -1) -> bytes:
+        chunk = self._stream.read(size)
+        self.saw_quote |= b'"' in chunk
+        return chunk
+
+    def close(self) -> None:
+        self._stream.close()
+        super().close()
+
+
 @dataclass(frozen=True)
 class _Csv:
     file: TableFile
@@ -87,7 +108,7 @@ class _Csv:
     def batches(self, wanted: Sequence[str]) -> Iterator[tuple[pa.RecordBatch, float]]:
         if not self.has_rows:
             return
-        with _readable(self.file), self.file.open() as stream:
+        with _readable(self.file), _QuoteWatch(self.file.open()) as stream:
             try:
                 for batch in pyarrow.csv.open_csv(
                     stream,
@@ -96,6 +117,7 @@ class _Csv:
                     ),
                     pyarrow.csv.ParseOptions(
                         delimiter=self.delimiter,
+                        newlines_in_values=True,
                         invalid_row_handler=lambda row: "skip" if self._is_filler([row.text]) else "error",
                     ),
                     pyarrow.csv.ConvertOptions(
@@ -107,8 +129,10 @@ class _Csv:
                 ):
                     yield batch, _CSV_BLOCK_BYTES / max(self.file.size, 1)
             except pa.ArrowInvalid:
-                self._refuse_ragged_row()
+                self._refuse_broken_row()
                 raise
+            if stream.saw_quote:  # pyarrow lets a stray quote swallow the rows after it
+                self._refuse_broken_row()
 
     def locate(self, row: int) -> str:
         lines = (line for line, cells in self._records() if len(cells) == len(self.columns))
@@ -120,13 +144,29 @@ class _Csv:
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """A slow second reading that knows its line numbers, for messages."""
         with _readable(self.file), _text(self.file) as text:
-            records = csv.reader(islice(text, self.header_line, None), delimiter=self.delimiter)
+            records = csv.reader(chain(islice(text, self.header_line, None), [_END]), delimiter=self.delimiter)
             line = self.header_line + 1
-            for cells in records:
-                yield line, cells
-                line = self.header_line + records.line_num + 1
+            with suppress(csv.Error):  # a cell without end
+                for cells in records:
+                    if cells == [_END]:
+                        return
+                    spans_lines = self.header_line + records.line_num > line
+                    if spans_lines and self._swallows_rows(cells):
+                        break
+                    yield line, cells
+                    line = self.header_line + records.line_num + 1
+        raise KgdriveError(
+            f"{self.file.name}, line {line}: a quote opens here and runs into later rows. Close or remove it."
+        )
 
-    def _refuse_ragged_row(self) -> None:
+    def _swallows_rows(self, cells: list[str]) -> bool:
+        """A note may hold line breaks, but not the file's end or what looks like a row."""
+        later_lines = self.delimiter.join(cells).splitlines()[1:]
+        return cells[-1].endswith(_END) or any(
+            line.count(self.delimiter) >= len(self.columns) - 1 for line in later_lines
+        )
+
+    def _refuse_broken_row(self) -> None:
         for line, cells in self._records():
             if len(cells) != len(self.columns) and not self._is_filler(cells):
                 column = self.columns[min(len(cells), len(self.columns)) - 1]

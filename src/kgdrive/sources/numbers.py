@@ -42,6 +42,19 @@ def capacities(cells: pa.Array, decimal_point: bool) -> pa.Array:
     return keep_where(pc.greater(exact, 0), exact)
 
 
+def number_text(cells: pa.Array, decimal_point: bool) -> pa.Array:
+    """Any number as text with a decimal point, or null. Text that is no number stays, for its reader to refuse."""
+    text = without_missing(cells)
+    if decimal_point:
+        return text
+    return pc.replace_substring_regex(text, r"^([+-]?\d+),(\d\d?|\d{4,})$", r"\1.\2")  # 1,234 may be thousands
+
+
+def without_missing(cells: pa.Array) -> pa.Array:
+    text = cells.cast(pa.string())
+    return keep_where(pc.invert(pc.is_in(pc.utf8_lower(text), pa.array(sorted(_MISSING)))), text)
+
+
 def flags(cells: pa.Array, decimal_point: bool) -> pa.Array:
     values = whole_numbers(cells, decimal_point)
     if (row := pc.index(pc.is_in(values, pa.array([0, 1])), False).as_py()) >= 0:

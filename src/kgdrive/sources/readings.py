@@ -1,7 +1,7 @@
 """The checked table of readings: one row for each drive and day, with typed and decoded columns."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +17,7 @@ from kgdrive.sources.smart import model_name, unpack
 
 REQUIRED = ("date", "serial_number", "failure")
 _SMART = re.compile(r"smart_(\d+)_(raw|packed|normalized)")
+_NUMERIC = {b"text": b"number"}
 _WHOLE = ("failure", "capacity_bytes", "cluster_id", "vault_id", "pod_id", "pod_slot_num")
 
 
@@ -29,11 +30,14 @@ def is_standard(column: str) -> bool:
     return is_smart(column) or column in (*REQUIRED, *_WHOLE, "model", "datacenter", "is_legacy_format")
 
 
-def readings_schema(columns: Iterable[str]) -> pa.Schema:
+def readings_schema(columns: Iterable[str], numeric: Container[str] = ()) -> pa.Schema:
+    """A column that is not Backblaze's stays text. `numeric` marks those whose text is meant as a number."""
+
     def arrow_type(name: str) -> pa.DataType:
         return pa.date32() if name == "date" else pa.int64() if name in _WHOLE or is_smart(name) else pa.string()
 
-    return pa.schema((name, arrow_type(name)) for name in dict.fromkeys([*REQUIRED, "model", *sorted(columns)]))
+    names = dict.fromkeys([*REQUIRED, "model", *sorted(columns)])
+    return pa.schema(pa.field(name, arrow_type(name), metadata=_NUMERIC if name in numeric else None) for name in names)
 
 
 def read_readings(
@@ -123,12 +127,14 @@ class _Batch:
             "serial_number": _serial_numbers,
             "failure": lambda cells: numbers.flags(cells, point),
             "capacity_bytes": lambda cells: numbers.capacities(cells, point),
-            "model": lambda cells: map_distinct(cells.cast(pa.string()), model_name, pa.string()),
+            "model": lambda cells: map_distinct(numbers.without_missing(cells), model_name, pa.string()),
         }
         columns = {}
         for name in self.cells:
             if name in _WHOLE or is_smart(name):
                 readers.setdefault(name, lambda cells: numbers.whole_numbers(cells, point))
+            elif schema.field(name).metadata == _NUMERIC:
+                readers.setdefault(name, lambda cells: numbers.number_text(cells, point))
             columns[name] = self._read(name, readers.get(name, lambda cells: cells.cast(pa.string())))
         models = columns.get("model", pa.nulls(len(self.rows), pa.string()))
         for name, cells in self.cells.items():

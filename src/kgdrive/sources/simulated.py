@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import NDArray
 
-MODEL_PREFIX = "SIMULATED "
+_MODEL_PREFIX = "SIMULATED "
 FIRST_DAY = date(2025, 1, 1)
 
 # Terabytes, share of the fleet, failures for each drive-year. The rates are well above real ones,
@@ -18,6 +19,11 @@ _MODELS = ((4, 0.3, 0.25), (8, 0.4, 0.12), (16, 0.3, 0.06))
 _SILENT_FAILURES = 0.3
 _HARMLESS_BURSTS_A_YEAR = 0.12
 _RETIREMENTS_A_YEAR = 0.15
+
+
+def is_simulated(readings: pa.Table) -> bool:
+    by_model = pc.starts_with(readings["model"], _MODEL_PREFIX).fill_null(False)
+    return pc.any(pc.or_(by_model, pc.match_substring_regex(readings["serial_number"], r"^SIM\d{5}$"))).as_py()
 
 
 def write_fleet(folder: Path, drives: int, days: int, seed: int) -> None:
@@ -49,7 +55,7 @@ def simulate_days(drives: int, days: int, seed: int) -> Iterator[tuple[date, pa.
     counts[5] += 8 * random.geometric(0.2, drives) * (random.random(drives) < 0.04)  # old damage that never grows
     identity = {
         "serial_number": np.array([f"SIM{number:05}" for number in range(drives)]),
-        "model": np.array([f"{MODEL_PREFIX}{size}TB" for size in terabytes])[kind],
+        "model": np.array([f"{_MODEL_PREFIX}{size}TB" for size in terabytes])[kind],
         "capacity_bytes": terabytes[kind] * 10**12,
     }
     for today in range(days):
