@@ -169,6 +169,11 @@ def test_a_model_has_one_spelling():
     assert {row["model"] for row in read(path)} == {"WDC WUH721414ALE6L4"}
 
 
+def test_padding_and_the_form_of_accents_make_no_second_model():
+    path = write_csv(Path("a.csv"), "2018-01-01,A,Caf\u00e9\0\0,0,1", "2018-01-02,A,Cafe\u0301,0,1")
+    assert {row["model"] for row in read(path)} == {"Caf\u00e9"}
+
+
 def test_of_repeated_rows_the_later_wins_but_a_failure_stays():
     rows = pa.table({"serial_number": list("BABAC"), "failure": [1, 0, 0, 0, 0], "value": [1, 2, 3, 2, 5]})
     merged, conflicts = merge_repeats(rows, rows.column_names)

@@ -1,6 +1,7 @@
 """What drives mean by their raw values and model names."""
 
 import re
+import unicodedata
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -42,5 +43,6 @@ def unpack(attribute: int, raw: pa.Array, rounded: pa.Array, models: pa.Array) -
 
 def model_name(reported: str) -> str:
     """One spelling for a model that is reported both with and without its maker."""
-    name = re.sub(r"^Seagate (?=ST\d)", "", " ".join(reported.split()), flags=re.IGNORECASE)
+    words = unicodedata.normalize("NFC", reported).replace("\0", " ").split()
+    name = re.sub(r"^Seagate (?=ST\d)", "", " ".join(words), flags=re.IGNORECASE)
     return next((f"{vendor} {name}" for part, vendor in _VENDORS.items() if re.match(part, name)), name)
