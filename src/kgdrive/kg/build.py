@@ -117,6 +117,7 @@ class _Build:
                 f"{intake.locate(rows, 0)}: real and simulated drives cannot share {self.workspace.root}. "
                 "Name another workspace with -w."
             )
+        self.manifest.simulated = simulated
         old = self._stored_readings(day) if day in self.manifest.days else None
         if old is not None:
             rows = pa.concat_tables([old, rows], promote_options="default")
@@ -134,7 +135,6 @@ class _Build:
             triples=triples.triple_count,
             readings=len(readings),
             failed=readings.filter(pc.equal(readings["failure"], 1))["serial_number"].to_pylist(),
-            simulated=simulated,
         )
         self.report.days_changed += 1
         self.report.readings_added += len(readings) - (0 if old is None else len(old))

@@ -18,7 +18,6 @@ class Day(BaseModel):
     triples: int
     readings: int
     failed: list[str]  # serial numbers
-    simulated: bool
 
 
 class Facts(BaseModel):
@@ -34,6 +33,7 @@ class Manifest(Versioned):
     days: dict[date, Day]
     facts: Facts | None
     sources: list[str]  # digests of the files that were added
+    simulated: bool  # real and simulated drives never share a workspace
 
     def triple_files(self) -> dict[str, str]:
         """The file of each part of the graph. No triple is in two parts."""
@@ -42,7 +42,3 @@ class Manifest(Versioned):
 
     def files(self) -> set[str]:
         return {*self.triple_files().values(), *(day.readings_file for day in self.days.values())}
-
-    @property
-    def simulated(self) -> bool:
-        return any(day.simulated for day in self.days.values())

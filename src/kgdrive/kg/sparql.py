@@ -44,8 +44,9 @@ def prepare(query: PathLike, values: Mapping[str, Value]) -> Query:
         terms = {Variable(k): v if isinstance(v, Literal | NamedNode) else Literal(v) for k, v in values.items()}
     except ValueError as error:
         raise KgdriveError(f"--set takes the name of a variable, without the `?`: {error}.") from None
-    _check(Query(text, place, terms))
-    return Query(text, place, terms)
+    prepared = Query(text, place, terms)
+    _check(prepared)
+    return prepared
 
 
 def _find(query: PathLike) -> tuple[str, str]:
@@ -59,13 +60,16 @@ def _find(query: PathLike) -> tuple[str, str]:
     return text, "The query"
 
 
+def _defused(text: str) -> str:
+    return re.sub(r"(?i)(ser)v(ice)", r"\1w\2", text)
+
+
 def _check(query: Query) -> None:
     # Oxigraph would follow SERVICE onto the network, and cannot be told not to. With that word misspelt the query
     # still parses, unless it was the keyword: so Oxigraph's own parser tells keyword from text.
-    defused = re.sub(r"(?i)(ser)v(ice)", r"\1w\2", query.text)
-    values = {Variable(re.sub(r"(?i)(ser)v(ice)", r"\1w\2", name.value)): term for name, term in query.values.items()}
+    values = {Variable(_defused(name.value)): term for name, term in query.values.items()}
     try:
-        Query(defused, query.place, values).run(Store())
+        Query(_defused(query.text), query.place, values).run(Store())
     except SyntaxError as error:
         raise KgdriveError(_explain(query, str(error))) from None
     except RuntimeError as error:

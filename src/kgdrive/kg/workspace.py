@@ -93,7 +93,7 @@ class Workspace:
         self.root.mkdir(parents=True, exist_ok=True)
         with self.locked("tables"):
             if not is_workspace(self.root):
-                self.commit(Manifest(mapping=None, days={}, facts=None, sources=[]))
+                self.commit(Manifest(mapping=None, days={}, facts=None, sources=[], simulated=False))
             before, found = self.manifest(), {path.name for path in self.tables.glob("*.parquet")}
             shutil.rmtree(self.scratch, ignore_errors=True)
             self.scratch.mkdir()

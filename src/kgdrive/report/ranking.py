@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from kgdrive.api.predict import GROWTH_DAYS
 from kgdrive.report.text import count, table
 
 _HEADINGS = {
@@ -25,7 +26,7 @@ def describe_ranking(ranked: pd.DataFrame, top: int, by_reading: bool) -> str:
     rows = (
         [f"{row['date']:%Y-%m-%d}"] * by_reading
         + [row["serial_number"], "-" if pd.isna(row["model"]) else row["model"], _percent(row["risk"])]
-        + [_counter(row[name], row[f"{name}_growth_7d"]) for name in counters]
+        + [_counter(row[name], row[f"{name}_growth_{GROWTH_DAYS}d"]) for name in counters]
         for row in shown.to_dict("records")
     )
     simulated, days = "simulated " * ranked.attrs["simulated"], count(ranked.attrs["horizon"], "day")
@@ -34,7 +35,7 @@ def describe_ranking(ranked: pd.DataFrame, top: int, by_reading: bool) -> str:
     else:
         title = f"{count(len(ranked), f'{simulated}drive')} at work on {ranked['date'].max():%Y-%m-%d}."
         title += f" Expected to fail within {days}: {ranked['risk'].sum():,.1f}."
-    legend = f"risk: the chance of failure within {days}. In brackets: growth over the last 7 days."
+    legend = f"risk: the chance of failure within {days}. In brackets: growth over the last {GROWTH_DAYS} days."
     return f"{title}\n\n{table(header, rows)}\n\n{legend}"
 
 

@@ -42,10 +42,10 @@ class Batcher:
         part, lags = self.timeline.take(rows), self.settings.lags
         needed = part.day >= day_number(since)
         for _ in range(0 if needed.all() else self.settings.layers):
-            senders = np.concatenate(
-                [np.flatnonzero(needed), *(_senders(part, np.flatnonzero(needed), n) for n in lags)]
-            )
-            needed[senders[senders >= 0]] = True
+            receivers = np.flatnonzero(needed)
+            for lag in lags:
+                senders = _senders(part, receivers, lag)
+                needed[senders[senders >= 0]] = True
         readings = np.flatnonzero(needed)
         node = np.append(np.where(needed, np.cumsum(needed) - 1, -1), -1)  # the last place answers for "no row"
 
