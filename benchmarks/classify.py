@@ -14,9 +14,9 @@ import torch
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 import kgdrive
-from kgdrive.api.classify import convert, leave_out
-from kgdrive.api.node_labels import LabelReader, read_rdf
-from kgdrive.rgcn.classifier import Recipe, classify_nodes
+from kgdrive.experiments.classify import convert, leave_out
+from kgdrive.experiments.node_labels import LabelReader, read_rdf
+from kgdrive.rgcn.classifier import ClassifierSettings, classify_nodes
 
 # The columns, and the accuracy in Schlichtkrull et al. 2018.
 DATA = {"aifb": ("person", "label_affiliation", 0.9583), "mutag": ("bond", "label_mutagenic", 0.7323)}
@@ -39,7 +39,7 @@ def score(folder: Path, node_column: str, label_column: str, published: float) -
     )
 
 
-def cross_validate(folder: Path, node_column: str, label_column: str, recipe: Recipe) -> None:
+def cross_validate(folder: Path, node_column: str, label_column: str, recipe: ClassifierSettings) -> None:
     store = read_rdf(next(folder.glob("*.nt.gz")))
     known = LabelReader(store, node_column, label_column).read(folder / "trainingSet.tsv", needs_labels=True)
     leave_out(store, known)
@@ -65,4 +65,4 @@ if __name__ == "__main__":
             score(arguments.folder / name, nodes, labels, published)
         else:
             settings = {key: json.loads(value) for key, value in (pair.split("=") for pair in arguments.cross_validate)}
-            cross_validate(arguments.folder / name, nodes, labels, Recipe(**settings))
+            cross_validate(arguments.folder / name, nodes, labels, ClassifierSettings(**settings))

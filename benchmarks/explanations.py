@@ -18,11 +18,12 @@ from pathlib import Path
 
 import numpy as np
 
-from kgdrive.api.explain import explain_drive
-from kgdrive.api.forecast import Forecast
-from kgdrive.api.occlusion import stacked
-from kgdrive.kg.workspace import Workspace
-from kgdrive.timeline import Timeline, day_date, day_number
+from kgdrive._common.days import day_date, day_number
+from kgdrive.fleet.explain import explain_drive
+from kgdrive.fleet.ranking import ScoredFleet
+from kgdrive.forecast.occlusion import stacked
+from kgdrive.graph.timeline import Timeline
+from kgdrive.workspace.folder import Workspace
 
 GOAL_SHARE, GOAL_SECONDS, DRAWS = 0.9, 10, 10
 
@@ -35,7 +36,7 @@ def without(history: Timeline, names: list[str]) -> Timeline:
     )
 
 
-def riskiest(forecast: Forecast, count: int) -> np.ndarray:
+def riskiest(forecast: ScoredFleet, count: int) -> np.ndarray:
     """On every seventh day after the training, the working drives of highest risk; each drive once."""
     timeline, first = forecast.fleet.timeline, day_number(forecast.card.data.last_day + timedelta(1))
     rows = np.flatnonzero((timeline.day >= first) & ((timeline.day - first) % 7 == 0) & ~timeline.failed)
@@ -50,7 +51,7 @@ def main() -> None:
     parser.add_argument("--drives", type=int, default=200)
     args = parser.parse_args()
     workspace, random = Workspace(args.workspace), np.random.default_rng(0)
-    forecast = Forecast.load(workspace, workspace.manifest(), args.model, "cpu", history_days=10**6)
+    forecast = ScoredFleet.load(workspace, workspace.manifest(), args.model, "cpu", history_days=10**6)
     fleet, disks, rows = forecast.fleet, forecast.disks, riskiest(forecast, args.drives)
     serials = fleet.names(fleet.serials, rows).to_pylist()
 

@@ -14,13 +14,13 @@ import pandas as pd
 import pyarrow as pa
 
 import kgdrive
-from kgdrive.api.fleet import Fleet
-from kgdrive.api.predictors import new_predictor
+from kgdrive._common.days import day_number
+from kgdrive._common.files import shipped
 from kgdrive.evaluation.metrics import measure
-from kgdrive.files import shipped
-from kgdrive.kg.workspace import Workspace
+from kgdrive.forecast.history import FleetHistory
+from kgdrive.forecast.predictors import new_predictor
 from kgdrive.sources.simulated import FIRST_DAY, simulate_days
-from kgdrive.timeline import day_number
+from kgdrive.workspace.folder import Workspace
 
 DRIVES, DAYS, ROOMS, TRAINING_DAYS = 3000, 240, 30, 150
 DAMP_HAZARD = 0.006  # a day, at 70% and above
@@ -52,7 +52,7 @@ def simulate() -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def scores(workspace: Workspace, kind: str, seeds: int) -> list[float]:
-    disks, until = Fleet.load(workspace, workspace.manifest()).hard_disks(), FIRST_DAY + timedelta(TRAINING_DAYS)
+    disks, until = FleetHistory.load(workspace, workspace.manifest()).hard_disks(), FIRST_DAY + timedelta(TRAINING_DAYS)
     since: date = until + timedelta(1)
     found = []
     for seed in range(seeds):

@@ -19,11 +19,12 @@ from tempfile import TemporaryDirectory
 from pyoxigraph import RdfFormat, parse
 
 import kgdrive
-from kgdrive.kg import index, resume
-from kgdrive.kg.models import load_model, model_names
-from kgdrive.kg.workspace import Workspace, is_workspace
+from kgdrive.ingest import checkpoint as resume
 from kgdrive.mapping.nquads import joined, quad_lines
 from kgdrive.sources.simulated import FIRST_DAY, write_fleet
+from kgdrive.sparql import index
+from kgdrive.workspace.folder import Workspace, is_workspace
+from kgdrive.workspace.models import load_model, model_names
 
 COMMANDS = {
     "build-kg": lambda root: kgdrive.build_kg("days", "correction.csv", context="firmware", workspace=root),
@@ -107,8 +108,10 @@ def copy(source, target):
 
 def main(command, kills, seed):
     processes, chance, found = multiprocessing.get_context("forkserver"), random.Random(seed), Counter()
-    heavy = {"train-rgcn": ["kgdrive.api.train"]}.get(command, ["kgdrive.api.rules", "kgdrive.kg.rules.daily"])
-    processes.set_forkserver_preload(["kgdrive.api.knowledge", "pandas", *heavy])
+    heavy = {"train-rgcn": ["kgdrive.forecast.train"]}.get(
+        command, ["kgdrive.reasoning.infer", "kgdrive.reasoning.rules.daily"]
+    )
+    processes.set_forkserver_preload(["kgdrive.ingest.build", "pandas", *heavy])
     with_sparql = command != "train-rgcn"
     prepare(command)
     _, seconds = run_apart(processes, command, whole := copy("before", "undisturbed"))

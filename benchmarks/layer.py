@@ -15,10 +15,10 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.nn import RGCNConv
 
-from kgdrive.api.paper import ATTRIBUTES
+from kgdrive.experiments.paper import ATTRIBUTES
+from kgdrive.forecast.rgcn.settings import Settings
 from kgdrive.rgcn import Relations, RGCNLayer
 from kgdrive.rgcn.layer import Relation
-from kgdrive.rgcn.settings import Settings
 from kgdrive.rgcn.value_graph import ValueGraph
 
 READINGS, DEFAULT = 250_000, Settings()

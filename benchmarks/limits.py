@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from kgdrive import limits
+from kgdrive._common import limits
 
 MEMORY_CAP = 1 << 30
 CPU_SECONDS_CAP = 20

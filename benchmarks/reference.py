@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 import kgdrive
-from kgdrive.api.fleet import Fleet
-from kgdrive.kg.workspace import Workspace
-from kgdrive.timeline import Timeline, day_date
+from kgdrive._common.days import day_date
+from kgdrive.forecast.history import FleetHistory
+from kgdrive.graph.timeline import Timeline
+from kgdrive.workspace.folder import Workspace
 
 HORIZON = 30
 SPLITS = {
@@ -36,7 +37,7 @@ class History:
         if kgdrive.build_kg(source, index=False, workspace=workspace.root).files_read:
             kgdrive.infer(*RULES, workspace=workspace.root)
         self.manifest = workspace.manifest()
-        fleet = Fleet.load(workspace, self.manifest)
+        fleet = FleetHistory.load(workspace, self.manifest)
         self.with_rules = fleet.hard_disks()
         self.disks = replace(self.with_rules, links={k: v for k, v in self.with_rules.links.items() if k != "sign"})
         self.first_day = day_date(self.disks.day.min())

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from reference import SPLITS, History, arguments
 
-from kgdrive.api.predictors import ERROR_COUNTERS, new_predictor
 from kgdrive.evaluation.bootstrap import resampled_ap
-from kgdrive.rgcn.predictor import RGCNPredictor
-from kgdrive.rgcn.settings import Settings
+from kgdrive.forecast.predictors import ERROR_COUNTERS, new_predictor
+from kgdrive.forecast.rgcn.predictor import RGCNPredictor
+from kgdrive.forecast.rgcn.settings import Settings
 
 
 def variants(history: History) -> dict:

@@ -15,11 +15,11 @@ from time import perf_counter
 from pyoxigraph import RdfFormat, Store
 
 import kgdrive
-from kgdrive.kg.derived import in_graphs
-from kgdrive.kg.rules.parts import read_table
-from kgdrive.kg.vocabulary import PREFIXES
-from kgdrive.kg.workspace import Workspace
 from kgdrive.mapping.nquads import joined, quad_lines
+from kgdrive.workspace.derived import in_graphs
+from kgdrive.workspace.folder import Workspace
+from kgdrive.workspace.parts import read_table
+from kgdrive.workspace.vocabulary import PREFIXES
 
 
 def plain_seconds(workspace: Workspace) -> float:

@@ -10,12 +10,12 @@ from datetime import date
 import numpy as np
 from reference import HORIZON, SPLITS, History, arguments
 
-from kgdrive.api.predictors import ERROR_COUNTERS, STARTER, STARTER_FOLDER, make_card, new_predictor
-from kgdrive.api.words import label
-from kgdrive.kg.models import write_model
-from kgdrive.rgcn.predictor import RGCNPredictor
-from kgdrive.rgcn.settings import Settings
-from kgdrive.timeline import Link, Timeline
+from kgdrive.forecast.predictors import ERROR_COUNTERS, STARTER, STARTER_FOLDER, make_card, new_predictor
+from kgdrive.forecast.rgcn.predictor import RGCNPredictor
+from kgdrive.forecast.rgcn.settings import Settings
+from kgdrive.forecast.words import label
+from kgdrive.graph.timeline import Link, Timeline
+from kgdrive.workspace.models import write_model
 
 MODEL = "drive/model"
 # What one fleet teaches about a counter's curve holds poorly in the next, so the priors are far tighter than usual.

@@ -12,12 +12,12 @@ from pathlib import Path
 
 import numpy as np
 
-from kgdrive.api.fleet import Fleet
-from kgdrive.api.predictors import ERROR_COUNTERS, load_predictor
-from kgdrive.api.verdicts import OK, REPLACE, WATCH, judge
+from kgdrive._common.days import day_date, day_number
 from kgdrive.evaluation.labels import Outcomes, scored_rows
-from kgdrive.kg.workspace import Workspace
-from kgdrive.timeline import day_date, day_number
+from kgdrive.fleet.verdicts import OK, REPLACE, WATCH, judge
+from kgdrive.forecast.history import FleetHistory
+from kgdrive.forecast.predictors import ERROR_COUNTERS, load_predictor
+from kgdrive.workspace.folder import Workspace
 
 
 def main() -> None:
@@ -29,7 +29,7 @@ def main() -> None:
     args = parser.parse_args()
     workspace = Workspace(args.workspace)
     card, predictor = load_predictor(workspace, args.model, "cpu")
-    disks = Fleet.load(workspace, workspace.manifest(), last=args.until).hard_disks()
+    disks = FleetHistory.load(workspace, workspace.manifest(), last=args.until).hard_disks()
     since, outcomes = args.since or card.data.last_day + timedelta(1), Outcomes.of(disks)
     rows = np.flatnonzero(scored_rows(disks, outcomes, day_number(since), card.horizon))
     risk, fails, drive = predictor.risk(disks, since)[rows], outcomes.positive(card.horizon)[rows], disks.entity[rows]

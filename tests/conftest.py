@@ -7,8 +7,8 @@ from helpers import build_from, day, simulated_frame
 from hypothesis import settings
 
 import kgdrive
-from kgdrive.rgcn import settings as rgcn_settings
-from kgdrive.rgcn.settings import Settings
+from kgdrive.forecast.rgcn import settings as rgcn_settings
+from kgdrive.forecast.rgcn.settings import Settings
 
 settings.register_profile("kgdrive", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("kgdrive")

@@ -10,12 +10,13 @@ import pytest
 from pyoxigraph import CanonicalizationAlgorithm, Dataset, RdfFormat, parse
 
 import kgdrive
-from kgdrive.kg.index import open_index
-from kgdrive.kg.workspace import Workspace
+from kgdrive._common.days import day_number
+from kgdrive.forecast.rgcn.settings import Settings
+from kgdrive.graph.timeline import Link, Timeline
 from kgdrive.mapping.nquads import joined, quad_lines
-from kgdrive.rgcn.settings import Settings
 from kgdrive.sources.simulated import FIRST_DAY, simulate_days
-from kgdrive.timeline import Link, Timeline, day_number
+from kgdrive.sparql.index import open_index
+from kgdrive.workspace.folder import Workspace
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"

@@ -8,9 +8,9 @@ from unittest.mock import patch
 
 import torch
 
-from kgdrive.api import train
-from kgdrive.rgcn import settings
-from kgdrive.rgcn.batches import Batcher
+from kgdrive.forecast import train
+from kgdrive.forecast.rgcn import settings
+from kgdrive.forecast.rgcn.batches import Batcher
 
 
 @contextmanager

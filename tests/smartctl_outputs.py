@@ -6,8 +6,8 @@ import time
 import pyarrow.compute as pc
 
 import kgdrive
-from kgdrive.kg.workspace import Workspace
 from kgdrive.mapping.tables import read_parquet
+from kgdrive.workspace.folder import Workspace
 
 NOON = 1_735_732_800  # 2025-01-01 12:00 UTC
 HOUR, DAY = 3600, 86400

@@ -9,11 +9,11 @@ import pytest
 from helpers import QUICK, ROOT, build_from, day, simulated_frame, snapshot
 
 import kgdrive
-from kgdrive.api.fleet import Fleet
-from kgdrive.api.predictors import new_predictor, save_predictor
-from kgdrive.api.train import train_rgcn
-from kgdrive.kg.workspace import Workspace
-from kgdrive.rgcn import settings
+from kgdrive.forecast.history import FleetHistory
+from kgdrive.forecast.predictors import new_predictor, save_predictor
+from kgdrive.forecast.rgcn import settings
+from kgdrive.forecast.train import train_rgcn
+from kgdrive.workspace.folder import Workspace
 
 CUT, DAYS = day(39), 48
 MODELS = ("rgcn", "lightgbm")
@@ -49,7 +49,7 @@ def train(root):
         card = train_rgcn(until=CUT, device="cpu", workspace=root)
     assert {"sign", "drive/mark"} <= set(card.inputs) and any("humidity" in name for name in card.inputs)
     workspace, trees = Workspace(root), new_predictor("lightgbm")
-    timeline = Fleet.load(workspace, workspace.manifest(), last=CUT).hard_disks()
+    timeline = FleetHistory.load(workspace, workspace.manifest(), last=CUT).hard_disks()
     trees.fit(timeline, CUT)
     save_predictor(workspace, workspace.manifest(), "lightgbm", "lightgbm", trees, timeline, horizon=30)
 
@@ -114,7 +114,7 @@ def test_no_input_comes_of_a_status_or_a_stored_risk(frame, seeing, tmp_path):
     root = shutil.copytree(seeing, tmp_path / "w")
     build_from(frame[frame["date"] == day(DAYS - 3)].iloc[::7].assign(failure=1), root)
     kgdrive.infer(drop_risks=True, workspace=root)
-    one, other = (Fleet.load(Workspace(w), Workspace(w).manifest()).hard_disks() for w in (seeing, root))
+    one, other = (FleetHistory.load(Workspace(w), Workspace(w).manifest()).hard_disks() for w in (seeing, root))
     assert other.failed.sum() > one.failed.sum() + 200
     np.testing.assert_equal(one.values, other.values)
     np.testing.assert_equal(*({name: vars(link) for name, link in t.links.items()} for t in (one, other)))

@@ -9,9 +9,10 @@ import pytest
 from helpers import HEADER, ROOT
 from typer.testing import CliRunner
 
-from kgdrive import KgdriveError, build_kg, info, limits
+from kgdrive import KgdriveError, build_kg, info
+from kgdrive._common import limits
 from kgdrive.cli.commands import app
-from kgdrive.json_files import read_json
+from kgdrive.formats.json_text import read_json
 
 CASES = runpy.run_path(str(ROOT / "benchmarks/limits.py"))["CASES"]
 

@@ -5,8 +5,8 @@ from helpers import ROOT, write_csv
 from rdflib import OWL, RDF, RDFS, SKOS, Graph, Namespace, URIRef
 
 import kgdrive
-from kgdrive.api.predictors import ERROR_COUNTERS
-from kgdrive.kg.drive_mapping import load_mapping, shipped_mappings
+from kgdrive.forecast.predictors import ERROR_COUNTERS
+from kgdrive.ingest.drive_mapping import load_mapping, shipped_mappings
 from kgdrive.sources.readings import is_smart
 
 KG = Namespace("https://w3id.org/kgdrive#")
@@ -19,7 +19,7 @@ def names_in(*paths):
 
 
 def test_every_name_in_a_mapping_or_query_is_described():
-    used = names_in(*shipped_mappings().values(), *ROOT.glob("src/kgdrive/kg/queries/*.rq"))
+    used = names_in(*shipped_mappings().values(), *ROOT.glob("src/kgdrive/sparql/queries/*.rq"))
     assert len(used) > 190
     for name in used:
         assert EVERYTHING.value(name, RDF.type) and EVERYTHING.value(name, RDFS.label), name

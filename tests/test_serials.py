@@ -12,7 +12,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import kgdrive
-from kgdrive.files import FORMULA_START
+from kgdrive._common.files import FORMULA_START
 
 SERIAL_NUMBER = "https://w3id.org/kgdrive#serialNumber"
 AWKWARD = [

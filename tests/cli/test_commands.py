@@ -11,7 +11,7 @@ from typer.main import get_command
 
 import kgdrive
 from kgdrive.cli.commands import app
-from kgdrive.kg.sparql import named_queries
+from kgdrive.sparql.prepare import named_queries
 
 
 def run(*arguments, python=(), **environment):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score, f1_score
 
-from kgdrive.evaluation.bootstrap import _fleets, resampled_ap, resampled_f1, standings
+from kgdrive.evaluation.bootstrap import _fleets, confidence_intervals, resampled_ap, resampled_f1
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -20,7 +20,7 @@ def test_noise_is_told_from_a_real_difference():
     random = np.random.default_rng(0)
     drive, positive = np.arange(2000), random.random(2000) < 0.1
     risks = {name: skill * positive + random.normal(0, 1, 2000) for name, skill in (("a", 2), ("twin", 2), ("weak", 1))}
-    result = standings({name: [resampled_ap(drive, positive, risk)] for name, risk in risks.items()}, "a")
+    result = confidence_intervals({name: [resampled_ap(drive, positive, risk)] for name, risk in risks.items()}, "a")
     assert {name: standing.within_noise for name, standing in result.items()} == {
         "a": True,
         "twin": True,
@@ -31,4 +31,4 @@ def test_noise_is_told_from_a_real_difference():
 
 def test_draws_without_the_only_failing_drive_are_left_out():
     draws = resampled_ap(np.arange(9), np.arange(9) == 0, -np.arange(9.0))
-    assert standings({"a": [draws]}, "a")["a"].interval == (1, 1)
+    assert confidence_intervals({"a": [draws]}, "a")["a"].interval == (1, 1)

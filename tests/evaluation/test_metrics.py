@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score
 
+from kgdrive._common.days import day_number
 from kgdrive.evaluation.labels import Outcomes
 from kgdrive.evaluation.metrics import average_precision, measure
-from kgdrive.timeline import Timeline, day_number
+from kgdrive.graph.timeline import Timeline
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 5)), max_size=40))

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kgdrive.evaluation.replay import Replay, alarm_level, weekly_replacements
-from kgdrive.timeline import Timeline
+from kgdrive.graph.timeline import Timeline
 
 DAYS, HORIZON = 30, 5
 

@@ -3,7 +3,7 @@ import pytest
 
 from kgdrive import KgdriveError
 from kgdrive.evaluation.splits import backtest_cut, check_learnable
-from kgdrive.timeline import Timeline
+from kgdrive.graph.timeline import Timeline
 
 
 def history(days, failure_days):

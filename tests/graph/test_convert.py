@@ -8,11 +8,11 @@ from helpers import HEADER, SHARED, build_from, edited_mapping, needs_shared, si
 from pyoxigraph import RdfFormat, Store
 
 import kgdrive
-from kgdrive.api.fleet import SPEC, Fleet
+from kgdrive.forecast.history import SPEC, FleetHistory
 from kgdrive.graph import GraphSpec, from_store
 from kgdrive.graph.convert import Terms
-from kgdrive.kg.index import open_index
-from kgdrive.kg.workspace import Workspace
+from kgdrive.sparql.index import open_index
+from kgdrive.workspace.folder import Workspace
 
 
 def contents(data):
@@ -86,7 +86,7 @@ def test_a_shared_nodes_facts_reach_a_reading_as_they_stood_on_its_day():
     mapping = edited_mapping(Path("m.yml"), ["- [kg:firmware, $(fw), xsd:integer]"], after="      - [a, kg:Drive]\n")
     rows = ["2018-01-01,A,,0,1,", "2018-01-02,A,Old,0,1,7", "2018-01-03,A,,0,1,", "2018-01-04,A,New,0,1,3"]
     kgdrive.build_kg(write_csv(Path("a.csv"), *rows, header=HEADER + ",fw"), mapping=mapping, index=False)
-    fleet = Fleet.load(Workspace(), Workspace().manifest())
+    fleet = FleetHistory.load(Workspace(), Workspace().manifest())
     np.testing.assert_array_equal(fleet.timeline.values["drive/firmware"], [np.nan, 7, 7, 3])
     assert fleet.names(fleet.models, np.arange(4)).to_pylist() == [None, "Old", "Old", "New"]
     assert set(fleet.hard_disks().links) == {"drive/model"}
@@ -97,7 +97,7 @@ def test_no_path_leads_from_one_reading_to_another():
     mapping = edited_mapping(Path("m.yml"), [line], after="      - [a, kg:Drive]\n")
     kgdrive.build_kg(write_csv(Path("a.csv"), "2018-01-01,A,M,0,1", "2018-01-02,A,M,1,9"), mapping=mapping, index=False)
     assert ("Drive", "hasReading", "Reading") in kgdrive.load_graph().edge_types
-    timeline = Fleet.load(Workspace(), Workspace().manifest()).hard_disks()
+    timeline = FleetHistory.load(Workspace(), Workspace().manifest()).hard_disks()
     assert (set(timeline.values), set(timeline.links)) == ({"smart5"}, {"drive/model"})
 
 

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mapping_helpers import run
 
-from kgdrive import KgdriveError, limits, map_tables
+from kgdrive import KgdriveError, map_tables
+from kgdrive._common import limits
 from kgdrive.mapping import spill
 
 BODY = """

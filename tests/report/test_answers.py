@@ -4,8 +4,8 @@ import io
 import pytest
 from pyoxigraph import QueryResultsFormat, RdfFormat, Store, parse, parse_query_results
 
-from kgdrive.kg.answer import Answer
 from kgdrive.report.answers import write_answer
+from kgdrive.sparql.answer import Answer
 
 SELECT = (
     r'SELECT ?a ?b { VALUES (?a ?b) { ("=1+1" -5) ("x,\"\u001b[2J"@en UNDEF) (<https://w3id.org/kgdrive#Good> 1.5) } }'

@@ -9,7 +9,7 @@ from helpers import HEADER, write_csv
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import kgdrive
-from kgdrive.api.neighbourhood import neighbourhood
+from kgdrive.fleet.neighbourhood import neighbourhood
 from kgdrive.report.drawing import neighbourhood_figure, neighbourhood_svg
 
 ODD = "$a$/<b>&"

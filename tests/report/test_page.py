@@ -4,10 +4,10 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import kgdrive
-from kgdrive.errors import KgdriveError
+from kgdrive._common.errors import KgdriveError
 from kgdrive.report.figures import new_figure, styled
 from kgdrive.report.page import Chart, Heading, Page
-from kgdrive.report.text import Table
+from kgdrive.report.text import TextTable
 
 AWKWARD = '"><img src=x> $\\frac$ {{ 1 }} &amp;'
 
@@ -17,7 +17,7 @@ def test_a_page_stands_alone_keeps_text_as_text_and_follows_dark_mode():
     with styled():
         figure = new_figure()
         figure.add_subplot(title=AWKWARD).plot([1, 2])
-    blocks = [AWKWARD, Heading(AWKWARD), Table([AWKWARD], [[AWKWARD]]), Chart("line", figure, AWKWARD)]
+    blocks = [AWKWARD, Heading(AWKWARD), TextTable([AWKWARD], [[AWKWARD]]), Chart("line", figure, AWKWARD)]
     path, picture = kgdrive.save_report(Page(AWKWARD, blocks), "page.html", figures="png")
     assert picture.read_bytes().startswith(b"\x89PNG")
     with sync_playwright() as playwright:

@@ -9,9 +9,10 @@ import pyarrow as pa
 import pytest
 from helpers import BACKBLAZE, HEADER, needs_shared, write_csv
 
-from kgdrive import KgdriveError, limits
+from kgdrive import KgdriveError
+from kgdrive._common import limits
 from kgdrive.sources.discover import find_files, tables_in
-from kgdrive.sources.formats import open_table
+from kgdrive.sources.drive_files import open_table
 from kgdrive.sources.readings import merge_repeats, read_readings, readings_schema
 
 CLEAN = f"{HEADER}\n2018-02-25,007,M 1,0,34046\n2018-02-25,NA,M 1,1,\n"

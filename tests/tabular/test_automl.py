@@ -15,11 +15,11 @@ import psutil
 import pytest
 from helpers import day, simulated_frame, timeline_of
 
-from kgdrive.errors import KgdriveError
+from kgdrive._common.days import day_number
+from kgdrive._common.errors import KgdriveError
 from kgdrive.evaluation.metrics import measure
 from kgdrive.tabular import automl, h2o_jobs
 from kgdrive.tabular.automl import AutoMLPredictor
-from kgdrive.timeline import day_number
 
 needs_h2o = pytest.mark.skipif(bool(h2o_jobs.missing()), reason=h2o_jobs.missing() or "")
 SEARCH = """

@@ -9,11 +9,11 @@ from helpers import build_from, day, write_csv
 from prometheus_client.parser import text_string_to_metric_families
 
 import kgdrive
-from kgdrive.api.fleet import Fleet
-from kgdrive.api.predictors import new_predictor, save_predictor
-from kgdrive.api.train import trial
-from kgdrive.kg.workspace import Workspace
-from kgdrive.timeline import day_number
+from kgdrive._common.days import day_number
+from kgdrive.forecast.history import FleetHistory
+from kgdrive.forecast.predictors import new_predictor, save_predictor
+from kgdrive.forecast.train import score_period
+from kgdrive.workspace.folder import Workspace
 
 
 def serials(client, **choice):
@@ -116,8 +116,8 @@ def test_it_starts_empty_serves_through_a_build_and_then_shows_the_new_day(start
 def test_a_model_that_is_saved_meanwhile_takes_over_and_a_score_is_no_percentage(start, fleet, tmp_path):
     client = start(root := build_from(fleet, tmp_path / "w"))
     folder, rule = Workspace(root), new_predictor("counters")
-    timeline = Fleet.load(folder, folder.manifest()).hard_disks()
-    tried = trial(timeline, rule.risk(timeline), day_number(day(50)), 30)
+    timeline = FleetHistory.load(folder, folder.manifest()).hard_disks()
+    tried = score_period(timeline, rule.risk(timeline), day_number(day(50)), 30)
     save_predictor(folder, folder.manifest(), "rgcn", "counters", rule, timeline, horizon=30, backtest=tried)
     eventually(lambda: client.get("/api/fleet").json()["model"] == "rgcn")
     assert (

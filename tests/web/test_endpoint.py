@@ -8,9 +8,9 @@ from rdflib import Dataset, Graph, Literal, URIRef
 from rdflib.plugins.stores.sparqlstore import SPARQLStore
 from SPARQLWrapper import CSV, JSON, POST, TURTLE, XML, SPARQLWrapper
 
-from kgdrive.kg.vocabulary import KG
 from kgdrive.web.formats import GRAPH_TYPES, RESULT_TYPES, negotiate
-from kgdrive.web.pool import Limits
+from kgdrive.web.pool import QueryLimits
+from kgdrive.workspace.vocabulary import KG
 
 FAILED = "SELECT ?serial { ?r kg:status kg:Failed ; kg:drive/kg:serialNumber ?serial }"
 SERIALS = "CONSTRUCT WHERE { ?drive kg:serialNumber ?serial }"
@@ -137,7 +137,7 @@ def test_service_is_refused_before_it_connects(client, keyword):
 
 def test_a_runaway_query_is_stopped_while_others_are_answered(small, start):
     others = workers()
-    client = start(small, Limits(seconds=3))
+    client = start(small, QueryLimits(seconds=3))
     ask(client, "ASK {}")
     (first,) = workers() - others
     idle = first.cpu_times().user
@@ -152,7 +152,7 @@ def test_a_runaway_query_is_stopped_while_others_are_answered(small, start):
 
 
 def test_a_greedy_query_is_stopped_and_the_next_is_answered(small, start):
-    client = start(small, Limits(megabytes=300))
+    client = start(small, QueryLimits(megabytes=300))
     doubling = " ".join(f"BIND (CONCAT(?x{n}, ?x{n}) AS ?x{n + 1})" for n in range(16))
     greedy = f'SELECT (CONCAT(?x16, STR(?a), STR(?c)) AS ?y) {{ ?a ?b ?c BIND ("xxxx" AS ?x0) {doubling} }} ORDER BY ?y'
     assert "stopped at 300 MB" in ask(client, greedy).text

@@ -3,8 +3,8 @@
 import logging
 import sys
 
+from kgdrive._common.errors import KgdriveError
 from kgdrive.cli.commands import app
-from kgdrive.errors import KgdriveError
 
 
 def main() -> None:

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 from typer import Context, Option, echo
 
-from kgdrive.cli import backtest, collect, compare, export, knowledge, predict, rules, serve, tables, train
+from kgdrive.cli import backtest, collect, compare, export, predict, rules, serve, tables, train
+from kgdrive.cli import workspace as workspace_commands
 from kgdrive.cli.demo import FOLDER, run_demo
 from kgdrive.cli.options import WorkspaceOption
 
@@ -17,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (collect, knowledge, predict, serve, train, backtest, compare, rules, export, tables):
+for group in (collect, workspace_commands, predict, serve, train, backtest, compare, rules, export, tables):
     app.add_typer(group.app)
 
 

@@ -95,7 +95,7 @@ def explain(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Say which facts raise a drive's risk, and what became of drives like it."""
-    from kgdrive.files import output_path
+    from kgdrive._common.files import output_path
     from kgdrive.report.explanation import describe_explanation
 
     if output:

@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Option, Typer
 
 import kgdrive
+from kgdrive._common.files import read_text
 from kgdrive.cli.options import DeviceOption, WorkspaceOption
-from kgdrive.files import read_text
 
 app = Typer()
 

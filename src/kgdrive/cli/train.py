@@ -9,9 +9,9 @@ from typing import Annotated
 from typer import Argument, Option, Typer, echo
 
 import kgdrive
+from kgdrive._common.errors import KgdriveError
+from kgdrive._common.torchrun import is_first_process, processes
 from kgdrive.cli.options import DeviceOption, JsonOption, WorkspaceOption
-from kgdrive.errors import KgdriveError
-from kgdrive.torchrun import is_first_process, processes
 
 app = Typer()
 

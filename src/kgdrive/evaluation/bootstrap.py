@@ -9,13 +9,13 @@ import numpy as np
 from pydantic import BaseModel
 from scipy.sparse import csr_array
 
-from kgdrive.timeline import Floats, Ints, Mask
+from kgdrive._common.arrays import Floats, Ints, Mask
 
 DRAWS = 1000
 _AT_ONCE = 50
 
 
-class Standing(BaseModel):
+class ConfidenceIntervals(BaseModel):
     interval: tuple[float, float]  # 95%, of the score
     against_best: tuple[float, float]  # 95%, of the score less the best predictor's, on the same fleets
     within_noise: bool  # of the best
@@ -45,12 +45,14 @@ def resampled_f1(failed: Mask, flagged: Mask) -> Floats:
     return np.where(hits + misses > 0, _ratio(2 * hits, 2 * hits + misses + false_alarms), np.nan)
 
 
-def standings(draws: Mapping[str, Sequence[Floats]], best: str) -> dict[str, Standing]:
+def confidence_intervals(draws: Mapping[str, Sequence[Floats]], best: str) -> dict[str, ConfidenceIntervals]:
     """From each predictor's draws for each of its seeds. The score that is judged is the mean over the seeds."""
     means, result = {name: np.mean(seeds, axis=0) for name, seeds in draws.items()}, {}
     for name, mean in means.items():
         low, high = _interval(mean - means[best])
-        result[name] = Standing(interval=_interval(mean), against_best=(low, high), within_noise=low <= 0 <= high)
+        result[name] = ConfidenceIntervals(
+            interval=_interval(mean), against_best=(low, high), within_noise=low <= 0 <= high
+        )
     return result
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kgdrive.timeline import Mask
+from kgdrive._common.arrays import Mask
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from kgdrive.evaluation.metrics import Scored
-from kgdrive.timeline import Floats, Ints
+from kgdrive._common.arrays import Floats, Ints
+from kgdrive.evaluation.metrics import ScoredRows
 
 _POINTS = 300
 _RISK_BINS = (0, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, np.inf)
@@ -26,7 +26,7 @@ class Curves:
     warning_days: Ints  # of each drive caught at 1% false alarms
 
     @classmethod
-    def of(cls, scored: Scored, risk: Floats, is_probability: bool) -> Self:
+    def of(cls, scored: ScoredRows, risk: Floats, is_probability: bool) -> Self:
         levels, (failing, healthy) = _levels(risk[scored.positive]), scored.peaks(risk)
         hits, alarms = _at_least(risk[scored.positive], levels), _levels(failing)
         mean_risk, observed_rate = _calibration(scored, risk) if is_probability else (np.zeros(0), np.zeros(0))
@@ -49,7 +49,7 @@ def _at_least(risk: Floats, levels: Floats) -> Ints:
     return len(risk) - np.searchsorted(np.sort(risk), levels)
 
 
-def _calibration(scored: Scored, risk: Floats) -> tuple[Floats, Floats]:
+def _calibration(scored: ScoredRows, risk: Floats) -> tuple[Floats, Floats]:
     bins = np.digitize(risk, _RISK_BINS)
     members = [bins == number for number in range(1, len(_RISK_BINS))]
     members = [rows for rows in members if len(np.unique(scored.drive[rows])) >= _FEWEST_DRIVES_PER_BIN]

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kgdrive.timeline import Ints, Mask, Timeline
+from kgdrive._common.arrays import Ints, Mask
+from kgdrive.graph.timeline import Timeline
 
 _NEVER = 2**30
 

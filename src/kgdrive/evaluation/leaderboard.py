@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Entry:
+class LeaderboardEntry:
     """A line of the leaderboard. Its figures are cross-validated on the training rows."""
 
     model: str

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kgdrive._common.arrays import Floats, Ints, Mask
 from kgdrive.evaluation.labels import Outcomes, scored_rows
-from kgdrive.timeline import Floats, Ints, Mask, Timeline
+from kgdrive.graph.timeline import Timeline
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Quality:
 
 
 @dataclass(frozen=True)
-class Scored:
+class ScoredRows:
     """The drive-days on which predictors are judged. Its methods take a risk for each of them: see `risks`."""
 
     rows: Mask  # of the timeline
@@ -30,7 +31,7 @@ class Scored:
     days_left: Ints
 
     @classmethod
-    def of(cls, timeline: Timeline, since: int, horizon: int) -> "Scored | None":
+    def of(cls, timeline: Timeline, since: int, horizon: int) -> "ScoredRows | None":
         """The days from `since`, or None where no failure can be scored."""
         outcomes = Outcomes.of(timeline)
         rows = scored_rows(timeline, outcomes, since, horizon)
@@ -69,7 +70,7 @@ class Scored:
 
 def measure(timeline: Timeline, risk: Floats, since: int, horizon: int) -> Quality | None:
     """The quality of `risk` on the days from `since`, or None where no failure can be scored."""
-    scored = Scored.of(timeline, since, horizon)
+    scored = ScoredRows.of(timeline, since, horizon)
     return scored.quality(scored.risks(risk)) if scored else None
 
 

@@ -5,16 +5,18 @@ from datetime import date
 
 import numpy as np
 
+from kgdrive._common.arrays import Floats, Ints, Mask
+from kgdrive._common.days import day_date
 from kgdrive.evaluation.labels import Outcomes, scored_rows
 from kgdrive.evaluation.metrics import average_precision
-from kgdrive.timeline import Floats, Ints, Mask, Timeline, day_date
+from kgdrive.graph.timeline import Timeline
 
 ALARM_SHARE = 0.01
 _WEEK = 7
 
 
 @dataclass(frozen=True)
-class Tally:
+class PeriodResult:
     """Some days of a replay. None means that their outcome is not known yet, or that there is nothing to measure."""
 
     first_day: date
@@ -68,7 +70,7 @@ class Replay:
         self._end = timeline.day + outcomes.days_left
         self._replaced = weekly_replacements(timeline, risk, top)
 
-    def tally(self, first: int, last: int) -> Tally:
+    def tally(self, first: int, last: int) -> PeriodResult:
         def within(days: Ints) -> Mask:
             return (days >= first) & (days <= last)
 
@@ -78,7 +80,7 @@ class Replay:
         now = within(self._timeline.day)
         failing, scored = self._doomed & within(self._end), self._scored & now
         risk, positive, days = self._risk[scored], self._doomed[scored], len(np.unique(self._timeline.day[scored]))
-        return Tally(
+        return PeriodResult(
             first_day=day_date(first),
             last_day=day_date(last),
             drives=drives(now),

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from kgdrive.errors import KgdriveError
+from kgdrive._common.days import day_date
+from kgdrive._common.errors import KgdriveError
 from kgdrive.evaluation.labels import learnable_failures
-from kgdrive.timeline import Timeline, day_date
+from kgdrive.graph.timeline import Timeline
 
 MIN_FAILURES = 20
 MIN_BACKTEST_FAILURES = 5

@@ -12,8 +12,8 @@ from typing import Literal, get_args
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgdrive.columns import map_distinct
-from kgdrive.errors import CellError, KgdriveError, suggest
+from kgdrive._common.columns import map_distinct
+from kgdrive._common.errors import CellError, KgdriveError, suggest
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DATE_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)

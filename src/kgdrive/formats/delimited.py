@@ -11,8 +11,8 @@ from itertools import chain, islice, tee
 import pyarrow as pa
 import pyarrow.csv
 
-from kgdrive import limits
-from kgdrive.errors import KgdriveError
+from kgdrive._common import limits
+from kgdrive._common.errors import KgdriveError
 from kgdrive.formats.table import HEADER_WITHIN_ROWS, Batches, RawTable, TableFile, header_score, readable, text_batch
 
 _DELIMITERS = ",;\t|"

@@ -8,7 +8,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgdrive.columns import DIGITS, holds_only, keep_where, map_distinct
+from kgdrive._common.columns import DIGITS, holds_only, keep_where, map_distinct
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "<na>", "-", "\u2013", "\u2014"}
 _WORDS = {"false": 0, "true": 1}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pyarrow.parquet as pq
 
-from kgdrive import limits
+from kgdrive._common import limits
 from kgdrive.formats.table import Batches, RawTable, TableFile, readable
 
 _ROWS_AT_ONCE = 200_000

@@ -10,11 +10,11 @@ from functools import cache
 from itertools import islice, product, takewhile
 from typing import Any
 
-from kgdrive import limits
-from kgdrive.errors import KgdriveError
+from kgdrive._common import limits
+from kgdrive._common.errors import KgdriveError
 from kgdrive.formats.delimited import Dialect, lines_of, open_text
+from kgdrive.formats.json_text import json_values, read_json
 from kgdrive.formats.table import Batches, RawTable, TableFile, readable, text_batch
-from kgdrive.json_files import json_values, read_json
 
 # A record with arrays becomes a row for each combination of their values. This column tells which rows belong together.
 RECORD_NUMBER = "\0record"

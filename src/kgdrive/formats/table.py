@@ -16,9 +16,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgdrive import limits
-from kgdrive.columns import flat, holds_only, without_empty
-from kgdrive.errors import CellError, KgdriveError
+from kgdrive._common import limits
+from kgdrive._common.columns import flat, holds_only, without_empty
+from kgdrive._common.errors import CellError, KgdriveError
 
 HEADER_WITHIN_ROWS = 50
 _VISIBLE = bytes(range(33, 127))

@@ -12,8 +12,8 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from kgdrive import limits
-from kgdrive.errors import KgdriveError
+from kgdrive._common import limits
+from kgdrive._common.errors import KgdriveError
 from kgdrive.formats.table import (
     HEADER_WITHIN_ROWS,
     Batches,

@@ -9,13 +9,13 @@ import pyarrow.compute as pc
 import torch
 from torch_geometric.data import HeteroData
 
-from kgdrive.columns import keep_where
-from kgdrive.errors import KgdriveError
+from kgdrive._common.arrays import Ints
+from kgdrive._common.columns import keep_where
+from kgdrive._common.errors import KgdriveError
 from kgdrive.graph.numbering import ALWAYS, Edges, Numbered, number_terms, to_float32
 from kgdrive.graph.spec import LITERAL, RESOURCE, GraphSpec
 from kgdrive.mapping.rules import RDF_TYPE
 from kgdrive.mapping.tables import TripleTable
-from kgdrive.timeline import Ints
 
 _TARGET, _LITERAL, _RESOURCE = range(3)  # the first node types; the other classes follow
 _NO_EDGES = Edges(*[np.zeros(0, np.int64)] * 3)

@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgdrive.columns import flat, map_distinct
-from kgdrive.errors import CellError, KgdriveError
+from kgdrive._common.arrays import Floats, Ints, Mask
+from kgdrive._common.columns import flat, map_distinct
+from kgdrive._common.errors import CellError, KgdriveError
 from kgdrive.graph.spec import GraphSpec
 from kgdrive.mapping.literals import NUMERIC, lexical
 from kgdrive.mapping.rules import RDF_TYPE
 from kgdrive.mapping.tables import Property, TripleTable
-from kgdrive.timeline import Floats, Ints, Mask
 
 ALWAYS = -(2**31)  # the `since` of a triple whose table has none
 

@@ -9,11 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgdrive.columns import keep_where
+from kgdrive._common.arrays import Ints, Mask, ranges
+from kgdrive._common.columns import keep_where
 from kgdrive.graph.numbering import ALWAYS, Edges, to_float32
 from kgdrive.graph.spec import GraphSpec
+from kgdrive.graph.timeline import Link
 from kgdrive.mapping.prefixes import PREFIXES
-from kgdrive.timeline import Ints, Link, Mask, ranges
 
 _LONGEST_PATH = 3
 _OBSERVES = PREFIXES["sosa"] + "hasFeatureOfInterest"

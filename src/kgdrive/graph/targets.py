@@ -12,14 +12,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgdrive.columns import flat
+from kgdrive._common.arrays import Floats, Ints, Mask
+from kgdrive._common.columns import flat
+from kgdrive._common.parallel import in_threads
 from kgdrive.graph.numbering import ALWAYS, as_days, as_mask, as_numbers, encode, object_terms, to_float32
 from kgdrive.graph.spec import GraphSpec
 from kgdrive.mapping.literals import NUMERIC
 from kgdrive.mapping.rules import RDF_TYPE
 from kgdrive.mapping.tables import Property, TripleTable
-from kgdrive.parallel import in_threads
-from kgdrive.timeline import Floats, Ints, Mask
 
 _ROWS_AT_ONCE = 300_000
 

@@ -12,15 +12,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgdrive.errors import KgdriveError
+from kgdrive._common.arrays import Floats, Ints
+from kgdrive._common.errors import KgdriveError
+from kgdrive._common.parallel import in_threads
 from kgdrive.graph.numbering import ALWAYS, Edges, encode, number_terms
 from kgdrive.graph.paths import Paths
 from kgdrive.graph.spec import GraphSpec
 from kgdrive.graph.targets import Targets, split_targets, target_names
+from kgdrive.graph.timeline import Timeline
 from kgdrive.mapping.rules import RDF_TYPE
 from kgdrive.mapping.tables import TripleTable
-from kgdrive.parallel import in_threads
-from kgdrive.timeline import Floats, Ints, Timeline
 
 _NONE = np.zeros(0, np.int32)
 

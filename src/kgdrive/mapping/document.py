@@ -6,9 +6,9 @@ from typing import Any
 
 import yaml
 
-from kgdrive import limits
-from kgdrive.errors import KgdriveError, suggest
-from kgdrive.files import read_text
+from kgdrive._common import limits
+from kgdrive._common.errors import KgdriveError, suggest
+from kgdrive._common.files import read_text
 
 _UNSUPPORTED = {
     **dict.fromkeys(("targets", "target"), "Remove it, and name the output with -o."),
@@ -21,7 +21,7 @@ _UNSUPPORTED = {
 
 
 @dataclass(frozen=True)
-class Node:
+class YamlNode:
     yaml: yaml.Node
     file: str
 
@@ -45,31 +45,31 @@ class Node:
             raise self.error("expected one value here, not a list or keys. Put quotes around it if it is text.")
         return str(self.yaml.value)
 
-    def with_text(self, text: str) -> "Node":
+    def with_text(self, text: str) -> "YamlNode":
         """This and the next two make nodes in this one's place, for what a shortcut stands for."""
-        return Node(yaml.ScalarNode("", text, self.yaml.start_mark), self.file)
+        return YamlNode(yaml.ScalarNode("", text, self.yaml.start_mark), self.file)
 
-    def with_items(self, *items: "Node") -> "Node":
-        return Node(yaml.SequenceNode("", [item.yaml for item in items], self.yaml.start_mark), self.file)
+    def with_items(self, *items: "YamlNode") -> "YamlNode":
+        return YamlNode(yaml.SequenceNode("", [item.yaml for item in items], self.yaml.start_mark), self.file)
 
-    def with_entry(self, key: str, value: "Node") -> "Node":
-        return Node(yaml.MappingNode("", [(self.with_text(key).yaml, value.yaml)], self.yaml.start_mark), self.file)
+    def with_entry(self, key: str, value: "YamlNode") -> "YamlNode":
+        return YamlNode(yaml.MappingNode("", [(self.with_text(key).yaml, value.yaml)], self.yaml.start_mark), self.file)
 
-    def items(self) -> list["Node"]:
+    def items(self) -> list["YamlNode"]:
         """A list's items. Anything else counts as a list of one, as YARRRML allows."""
-        return [Node(item, self.file) for item in self.yaml.value] if self.is_list else [self]
+        return [YamlNode(item, self.file) for item in self.yaml.value] if self.is_list else [self]
 
-    def entries(self, spellings: dict[str, str] | None = None) -> dict[str, "Node"]:
+    def entries(self, spellings: dict[str, str] | None = None) -> dict[str, "YamlNode"]:
         """Keys and values. With `spellings`, only those keys are allowed, each under its standard name."""
         if not self.is_dict:
             raise self.error("expected `key: value` entries here.")
-        found: dict[str, Node] = {}
-        merged: dict[str, Node] = {}
+        found: dict[str, YamlNode] = {}
+        merged: dict[str, YamlNode] = {}
         for raw_key, value in self.yaml.value:
-            key = Node(raw_key, self.file)
+            key = YamlNode(raw_key, self.file)
             name = key.text()
             if name == "<<":
-                for other in Node(value, self.file).items():
+                for other in YamlNode(value, self.file).items():
                     merged = other.entries(spellings) | merged
                 continue
             if spellings is not None:
@@ -80,10 +80,10 @@ class Node:
                 name = spellings[name]
             if name in found:
                 raise key.error(f"{name!r} is given twice. Keep one.")
-            found[name] = Node(value, self.file)
+            found[name] = YamlNode(value, self.file)
         return merged | found
 
-    def fields(self, *keys: str, required: tuple[str, ...] = ()) -> dict[str, "Node"]:
+    def fields(self, *keys: str, required: tuple[str, ...] = ()) -> dict[str, "YamlNode"]:
         """Like `entries`, where each of `keys` lists one key's spellings, the standard one first."""
         found = self.entries({spelling: key.split()[0] for key in keys for spelling in key.split()})
         for name in required:
@@ -95,7 +95,7 @@ class Node:
         return self.is_dict and not self.entries().keys().isdisjoint(key.split())
 
 
-def items_of(fields: dict[str, Node], key: str) -> list[Node]:
+def items_of(fields: dict[str, YamlNode], key: str) -> list[YamlNode]:
     return fields[key].items() if key in fields else []
 
 
@@ -134,7 +134,7 @@ def _check_size(text: str, file: str) -> None:
             raise KgdriveError(f"{place}: over {limits.YAML_NODES:,} values, with aliases written out. Use fewer.")
 
 
-def load_yaml(text: str, file: str) -> Node:
+def load_yaml(text: str, file: str) -> YamlNode:
     try:
         _check_size(text, file)
         root = yaml.compose(text, yaml.BaseLoader)
@@ -145,4 +145,4 @@ def load_yaml(text: str, file: str) -> Node:
         raise KgdriveError(f"{file}: not valid YAML: {str(error).splitlines()[0]}. Save it as UTF-8 text.") from None
     if root is None:
         raise KgdriveError(f"{file} is empty. A mapping needs a `mappings` key.")
-    return Node(root, file)
+    return YamlNode(root, file)

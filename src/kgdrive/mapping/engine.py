@@ -1,4 +1,4 @@
-"""Runs a `Mapping` over tables."""
+"""Runs a `MappingRules` over tables."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -7,15 +7,25 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgdrive.columns import flat, keep_where, map_distinct
-from kgdrive.errors import KgdriveError, suggest
+from kgdrive._common.columns import flat, keep_where, map_distinct
+from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive.mapping.literals import LANG_STRING, language_tag, lexical, natural_datatype, typed
-from kgdrive.mapping.rules import DEFAULT_GRAPH, Join, Mapping, Reference, Source, Statement, Template, Term, TriplesMap
+from kgdrive.mapping.rules import (
+    DEFAULT_GRAPH,
+    Join,
+    MappingRules,
+    Reference,
+    Source,
+    Statement,
+    Template,
+    Term,
+    TriplesMap,
+)
 from kgdrive.mapping.tables import Property, TripleTable
 from kgdrive.mapping.terms import Rows, evaluate, holds, located, term_values
 
 
-def run_mapping(mapping: Mapping, read: Callable[[Source], Rows]) -> dict[str, list[TripleTable]]:
+def run_mapping(mapping: MappingRules, read: Callable[[Source], Rows]) -> dict[str, list[TripleTable]]:
     """The triples of each named mapping. A triple may occur more than once; `compact` makes a set of them."""
     sources = {source: read(source) for source in mapping.sources}
     for source, rows in sources.items():
@@ -38,7 +48,7 @@ def missing_column(reference: Reference, file: str, columns: Iterable[str]) -> K
 class Mapper:
     """Maps any piece of a source. Of the sources, it holds only the keys and subjects that joins look up."""
 
-    def __init__(self, mapping: Mapping, pieces: Callable[[Source], Iterable[Rows]]) -> None:
+    def __init__(self, mapping: MappingRules, pieces: Callable[[Source], Iterable[Rows]]) -> None:
         self.mapping = mapping
         targets = (statement.object for rule in mapping.maps.values() for statement in rule.statements)
         joins = dict.fromkeys(target for target in targets if isinstance(target, Join) and target.keys)
@@ -65,7 +75,7 @@ class Mapper:
 
 @dataclass
 class _Piece:
-    mapping: Mapping
+    mapping: MappingRules
     source: Source
     rows: Rows
     parents: dict[Join, pa.Table]

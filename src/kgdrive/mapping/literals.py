@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyoxigraph import Literal
 
-from kgdrive.columns import map_distinct
+from kgdrive._common.columns import map_distinct
 from kgdrive.mapping.rules import RDF, XSD
 
 STRING = XSD + "string"

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgdrive.columns import flat, text_bytes
+from kgdrive._common.columns import flat, text_bytes
 from kgdrive.mapping.literals import STRING, lexical
 from kgdrive.mapping.tables import Property, TripleTable
 

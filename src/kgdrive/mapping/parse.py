@@ -1,21 +1,21 @@
-"""A YARRRML document to `Mapping`. Whatever is not understood is an error with its line."""
+"""A YARRRML document to `MappingRules`. Whatever is not understood is an error with its line."""
 
 import re
 
-from kgdrive import limits
-from kgdrive.errors import KgdriveError, suggest
-from kgdrive.mapping.document import Node, items_of, load_yaml
+from kgdrive._common import limits
+from kgdrive._common.errors import KgdriveError, suggest
+from kgdrive.mapping.document import YamlNode, items_of, load_yaml
 from kgdrive.mapping.parse_sources import parse_source, source_or_name
 from kgdrive.mapping.parse_terms import CONDITIONS, OBJECT_KEYS, TermParser, is_absolute
 from kgdrive.mapping.prefixes import PREFIXES as PREFIXES
 from kgdrive.mapping.prefixes import RDFA_PREFIXES
-from kgdrive.mapping.rules import RDF_TYPE, Join, Mapping, Source, Statement, Template, Term, TriplesMap
+from kgdrive.mapping.rules import RDF_TYPE, Join, MappingRules, Source, Statement, Template, Term, TriplesMap
 
 _SOURCES, _GRAPHS = "sources source", "graphs graph g"
 _TYPE = Template((RDF_TYPE,))
 
 
-def parse_mapping(text: str, file: str) -> Mapping:
+def parse_mapping(text: str, file: str) -> MappingRules:
     keys = ("mappings mapping m", "prefixes", "base", _SOURCES, "external", "authors author a")
     fields = load_yaml(text, file).fields(*keys, required=("mappings",))
     base = fields["base"].text() if "base" in fields else None
@@ -30,10 +30,10 @@ def parse_mapping(text: str, file: str) -> Mapping:
         for statement in rule.statements:
             if isinstance(join := statement.object, Join):
                 _check_join(join, rule, maps)
-    return Mapping(maps, base)
+    return MappingRules(maps, base)
 
 
-def _texts(fields: dict[str, Node], key: str) -> dict[str, str]:
+def _texts(fields: dict[str, YamlNode], key: str) -> dict[str, str]:
     return {name: node.text() for name, node in fields[key].entries().items()} if key in fields else {}
 
 
@@ -44,7 +44,7 @@ def _check_join(join: Join, child: TriplesMap, maps: dict[str, TriplesMap]) -> N
         raise KgdriveError(f"{join.place}: {join.parent!r} reads another source, so this join needs a `condition`.")
 
 
-def _triples_map(name: str, node: Node, terms: TermParser, named: dict[str, Source]) -> TriplesMap:
+def _triples_map(name: str, node: YamlNode, terms: TermParser, named: dict[str, Source]) -> TriplesMap:
     keys = (_SOURCES, "subjects subject s", "predicateobjects predicateobject po", _GRAPHS, CONDITIONS)
     fields = node.fields(*keys, required=("sources",))
     sources = tuple(source_or_name(item, named) for item in fields["sources"].items())
@@ -59,7 +59,7 @@ def _triples_map(name: str, node: Node, terms: TermParser, named: dict[str, Sour
     return TriplesMap(name, sources, subjects, tuple(statements), terms.conditions(fields), node.place)
 
 
-def _iris(nodes: list[Node], terms: TermParser) -> tuple[Term, ...]:
+def _iris(nodes: list[YamlNode], terms: TermParser) -> tuple[Term, ...]:
     parsed = tuple(terms.term(node, "iri") for node in nodes)
     for term in parsed:
         if term.kind != "iri":
@@ -67,11 +67,11 @@ def _iris(nodes: list[Node], terms: TermParser) -> tuple[Term, ...]:
     return parsed
 
 
-def _predicates(nodes: list[Node], terms: TermParser) -> list[Term]:
+def _predicates(nodes: list[YamlNode], terms: TermParser) -> list[Term]:
     return [Term(_TYPE, "iri", node.place) if node.yaml.value == "a" else _iris([node], terms)[0] for node in nodes]
 
 
-def _statements(node: Node, terms: TermParser, graphs: tuple[Term, ...]) -> list[Statement]:
+def _statements(node: YamlNode, terms: TermParser, graphs: tuple[Term, ...]) -> list[Statement]:
     if node.is_dict:
         keys = ("predicates predicate p", "objects object o", "inversepredicates inversepredicate i")
         fields = node.fields(*keys, *OBJECT_KEYS, _GRAPHS, CONDITIONS, required=("predicates", "objects"))
@@ -97,7 +97,7 @@ def _statements(node: Node, terms: TermParser, graphs: tuple[Term, ...]) -> list
     return statements
 
 
-def _object(node: Node, predicate: Term, pair: dict[str, Node], terms: TermParser) -> Term | Join:
+def _object(node: YamlNode, predicate: Term, pair: dict[str, YamlNode], terms: TermParser) -> Term | Join:
     """`pair` may give a type, datatype or language to all its objects."""
     if node.has("mapping m"):
         if extra := {"annotation", *OBJECT_KEYS} & pair.keys():

@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass
 
-from kgdrive import limits
-from kgdrive.errors import suggest
-from kgdrive.mapping.document import Node, items_of
+from kgdrive._common import limits
+from kgdrive._common.errors import suggest
+from kgdrive.mapping.document import YamlNode, items_of
 from kgdrive.mapping.functions import FUNCTIONS, NAMESPACES
-from kgdrive.mapping.rules import Call, Expression, Reference, Template
+from kgdrive.mapping.rules import Expression, FunctionCall, Reference, Template
 
 FUNCTION, PARAMETERS, VALUE = "function fn f", "parameters pms", "value v"
 _REFERENCE = re.compile(r"(?<!\\)\$\(((?:\\.|[^\\)]){0,1000})\)")
@@ -21,7 +21,7 @@ class CallParser:
     prefixes: dict[str, str]
     external: dict[str, str]
 
-    def _expand(self, node: Node, text: str) -> str:
+    def _expand(self, node: YamlNode, text: str) -> str:
         prefixed = _PREFIXED.fullmatch(text)
         if prefixed and prefixed[1] in self.prefixes:
             return self.prefixes[prefixed[1]] + prefixed[2]
@@ -29,7 +29,7 @@ class CallParser:
             raise node.error(f"the prefix {prefixed[1]!r} is unknown. Declare it under `prefixes`.")
         return text
 
-    def _template(self, node: Node, text: str) -> Reference | Template:
+    def _template(self, node: YamlNode, text: str) -> Reference | Template:
         parts: list[str | Reference] = []
         for position, piece in enumerate(_REFERENCE.split(text)):
             if position % 2 and piece.startswith("_") and piece[1:] in self.external:
@@ -42,15 +42,15 @@ class CallParser:
                 parts.append(re.sub(r"\\([$()])", r"\1", piece))
         return parts[0] if len(parts) == 1 and isinstance(parts[0], Reference) else Template(tuple(parts))
 
-    def _expression(self, node: Node, is_iri: bool = False) -> Expression:
+    def _expression(self, node: YamlNode, is_iri: bool = False) -> Expression:
         if node.is_dict:
             return self._nested_call(node, is_iri)
         return self._template(node, self._expand(node, node.text().removesuffix("~iri")) if is_iri else node.text())
 
-    def _nested_call(self, node: Node, is_iri: bool = False) -> Call:
+    def _nested_call(self, node: YamlNode, is_iri: bool = False) -> FunctionCall:
         return self._call(node, node.fields(FUNCTION, PARAMETERS, required=("function",)), is_iri)
 
-    def _call(self, node: Node, fields: dict[str, Node], is_iri: bool) -> Call:
+    def _call(self, node: YamlNode, fields: dict[str, YamlNode], is_iri: bool) -> FunctionCall:
         name = self._function_name(fields["function"])
         given = self._arguments(node, name, fields)
         if any(side and side.text() != "s" for _, side in given):
@@ -62,23 +62,25 @@ class CallParser:
         for (value, _), argument in zip(given[first_constant:], arguments[first_constant:], strict=True):
             if not isinstance(argument, Template) or argument.constant is None:
                 raise value.error(f"this parameter of {name} must be fixed text.")
-        return Call(name, arguments)
+        return FunctionCall(name, arguments)
 
-    def _function_name(self, node: Node) -> str:
+    def _function_name(self, node: YamlNode) -> str:
         name = self._local_name(node.with_text(node.text().partition("(")[0].strip()))
         if name not in FUNCTIONS:
             raise node.error(f"the function {node.text()!r} is not supported. {suggest(name, FUNCTIONS)}")
         return name
 
-    def _local_name(self, node: Node) -> str:
+    def _local_name(self, node: YamlNode) -> str:
         name = self._expand(node, node.text())
         return next((name.removeprefix(space) for space in NAMESPACES if name.startswith(space)), name)
 
-    def _arguments(self, node: Node, function: str, fields: dict[str, Node]) -> list[tuple[Node, Node | None]]:
+    def _arguments(
+        self, node: YamlNode, function: str, fields: dict[str, YamlNode]
+    ) -> list[tuple[YamlNode, YamlNode | None]]:
         """Each parameter's value and, if given, its side of a join; in the function's order."""
         parameters = FUNCTIONS[function].parameters
         positions = {spelling: i for i, spellings in enumerate(parameters) for spelling in spellings.split()}
-        given: dict[int, tuple[Node, Node | None]] = {}
+        given: dict[int, tuple[YamlNode, YamlNode | None]] = {}
         for item in (*_inline_parameters(fields["function"]), *items_of(fields, "parameters")):
             if item.is_dict:
                 entry = item.fields("parameter pm", VALUE, "from", required=("parameter", "value"))
@@ -98,7 +100,7 @@ class CallParser:
         return [given[position] for position in range(len(parameters))]
 
 
-def _inline_parameters(function: Node) -> list[Node]:
+def _inline_parameters(function: YamlNode) -> list[YamlNode]:
     """The [parameter, value] pairs in `name(parameter = value, ...)`."""
     _, opened, rest = function.text().strip().partition("(")
     pairs, depth = [""], 0

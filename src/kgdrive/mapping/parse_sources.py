@@ -3,9 +3,9 @@
 import codecs
 from pathlib import PurePath
 
-from kgdrive.errors import suggest
+from kgdrive._common.errors import suggest
 from kgdrive.formats.records import path_steps
-from kgdrive.mapping.document import Node, items_of
+from kgdrive.mapping.document import YamlNode, items_of
 from kgdrive.mapping.rules import Source
 
 _FORMATS = {
@@ -26,7 +26,7 @@ def format_of(file_name: str) -> str | None:
     return _FORMATS.get(PurePath(file_name.lower().removesuffix(".gz")).suffix[1:])
 
 
-def source_or_name(node: Node, named: dict[str, Source]) -> Source:
+def source_or_name(node: YamlNode, named: dict[str, Source]) -> Source:
     if node.is_list or node.is_dict or (node.text() not in named and not set(node.text()).isdisjoint("~.")):
         return parse_source(node)
     if node.text() not in named:
@@ -34,8 +34,8 @@ def source_or_name(node: Node, named: dict[str, Source]) -> Source:
     return named[node.text()]
 
 
-def parse_source(node: Node) -> Source:
-    nulls: list[Node] = []
+def parse_source(node: YamlNode) -> Source:
+    nulls: list[YamlNode] = []
     if node.is_dict:
         if (kind := node.entries().get("type")) and kind.text() != "localfile":
             raise kind.error(f"a source of the type {kind.text()!r} is not supported. Export it to a local file.")

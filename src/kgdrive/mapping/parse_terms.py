@@ -8,11 +8,11 @@ from typing import get_args
 
 from pyoxigraph import NamedNode
 
-from kgdrive.errors import suggest
-from kgdrive.mapping.document import Node, items_of
+from kgdrive._common.errors import suggest
+from kgdrive.mapping.document import YamlNode, items_of
 from kgdrive.mapping.literals import XSD_NAMES, language_tag
 from kgdrive.mapping.parse_calls import FUNCTION, PARAMETERS, VALUE, CallParser
-from kgdrive.mapping.rules import XSD, Call, Join, Kind, Template, Term
+from kgdrive.mapping.rules import XSD, FunctionCall, Join, Kind, Template, Term
 
 CONDITIONS = "conditions condition c"
 OBJECT_KEYS = ("type", "datatype", "language")
@@ -28,7 +28,7 @@ class TermParser(CallParser):
     base: str | None
     statement_count: Iterator[int] = field(default_factory=lambda: count(1))
 
-    def term(self, node: Node, kind: Kind) -> Term:
+    def term(self, node: YamlNode, kind: Kind) -> Term:
         """A subject, predicate, object or graph; `kind` applies unless the text says otherwise."""
         if node.is_list:
             value, *annotations = node.items() or [node]
@@ -46,10 +46,10 @@ class TermParser(CallParser):
             term = replace(self.term(fields["value"], kind), place=node.place)
         return replace(self.described(term, fields), conditions=term.conditions + self.conditions(fields))
 
-    def kind(self, fields: dict[str, Node], usual: Kind) -> Kind:
+    def kind(self, fields: dict[str, YamlNode], usual: Kind) -> Kind:
         return self._kind(fields["type"], fields["type"].text()) if "type" in fields else usual
 
-    def described(self, term: Term, fields: dict[str, Node]) -> Term:
+    def described(self, term: Term, fields: dict[str, YamlNode]) -> Term:
         """`term` with the `datatype` or `language` among `fields`."""
         if "datatype" in fields:
             term = self._with_datatype(term, fields["datatype"])
@@ -57,17 +57,17 @@ class TermParser(CallParser):
             term = self._with_language(term, fields["language"], fields["language"].text())
         return term
 
-    def annotated(self, term: Term, annotation: Node) -> Term:
+    def annotated(self, term: Term, annotation: YamlNode) -> Term:
         """`term` with the datatype or `language~lang` that follows it in a list."""
         text = annotation.text()
         if text.endswith("~lang"):
             return self._with_language(term, annotation, text.removesuffix("~lang"))
         return self._with_datatype(term, annotation)
 
-    def conditions(self, fields: dict[str, Node]) -> tuple[Call, ...]:
+    def conditions(self, fields: dict[str, YamlNode]) -> tuple[FunctionCall, ...]:
         return tuple(self._nested_call(node) for node in items_of(fields, "conditions"))
 
-    def join(self, node: Node) -> Join:
+    def join(self, node: YamlNode) -> Join:
         fields = node.fields("mapping m", CONDITIONS)
         keys = []
         for condition in items_of(fields, "conditions"):
@@ -83,7 +83,7 @@ class TermParser(CallParser):
             keys.append((self._expression(sides["s"]), self._expression(sides["o"])))
         return Join(fields["mapping"].text(), tuple(keys), node.place)
 
-    def _plain_term(self, node: Node, kind: Kind) -> Term:
+    def _plain_term(self, node: YamlNode, kind: Kind) -> Term:
         text = node.text()
         if marked := re.fullmatch(r"(.*)~(ir[il]|ur[il]|b(?:lank|node)\w*|literal)", text, re.DOTALL | re.IGNORECASE):
             text, kind = marked[1], self._kind(node, marked[2])
@@ -96,7 +96,7 @@ class TermParser(CallParser):
             value = self._absolute(node, value)
         return Term(value, kind, node.place)
 
-    def _absolute(self, node: Node, template: Template) -> Template:
+    def _absolute(self, node: YamlNode, template: Template) -> Template:
         # References are percent-encoded, so the fixed text alone decides whether the IRIs are valid.
         sample = "".join(part if isinstance(part, str) else "0" for part in template.parts)
         if not is_absolute(sample):
@@ -109,7 +109,7 @@ class TermParser(CallParser):
             raise node.error(f"{node.text()!r} does not make a valid IRI: {error}.") from None
         return template
 
-    def _with_datatype(self, term: Term, node: Node) -> Term:
+    def _with_datatype(self, term: Term, node: YamlNode) -> Term:
         self._check_plain_literal(term, node)
         if re.fullmatch(r"[a-z]{2}(-\w+)?", node.text()):
             raise node.error(f"{node.text()!r} is not a datatype. For a language, write {node.text()}~lang.")
@@ -119,7 +119,7 @@ class TermParser(CallParser):
             raise node.error(f"xsd:{name} is not a datatype. {suggest(name, XSD_NAMES)}")
         return replace(term, datatype=datatype)
 
-    def _with_language(self, term: Term, node: Node, text: str) -> Term:
+    def _with_language(self, term: Term, node: YamlNode, text: str) -> Term:
         self._check_plain_literal(term, node)
         language = self._template(node, text)
         if isinstance(language, Template) and language.constant is not None:
@@ -130,12 +130,12 @@ class TermParser(CallParser):
         return replace(term, language=language)
 
     @staticmethod
-    def _check_plain_literal(term: Term, node: Node) -> None:
+    def _check_plain_literal(term: Term, node: YamlNode) -> None:
         if term.kind != "literal" or term.datatype or term.language:
             raise node.error("only a literal takes a datatype or a language, and only one of the two.")
 
     @staticmethod
-    def _kind(node: Node, name: str) -> Kind:
+    def _kind(node: YamlNode, name: str) -> Kind:
         kinds: tuple[Kind, ...] = get_args(Kind)
         for kind in kinds:
             if kind == name.removesuffix("node"):

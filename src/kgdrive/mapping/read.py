@@ -9,8 +9,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgdrive.columns import keep_where
-from kgdrive.errors import KgdriveError
+from kgdrive._common.columns import keep_where
+from kgdrive._common.errors import KgdriveError
 from kgdrive.formats.dates import DateOrder, DateReader
 from kgdrive.formats.delimited import Dialect
 from kgdrive.formats.numbers import number_text, truth_text, without_missing
@@ -20,20 +20,20 @@ from kgdrive.formats.table import RawTable, TableFile, loose_name
 from kgdrive.mapping.engine import missing_column
 from kgdrive.mapping.literals import INTEGERS, NUMERIC
 from kgdrive.mapping.parse_sources import format_of
-from kgdrive.mapping.rules import XSD, Mapping, Reference, Source
+from kgdrive.mapping.rules import XSD, MappingRules, Reference, Source
 from kgdrive.mapping.terms import Rows
 
 _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
 
 def read_source(
-    source: Source, folder: Path, mapping: Mapping, date_order: DateOrder | None = None, *, keep_all: bool = False
+    source: Source, folder: Path, mapping: MappingRules, date_order: DateOrder | None = None, *, keep_all: bool = False
 ) -> Rows:
     return read_file(folder / source.access, source, mapping, date_order, keep_all=keep_all)
 
 
 def read_file(
-    path: Path, source: Source, mapping: Mapping, date_order: DateOrder | None = None, *, keep_all: bool = False
+    path: Path, source: Source, mapping: MappingRules, date_order: DateOrder | None = None, *, keep_all: bool = False
 ) -> Rows:
     """A whole file in the role of `source`. With `keep_all`, the columns that the mapping does not use come too."""
     table = SourceFile.open(path, source, mapping, date_order, keep_all=keep_all)
@@ -55,7 +55,7 @@ class SourceFile:
 
     @classmethod
     def open(
-        cls, path: Path, source: Source, mapping: Mapping, date_order: DateOrder | None, *, keep_all: bool = False
+        cls, path: Path, source: Source, mapping: MappingRules, date_order: DateOrder | None, *, keep_all: bool = False
     ) -> "SourceFile":
         if not path.is_file():
             raise KgdriveError(f"{source.place}: there is no file {path}. Source paths are relative to the mapping.")

@@ -31,12 +31,12 @@ class Template:
 
 
 @dataclass(frozen=True)
-class Call:
+class FunctionCall:
     function: str
     arguments: tuple["Expression", ...]
 
 
-Expression = Reference | Template | Call
+Expression = Reference | Template | FunctionCall
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Term:
     place: str = field(compare=False)
     datatype: "Term | None" = None
     language: Expression | None = None
-    conditions: tuple[Call, ...] = ()
+    conditions: tuple[FunctionCall, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Statement:
     predicate: Term
     object: Term | Join
     graphs: tuple[Term, ...] = ()
-    conditions: tuple[Call, ...] = ()
+    conditions: tuple[FunctionCall, ...] = ()
     inverse: bool = False
 
 
@@ -84,12 +84,12 @@ class TriplesMap:
     sources: tuple[Source, ...]
     subjects: tuple[Term, ...]  # none: a fresh blank node for each row
     statements: tuple[Statement, ...]
-    conditions: tuple[Call, ...]
+    conditions: tuple[FunctionCall, ...]
     place: str = field(compare=False)
 
 
 @dataclass(frozen=True)
-class Mapping:
+class MappingRules:
     maps: dict[str, TriplesMap]
     base: str | None
 
@@ -128,7 +128,7 @@ class Mapping:
 def references_in(item: Expression | Term | str | None) -> Iterator[Reference]:
     if isinstance(item, Reference):
         yield item
-    elif isinstance(item, Template | Call):
+    elif isinstance(item, Template | FunctionCall):
         for part in item.parts if isinstance(item, Template) else item.arguments:
             yield from references_in(part)
     elif isinstance(item, Term):

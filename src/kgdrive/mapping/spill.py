@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from kgdrive._common.parallel import in_threads
 from kgdrive.mapping.tables import Property, TripleTable, compact
-from kgdrive.parallel import in_threads
 
 _GROUP_BYTES = 16 << 20
 _PILE_BITS = 5

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from kgdrive.columns import flat, whole
+from kgdrive._common.columns import flat, whole
 
 
 @dataclass(frozen=True)

@@ -13,12 +13,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyoxigraph import NamedNode
 
-from kgdrive.columns import DIGITS, flat, holds_only, keep_where, map_distinct, without_empty
-from kgdrive.errors import CellError, KgdriveError
+from kgdrive._common.columns import DIGITS, flat, holds_only, keep_where, map_distinct, without_empty
+from kgdrive._common.errors import CellError, KgdriveError
 from kgdrive.mapping.functions import FUNCTIONS, is_true
 from kgdrive.mapping.literals import lexical
 from kgdrive.mapping.parse_terms import is_absolute
-from kgdrive.mapping.rules import Call, Expression, Reference, Template, Term, references_in
+from kgdrive.mapping.rules import Expression, FunctionCall, Reference, Template, Term, references_in
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ def evaluate(expression: Expression, rows: Rows, escape: Callable[[pa.Array], pa
         if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
             return without_empty(values.cast(pa.string()))
         return keep_where(pc.invert(pc.is_nan(values)), values) if pa.types.is_floating(values.type) else values
-    if isinstance(expression, Call):
+    if isinstance(expression, FunctionCall):
         function = FUNCTIONS[expression.function]
         split = len(expression.arguments) - function.constants
         columns = [
@@ -75,7 +75,7 @@ def evaluate(expression: Expression, rows: Rows, escape: Callable[[pa.Array], pa
     return pc.binary_join_element_wise(*parts, "")
 
 
-def holds(conditions: Sequence[Call], rows: Rows) -> pa.Array | None:
+def holds(conditions: Sequence[FunctionCall], rows: Rows) -> pa.Array | None:
     """Where every condition is true; None stands for everywhere."""
     return reduce(pc.and_, (is_true(evaluate(test, rows)) for test in conditions)) if conditions else None
 

@@ -7,11 +7,11 @@ from typing import Any, TextIO
 
 from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, Triple, serialize
 
-from kgdrive.files import FORMULA_START
-from kgdrive.kg.answer import SHORT_PREFIXES, Answer
-from kgdrive.kg.vocabulary import PREFIXES
+from kgdrive._common.files import FORMULA_START
 from kgdrive.mapping.literals import STRING
 from kgdrive.report import text
+from kgdrive.sparql.answer import SHORT_PREFIXES, Answer
+from kgdrive.workspace.vocabulary import PREFIXES
 
 
 def write_answer(answer: Answer, style: str, out: TextIO) -> None:

@@ -4,11 +4,11 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from kgdrive.api.backtest import Backtest
-from kgdrive.evaluation.replay import ALARM_SHARE, Tally
+from kgdrive.evaluation.replay import ALARM_SHARE, PeriodResult
+from kgdrive.experiments.backtest import Backtest
 from kgdrive.report.figures import BLUE, GREEN, MUTED, ORANGE, new_figure, styled
 from kgdrive.report.page import Block, Chart, Heading, Page
-from kgdrive.report.text import Table, count
+from kgdrive.report.text import TextTable, count
 
 _MOST_LABELS = 6
 
@@ -49,11 +49,11 @@ def summary(result: Backtest) -> list[str]:
     ]
 
 
-def table(result: Backtest) -> Table:
+def table(result: Backtest) -> TextTable:
     def cell(number: float | None, form: str) -> str:
         return "-" if number is None else format(number, form)
 
-    def row(name: str, tally: Tally) -> list[str]:
+    def row(name: str, tally: PeriodResult) -> list[str]:
         return [
             name,
             *(cell(number, ",") for number in (tally.failures, tally.caught, tally.false_alarms)),
@@ -64,7 +64,7 @@ def table(result: Backtest) -> Table:
 
     header = ["period", "failures", "caught", "false alarms", "expected", "actual", "replaced", "prevented", "AP"]
     rows = [row(f"{period.first_day} to {period.last_day}", period) for period in result.periods]
-    return Table(header, [*rows, row("all", result.total), row("all, by sum of counters", result.counters)])
+    return TextTable(header, [*rows, row("all", result.total), row("all, by sum of counters", result.counters)])
 
 
 def legend(result: Backtest) -> list[str]:
@@ -80,7 +80,7 @@ def legend(result: Backtest) -> list[str]:
 
 
 @styled()
-def _bars(periods: list[Tally], colours: dict[str, str]) -> Figure:
+def _bars(periods: list[PeriodResult], colours: dict[str, str]) -> Figure:
     figure, places, width = new_figure(6.5, 2.6), np.arange(len(periods)), 0.75 / len(colours)
     axes = figure.subplots()
     for number, (name, colour) in enumerate(colours.items()):

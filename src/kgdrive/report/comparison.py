@@ -1,11 +1,11 @@
 """A forward comparison as text, and as a page."""
 
-from kgdrive.api.compare_forward import Comparison, Contender
-from kgdrive.api.compare_paper import PaperComparison
+from kgdrive.experiments.compare_forward import Comparison, ForwardScores
+from kgdrive.experiments.compare_paper import PaperComparison
 from kgdrive.report import paper_comparison, standings
 from kgdrive.report.figures import ranking
 from kgdrive.report.page import Block, Chart, Heading, Page, as_text
-from kgdrive.report.text import Table, count
+from kgdrive.report.text import TextTable, count
 
 
 def describe_comparison(result: Comparison | PaperComparison) -> str:
@@ -46,7 +46,7 @@ def _summary(result: Comparison) -> list[Block]:
     return [
         f"Trained up to {result.trained_until}, scored from {result.first_day} to {result.last_day}: failure within "
         f"{count(result.horizon, 'day')}. {drives} in {count(result.drive_days, 'drive-day')}.",
-        Table(header, [_row(name, model) for name, model in result.models.items()]),
+        TextTable(header, [_row(name, model) for name, model in result.models.items()]),
         *standings.noise(result.models, result.best, "AP"),
         *[f"Figures are means of {max(map(len, seeds.values()))} seeds. AP by seed: {spread}."] * bool(spread),
         *_rule_note(result.models.get("rule")),
@@ -57,7 +57,7 @@ def _summary(result: Comparison) -> list[Block]:
     ]
 
 
-def _row(name: str, model: Contender) -> list[str]:
+def _row(name: str, model: ForwardScores) -> list[str]:
     return [
         name,
         standings.with_interval(model.average_precision, model),
@@ -71,7 +71,7 @@ def _row(name: str, model: Contender) -> list[str]:
     ]
 
 
-def _rule_note(rule: Contender | None) -> list[Block]:
+def _rule_note(rule: ForwardScores | None) -> list[Block]:
     """Its zeros would otherwise read as if it caught nothing."""
     if not rule or not 0.002 < (flagged := rule.curves.false_alarms[0]) < 1:
         return []

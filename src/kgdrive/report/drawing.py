@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 from rich.cells import cell_len
 
-from kgdrive.api.neighbourhood import Edge, Neighbourhood, Node, neighbourhood
-from kgdrive.api.options import DateLike
-from kgdrive.files import PathLike, output_path, replacing
+from kgdrive._common.files import PathLike, output_path, replacing
+from kgdrive._common.options import DateLike
+from kgdrive.fleet.neighbourhood import Edge, GraphNode, Neighbourhood, neighbourhood
 from kgdrive.report.figures import (
     BLUE,
     GREEN,
@@ -89,13 +89,13 @@ def _title(graph: Neighbourhood) -> str:
     return f"{'Simulated drive' if graph.simulated else 'Drive'} {_label(graph.serial)} on {graph.date}"
 
 
-def _branches(node: Node, edges: list[Edge], seen: set[Node]) -> list[_Branch]:
+def _branches(node: GraphNode, edges: list[Edge], seen: set[GraphNode]) -> list[_Branch]:
     """A tree. A node that several paths reach shows its own edges once."""
     branches = []
     for predicate, group in groupby((edge for edge in edges if edge.subject == node), lambda edge: edge.predicate):
         shown = list(group)
         if rest := shown[_MOST_OBJECTS:]:
-            shown[_MOST_OBJECTS:] = [Edge(node, predicate, Node("", f"and {len(rest):,} more", "value"))]
+            shown[_MOST_OBJECTS:] = [Edge(node, predicate, GraphNode("", f"and {len(rest):,} more", "value"))]
         branches += [_Branch(edge, []) for edge in shown]
     new = {branch.edge.object: branch for branch in branches if branch.edge.object not in seen}
     seen |= new.keys()
@@ -124,7 +124,7 @@ def _fan(axes: Axes, branches: list[_Branch], x: float, y: float, side: int, hig
     return max(reaches, key=abs)
 
 
-def _node(axes: Axes, node: Node, x: float, y: float, side: int, stressed: bool) -> float:
+def _node(axes: Axes, node: GraphNode, x: float, y: float, side: int, stressed: bool) -> float:
     """Draw a node that begins at `x`, and return where it ends. Values are square, as is usual for RDF."""
     width, colour = _width(node.label), ORANGE if stressed else _COLOURS[node.kind]
     corner = (min(x, x + side * width), y - 0.105)

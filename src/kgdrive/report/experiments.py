@@ -5,23 +5,23 @@ from dataclasses import astuple
 from typing import TYPE_CHECKING
 
 from kgdrive.evaluation.confusion import Confusion
-from kgdrive.report.text import Table, count, printable
+from kgdrive.report.text import TextTable, count, printable
 
 if TYPE_CHECKING:
-    from kgdrive.api.classify import Classification
-    from kgdrive.api.paper import PaperResult
+    from kgdrive.experiments.classify import Classification
+    from kgdrive.experiments.paper import PaperResult
 
 _SHOWN_PREDICTIONS = 10
 
 
-def scores_table(predictors: Mapping[str, Confusion]) -> Table:
+def scores_table(predictors: Mapping[str, Confusion]) -> TextTable:
     rows = [
         [name, kind, *(f"{score:.3%}" for score in (confusion.accuracy, *astuple(scores)))]
         for kind in ("failed", "weighted")
         for name, confusion in predictors.items()
         for scores in [getattr(confusion, kind)]
     ]
-    return Table(["", "class", "accuracy", "precision", "recall", "F1", "AGF"], rows)
+    return TextTable(["", "class", "accuracy", "precision", "recall", "F1", "AGF"], rows)
 
 
 def paper_predictors(result: "PaperResult") -> dict[str, Confusion]:
@@ -58,7 +58,7 @@ def describe_paper(result: "PaperResult") -> str:
         for name, confusion in predictors.items()
         for status, cells in zip(("good", "failed"), confusion.matrix, strict=True)
     ]
-    matrices = Table(["", "true status", "answered good", "answered failed"], rows)
+    matrices = TextTable(["", "true status", "answered good", "answered failed"], rows)
     ending = [*paper_verdict(result), f"Its weights are in {result.weights}."]
     return "\n".join([*paper_method(result), "", str(matrices), "", str(scores_table(predictors)), "", *ending])
 
@@ -74,7 +74,7 @@ def describe_classification(result: "Classification") -> str:
     lines.append("--keep PREDICATE uses one all the same." if result.left_out else "No predicate restates the label.")
     if unlabelled := [row for row in result.predictions.to_pylist() if row["label"] is None]:
         rows = [[row["node"], row["predicted"], f"{row['probability']:.0%}"] for row in unlabelled[:_SHOWN_PREDICTIONS]]
-        lines += ["", str(Table(["node", "predicted", "probability"], rows)), ""]
+        lines += ["", str(TextTable(["node", "predicted", "probability"], rows)), ""]
         lines.append(f"Predicted {count(len(unlabelled), 'node')} without a label. -o FILE.csv saves them all.")
     if result.accuracy is not None:
         lines.append(

@@ -2,16 +2,16 @@
 
 from textwrap import fill
 
-from kgdrive.api.explain import Explanation
-from kgdrive.api.occlusion import HOURS, Fact
-from kgdrive.api.similar import Similar
-from kgdrive.api.verdicts import COUNTERS
-from kgdrive.api.words import figure, name_of
-from kgdrive.kg.vocabulary import KG
+from kgdrive.fleet.explain import Explanation
+from kgdrive.fleet.similar import Similar
+from kgdrive.fleet.verdicts import COUNTERS
+from kgdrive.forecast.occlusion import HOURS, Fact
+from kgdrive.forecast.words import figure, name_of
 from kgdrive.report.ranking import amount
-from kgdrive.report.text import Table, count, printable
+from kgdrive.report.text import TextTable, count, printable
+from kgdrive.workspace.vocabulary import KG
 
-Section = tuple[str, list[str | Table]]  # a heading, then paragraphs and tables
+Section = tuple[str, list[str | TextTable]]  # a heading, then paragraphs and tables
 
 _HEADINGS = {
     "smart5": "reallocated",
@@ -79,7 +79,7 @@ def facts_section(found: Explanation) -> Section:
     legend += " If steady: had the counter always stood where it does." * ("if steady" in columns)
     legend += " SHAP: the trees' own share for the fact, in log odds." * ("SHAP" in columns)
     legend += " Facts overlap, so their effects do not add up."
-    return heading, [Table(list(columns), list(zip(*columns.values(), strict=True))), legend]
+    return heading, [TextTable(list(columns), list(zip(*columns.values(), strict=True))), legend]
 
 
 def effect(found: Explanation, fact: Fact) -> str:
@@ -113,7 +113,7 @@ def similar_section(found: Explanation) -> Section:
     soon = sum(other.outcome == "failed" and other.days <= found.horizon for other in found.similar)
     return heading, [
         f"Of the {count(len(rows), 'drive')} most like it in counters, growth and age, {soon} failed within {horizon}.",
-        Table(["serial", "model", "on", *(_HEADINGS[name] for name in names), "then"], rows),
+        TextTable(["serial", "model", "on", *(_HEADINGS[name] for name in names), "then"], rows),
     ]
 
 
@@ -134,7 +134,7 @@ def _history(found: Explanation) -> Section:
     if found.risk is not None:
         measure = "risk" if found.is_probability else "score"
         lines.insert(0, [measure, *(amount(past.risk[row], found.is_probability) for row in rows)])
-    return "Over time", [Table(["", *(str(past.dates[row]) for row in rows)], lines)] if lines else []
+    return "Over time", [TextTable(["", *(str(past.dates[row]) for row in rows)], lines)] if lines else []
 
 
 def _triple(fact: Fact) -> str:

@@ -8,9 +8,9 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from kgdrive.api.explain import Explanation
-from kgdrive.api.verdicts import COUNTERS
-from kgdrive.api.words import figure, name_of
+from kgdrive.fleet.explain import Explanation
+from kgdrive.fleet.verdicts import COUNTERS
+from kgdrive.forecast.words import figure, name_of
 from kgdrive.report import explanation as words
 from kgdrive.report.figures import BLUE, GREEN, INK, RED, new_figure, styled
 from kgdrive.report.page import Block, Chart, Heading, Page

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from kgdrive.report.figures import inline_svg
-from kgdrive.report.text import Table
+from kgdrive.report.text import TextTable
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Chart:
         return inline_svg(self.figure, self.caption)
 
 
-Block = str | Heading | Table | Chart  # a plain string is a paragraph
+Block = str | Heading | TextTable | Chart  # a plain string is a paragraph
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@
 
 from dataclasses import astuple
 
-from kgdrive.api.compare_paper import ALWAYS_GOOD, PaperComparison
+from kgdrive.experiments.compare_paper import ALWAYS_GOOD, PaperComparison
 from kgdrive.report import standings
 from kgdrive.report.figures.learning import confusion_matrices, loss_curves
 from kgdrive.report.page import Block, Chart, Heading, Page
-from kgdrive.report.text import Table, count
+from kgdrive.report.text import TextTable, count
 
 
 def summary(result: PaperComparison) -> list[Block]:
@@ -26,8 +26,8 @@ def summary(result: PaperComparison) -> list[Block]:
         f"The paper's protocol: the status on the day, of {readings} split at random. "
         f"Tested on {good + failed:,}, of which {failed:,} failed{splits}.",
         *[f"Of the paper's nine attributes, the readings lack {', '.join(result.missing)}."] * bool(result.missing),
-        Table(["weighted", "accuracy", "precision", "recall", "F1", "AGF"], weighted),
-        Table(
+        TextTable(["weighted", "accuracy", "precision", "recall", "F1", "AGF"], weighted),
+        TextTable(
             ["failed class", "found", "false alarms", "precision", "recall", "F1 (95% interval)", "AGF", "training"],
             failed_class,
         ),

@@ -1,6 +1,6 @@
 """The RGCN paper's experiment as a page."""
 
-from kgdrive.api.paper import PaperResult
+from kgdrive.experiments.paper import PaperResult
 from kgdrive.report.experiments import paper_method, paper_predictors, paper_verdict, scores_table
 from kgdrive.report.figures.learning import confusion_matrices, loss_curves
 from kgdrive.report.page import Chart, Page

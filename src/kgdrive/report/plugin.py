@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from kgdrive.api.verdicts import VERDICTS
+from kgdrive.fleet.verdicts import VERDICTS
 from kgdrive.report.ranking import percent, tally, worst_first
 from kgdrive.report.text import printable
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from kgdrive.api.verdicts import VERDICTS
+from kgdrive.fleet.verdicts import VERDICTS
 from kgdrive.report.text import count, table
 
 

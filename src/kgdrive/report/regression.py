@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from kgdrive.api.regress import Regression
+from kgdrive.experiments.regress import Regression
 from kgdrive.report.figures.learning import loss_curves
 from kgdrive.report.figures.regression import actual_against_predicted, importance, score_bars
 from kgdrive.report.page import Block, Chart, Heading, Page, as_text
-from kgdrive.report.text import Table, count
+from kgdrive.report.text import TextTable, count
 
 NAMES = {
     "decision_tree": "decision tree",
@@ -88,7 +88,7 @@ def _summary(result: Regression) -> list[Block]:
     return [
         f"Days to failure of {drives}, in {count(readings, 'reading')}{sample}, with {result.folds}-fold "
         "cross-validation.",
-        Table(header, rows),
+        TextTable(header, rows),
         "By row, the paper's way, a drive's other days are in training, so a model only has to recognise the drive. "
         f"By drive, whole drives are held out. {verdict}",
         f"Inputs: {', '.join(data.inputs)}." + f" Each SVR learns from {result.svr_rows:,} rows of a fold." * capped,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from kgdrive.api.rules import RuleSummary
+from kgdrive.reasoning.infer import RuleSummary
 from kgdrive.report.text import table
 
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 from pkgutil import resolve_name
 
-from kgdrive.errors import KgdriveError, suggest
-from kgdrive.files import PathLike, output_path, replacing
+from kgdrive._common.errors import KgdriveError, suggest
+from kgdrive._common.files import PathLike, output_path, replacing
 from kgdrive.report.figures import figure_bytes
 from kgdrive.report.page import Chart, Page
 

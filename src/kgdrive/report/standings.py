@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 
-from kgdrive.evaluation.bootstrap import Standing
-from kgdrive.evaluation.leaderboard import Entry
+from kgdrive.evaluation.bootstrap import ConfidenceIntervals
+from kgdrive.evaluation.leaderboard import LeaderboardEntry
 from kgdrive.report.page import Block, Heading
-from kgdrive.report.text import Table
+from kgdrive.report.text import TextTable
 
 
-def with_interval(score: float, standing: Standing) -> str:
+def with_interval(score: float, standing: ConfidenceIntervals) -> str:
     return f"{score:.3f} ({standing.interval[0]:.3f} to {standing.interval[1]:.3f})"
 
 
-def noise(models: Mapping[str, Standing], best: str, score: str) -> list[Block]:
+def noise(models: Mapping[str, ConfidenceIntervals], best: str, score: str) -> list[Block]:
     def gaps(within_noise: bool) -> str:
         return ", ".join(
             f"{name} ({standing.against_best[0]:+z.3f} to {standing.against_best[1]:+z.3f})"
@@ -27,9 +27,9 @@ def noise(models: Mapping[str, Standing], best: str, score: str) -> list[Block]:
     return [text] if len(models) > 1 else []
 
 
-def leaderboard(entries: Sequence[Entry]) -> list[Block]:
+def leaderboard(entries: Sequence[LeaderboardEntry]) -> list[Block]:
     rows = [[entry.model, f"{entry.auc:.3f}", f"{entry.aucpr:.3f}", f"{entry.logloss:.5f}"] for entry in entries]
-    table = Table(["model", "AUC", "AUCPR", "log loss"], rows)
+    table = TextTable(["model", "AUC", "AUCPR", "log loss"], rows)
     return [Heading("H2O's leaderboard, cross-validated on the training rows"), table] if entries else []
 
 

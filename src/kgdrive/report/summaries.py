@@ -1,11 +1,11 @@
 """What the commands say about a build, a workspace and a model."""
 
-from kgdrive.api.knowledge import Info
 from kgdrive.evaluation.metrics import Quality
-from kgdrive.kg.build import BuildReport
-from kgdrive.kg.models import Card, Trial
-from kgdrive.kg.removal import RemovalReport
+from kgdrive.ingest.build import BuildReport
+from kgdrive.ingest.removal import RemovalReport
 from kgdrive.report.text import count, table
+from kgdrive.workspace.info import Info
+from kgdrive.workspace.models import Card, PeriodScores
 
 
 def describe_build(report: BuildReport) -> str:
@@ -70,7 +70,7 @@ def describe_card(card: Card) -> str:
     return "\n".join(parts)
 
 
-def _describe_trial(trial: Trial, kind: str) -> str:
+def _describe_trial(trial: PeriodScores, kind: str) -> str:
     def row(name: str, quality: Quality) -> list[str]:
         caught = (quality.caught_at_0_2_percent, quality.caught_at_1_percent)
         return [

@@ -26,7 +26,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """A table for a page. `str` of it is the same table for a terminal."""
 
     header: Sequence[str]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from kgdrive.api.validate import Validation
+from kgdrive.reasoning.validate import Validation
 from kgdrive.report.text import count, table
 
 _MOST_ROWS = 100

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from kgdrive.progress import progress_bar
+from kgdrive._common.arrays import Floats, Ints
+from kgdrive._common.progress import progress_bar
 from kgdrive.rgcn.layer import RGCNLayer
-from kgdrive.rgcn.reach import Reach
-from kgdrive.timeline import Floats, Ints
+from kgdrive.rgcn.receptive_field import ReceptiveField
 
 _FEW = 200
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ClassifierSettings:
     width: int = 16
     epochs: int = 100
     learning_rate: float = 0.01
@@ -24,7 +24,7 @@ class Recipe:
 
 
 class NodeNetwork(nn.Module):
-    def __init__(self, graph: Reach, classes: int, recipe: Recipe) -> None:
+    def __init__(self, graph: ReceptiveField, classes: int, recipe: ClassifierSettings) -> None:
         super().__init__()
         # Small, so that weight decay wipes out those that training never reaches. From zero, no interplay is found.
         self.embedding = nn.Parameter(0.2 * torch.randn(graph.features.shape[1], recipe.width))
@@ -32,12 +32,12 @@ class NodeNetwork(nn.Module):
         self.inner = RGCNLayer(recipe.width, classes, len(graph.inner.each), recipe.bases)
         self.dropout = nn.Dropout(recipe.dropout)
 
-    def forward(self, graph: Reach) -> Tensor:
+    def forward(self, graph: ReceptiveField) -> Tensor:
         x = self.outer(torch.sparse.mm(graph.features, self.embedding), graph.outer)[: graph.near]
         return self.inner(self.dropout(x.relu()), graph.inner)[: graph.targets]
 
 
-def classify_nodes(graph: Reach, nodes: Ints, labels: Ints, recipe: Recipe, seed: int) -> Floats:
+def classify_nodes(graph: ReceptiveField, nodes: Ints, labels: Ints, recipe: ClassifierSettings, seed: int) -> Floats:
     """Learn the `labels` of some target `nodes`, and return every target's probability of each class."""
     device = graph.features.device
     known, truth = torch.tensor(nodes, device=device), torch.tensor(labels, device=device)

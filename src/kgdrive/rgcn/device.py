@@ -2,7 +2,7 @@
 
 import torch
 
-from kgdrive.errors import KgdriveError
+from kgdrive._common.errors import KgdriveError
 
 
 def choose_device(name: str) -> torch.device:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from kgdrive.progress import progress_bar
+from kgdrive._common.arrays import Floats, Mask
+from kgdrive._common.progress import progress_bar
 from kgdrive.rgcn.value_graph import PaperNetwork, ValueGraph
-from kgdrive.timeline import Floats, Mask
 
 EPOCHS = 500
 _LEARNING_RATE = 1e-3
@@ -17,7 +17,7 @@ _PATIENCE = 150  # the paper gives none
 
 
 @dataclass
-class History:
+class TrainingHistory:
     """A value for each epoch, all measured without dropout."""
 
     train_loss: list[float] = field(default_factory=list)
@@ -35,7 +35,7 @@ class PaperRGCN:
     def __init__(self, seed: int = 0, device: torch.device | None = None, merge: bool = True, epochs: int = EPOCHS):
         self.seed, self.device, self.merge, self.epochs = seed, device or torch.device("cpu"), merge, epochs
 
-    def fit(self, values: Mapping[str, Floats], failed: Mask, train: Mask, validation: Mask) -> History:
+    def fit(self, values: Mapping[str, Floats], failed: Mask, train: Mask, validation: Mask) -> TrainingHistory:
         """Every row is in the graph, but only the labels of `train` and `validation` are read."""
         graph = ValueGraph.of(values, self.merge, self.device)
         with torch.random.fork_rng([self.device] * (self.device.type == "cuda")):
@@ -49,9 +49,9 @@ class PaperRGCN:
         graph = ValueGraph.of(values, self.merge, self.device)
         return self.network.eval()(graph)[:, 1].exp().cpu().numpy()[graph.node]
 
-    def _train(self, graph: ValueGraph, train: Tensor, validation: Tensor) -> History:
+    def _train(self, graph: ValueGraph, train: Tensor, validation: Tensor) -> TrainingHistory:
         optimizer = torch.optim.Adam(self.network.parameters(), lr=_LEARNING_RATE)
-        history, best, weights = History(reading_nodes=graph.readings), (-1.0, 0.0), self.network.state_dict()
+        history, best, weights = TrainingHistory(reading_nodes=graph.readings), (-1.0, 0.0), self.network.state_dict()
         with progress_bar("Training", self.epochs) as advance:
             for epoch in range(1, self.epochs + 1):
                 optimizer.zero_grad()

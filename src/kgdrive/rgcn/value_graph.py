@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from kgdrive._common.arrays import Floats, Ints, Mask
 from kgdrive.rgcn.layer import Relation, Relations, RGCNLayer
-from kgdrive.timeline import Floats, Ints, Mask
 
 _WIDTHS = (3, 8, 8, 16, 16)  # the inputs of `ValueGraph.x`, then the paper's four layers
 _DROPOUT, _BASES = 0.2, 4  # the paper gives neither

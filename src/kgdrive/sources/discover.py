@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from time import mktime
 from typing import IO
 
-from kgdrive.errors import KgdriveError
+from kgdrive._common.errors import KgdriveError
 from kgdrive.formats.table import TableFile, check_archive, loose_name
 
 log = logging.getLogger(__name__)

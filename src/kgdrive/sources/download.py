@@ -13,9 +13,9 @@ from time import sleep
 import httpx
 from filelock import FileLock, Timeout
 
-from kgdrive.errors import KgdriveError
+from kgdrive._common.errors import KgdriveError
+from kgdrive._common.progress import progress_bar
 from kgdrive.formats.table import check_archive
-from kgdrive.progress import progress_bar
 
 log = logging.getLogger(__name__)
 

@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgdrive.columns import flat, map_distinct
-from kgdrive.errors import CellError, KgdriveError
+from kgdrive._common.columns import flat, map_distinct
+from kgdrive._common.errors import CellError, KgdriveError
+from kgdrive._common.parallel import in_threads
 from kgdrive.formats.dates import DateOrder, DateReader
 from kgdrive.formats.numbers import number_text, whole_numbers, without_missing
 from kgdrive.formats.table import RawTable
-from kgdrive.parallel import in_threads
-from kgdrive.sources import numbers
-from kgdrive.sources.smart import model_name, unpack
+from kgdrive.sources import cells as numbers
+from kgdrive.sources.decoding import model_name, unpack
 
 REQUIRED = ("date", "serial_number", "failure")
 _SMART = re.compile(r"smart_(\d+)_(raw|packed|normalized)")
@@ -59,7 +59,7 @@ def read_readings(
 
     def convert(batch: tuple[dict[str, pa.Array], pa.Array, float]) -> tuple[pa.Table, pa.Array, float]:
         cells, rows, share = batch
-        return _Batch(cells, rows, raw).readings(schema, dates), rows, share
+        return _RawCells(cells, rows, raw).readings(schema, dates), rows, share
 
     yield from in_threads(convert, raw.tidy(wanted))
 
@@ -97,7 +97,7 @@ def _serial_numbers(cells: pa.Array) -> pa.Array:
 
 
 @dataclass(frozen=True)
-class _Batch:
+class _RawCells:
     cells: dict[str, pa.Array]
     rows: pa.Array
     raw: RawTable

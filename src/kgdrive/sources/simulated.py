@@ -3,12 +3,16 @@
 from collections.abc import Iterator
 from datetime import date, timedelta
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import NDArray
+
+from kgdrive._common.errors import KgdriveError
+from kgdrive._common.files import PathLike
 
 _MODEL_PREFIX = "SIMULATED "
 FIRST_DAY = date(2025, 1, 1)
@@ -19,6 +23,20 @@ _MODELS = ((4, 0.3, 0.25), (8, 0.4, 0.12), (16, 0.3, 0.06))
 _SILENT_FAILURES = 0.3
 _HARMLESS_BURSTS_A_YEAR = 0.12
 _RETIREMENTS_A_YEAR = 0.15
+
+
+def simulate(folder: PathLike, *, drives: int = 2000, days: int = 180, seed: int = 0) -> Path:
+    """Write a simulated fleet to a new or empty folder, as Backblaze's daily CSVs."""
+    path = Path(folder)
+    if drives < 1 or days < 1 or seed < 0:
+        raise KgdriveError("A simulated fleet needs at least one drive and one day, and a seed that is not negative.")
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise KgdriveError(f"{path} is not empty. Name a new folder for the simulated files.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=path.parent, prefix=".") as scratch:  # so that the folder appears whole
+        write_fleet(draft := Path(scratch) / "fleet", drives, days, seed)
+        draft.replace(path)
+    return path
 
 
 def is_simulated(readings: pa.Table) -> bool:

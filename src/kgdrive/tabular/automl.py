@@ -8,18 +8,20 @@ from typing import Self
 import numpy as np
 from pydantic import TypeAdapter
 
-from kgdrive.errors import KgdriveError
-from kgdrive.evaluation.leaderboard import Entry
-from kgdrive.facts import Facts, Recipe
+from kgdrive._common.arrays import Floats, Ints, Mask
+from kgdrive._common.days import day_number
+from kgdrive._common.errors import KgdriveError
+from kgdrive.evaluation.leaderboard import LeaderboardEntry
+from kgdrive.graph.features import ChosenInputs, FeatureSettings
+from kgdrive.graph.timeline import Timeline
 from kgdrive.tabular import h2o_jobs
-from kgdrive.tabular.features import Examples, Table
+from kgdrive.tabular.features import Examples, FeatureTable
 from kgdrive.tabular.h2o_jobs import FOLD, LABEL, WEIGHT
-from kgdrive.timeline import Floats, Ints, Mask, Timeline, day_number
 
 TIME_LIMIT = 600
 _FOLDS = 3
 _NEGATIVE_ROWS = 50_000
-_LEADERBOARD = TypeAdapter(list[Entry])
+_LEADERBOARD = TypeAdapter(list[LeaderboardEntry])
 
 
 @dataclass
@@ -28,10 +30,10 @@ class AutoMLPredictor:
     horizon: int = 30
     seed: int = 0
     time_limit: int | None = None  # seconds
-    table: Table = field(default_factory=lambda: Table(facts=Facts(values=[], links={})))
+    table: FeatureTable = field(default_factory=lambda: FeatureTable(facts=ChosenInputs(values=[], links={})))
     model: bytes = field(default=b"", repr=False)
     release: str = ""  # of H2O
-    leaderboard: list[Entry] = field(default_factory=list)
+    leaderboard: list[LeaderboardEntry] = field(default_factory=list)
 
     @property
     def memory_days(self) -> int:
@@ -42,7 +44,7 @@ class AutoMLPredictor:
         return self.table.facts.read_with(self.table)
 
     def fit(self, timeline: Timeline, until: date) -> None:
-        recipe = Recipe(counters=tuple(self.counters))
+        recipe = FeatureSettings(counters=tuple(self.counters))
         examples = Examples.draw(timeline, until, self.horizon, recipe, self.seed, _NEGATIVE_ROWS)
         self.table, columns = examples.table, _columns(examples.matrix)
         if not columns:
@@ -87,7 +89,7 @@ class AutoMLPredictor:
     @classmethod
     def load(cls, files: Mapping[str, bytes]) -> Self:
         return cls(
-            table=Table.model_validate_json(files["table.json"]),
+            table=FeatureTable.model_validate_json(files["table.json"]),
             model=files["model.h2o"],
             release=files["release.txt"].decode(),
             leaderboard=_LEADERBOARD.validate_json(files["leaderboard.json"]),

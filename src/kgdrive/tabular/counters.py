@@ -8,7 +8,9 @@ from typing import Self
 
 import numpy as np
 
-from kgdrive.timeline import Floats, Timeline, day_number
+from kgdrive._common.arrays import Floats
+from kgdrive._common.days import day_number
+from kgdrive.graph.timeline import Timeline
 
 
 @dataclass(frozen=True)

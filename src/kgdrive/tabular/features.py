@@ -7,20 +7,22 @@ from typing import Self
 
 import numpy as np
 
-from kgdrive.activity import Activity
+from kgdrive._common.arrays import Floats, Ints, Mask
+from kgdrive._common.days import day_number
 from kgdrive.evaluation.labels import Outcomes
-from kgdrive.facts import Facts, Recipe
-from kgdrive.peers import with_peers
-from kgdrive.timeline import Floats, Ints, Mask, Timeline, day_number
+from kgdrive.graph.activity import Activity
+from kgdrive.graph.features import ChosenInputs, FeatureSettings
+from kgdrive.graph.peers import with_peers
+from kgdrive.graph.timeline import Timeline
 
 _MOST_FLAGS = 8
 _DAMAGED_WEIGHT = 4  # a row with errors is this much likelier to be drawn than one without
 
 
-class Table(Recipe):
+class FeatureTable(FeatureSettings):
     """Columns for the links, then each value and its changes, then the activity."""
 
-    facts: Facts
+    facts: ChosenInputs
 
     @property
     def sources(self) -> list[Sequence[str]]:
@@ -69,7 +71,7 @@ class Table(Recipe):
 class Examples:
     """Every positive row and a sample of the others, weighted back to the fleet's real failure rate."""
 
-    table: Table
+    table: FeatureTable
     matrix: Floats
     positive: Mask
     weights: Floats
@@ -77,10 +79,10 @@ class Examples:
 
     @classmethod
     def draw(
-        cls, timeline: Timeline, until: date, horizon: int, recipe: Recipe, seed: int, size: int = 200_000
+        cls, timeline: Timeline, until: date, horizon: int, recipe: FeatureSettings, seed: int, size: int = 200_000
     ) -> Self:
         timeline, outcomes = Outcomes.before_the_end(with_peers(timeline.until(until), recipe))
-        table = Table(facts=Facts.choose(timeline, recipe.counters), **recipe.model_dump())
+        table = FeatureTable(facts=ChosenInputs.choose(timeline, recipe.counters), **recipe.model_dump())
         positive = outcomes.positive(horizon)
         # A row of the last horizon is known only if it fails, so it counts for the share of it that was followed.
         followed = np.where(positive, 1, np.minimum(outcomes.days_left / horizon, 1))

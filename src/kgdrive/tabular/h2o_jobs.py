@@ -19,9 +19,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import csv
 
-from kgdrive.errors import KgdriveError
-from kgdrive.evaluation.leaderboard import Entry
-from kgdrive.timeline import Floats, Mask
+from kgdrive._common.arrays import Floats, Mask
+from kgdrive._common.errors import KgdriveError
+from kgdrive.evaluation.leaderboard import LeaderboardEntry
 
 Columns = Mapping[str, NDArray[Any]]  # numbers, with NaN where one is missing
 LABEL, WEIGHT, FOLD = "label", "weight", "fold"  # any other column is an input
@@ -31,7 +31,7 @@ MODELS = 7
 @dataclass(frozen=True)
 class Search:
     model: bytes  # the leader, in H2O's binary format
-    leaderboard: list[Entry]
+    leaderboard: list[LeaderboardEntry]
     flagged: Mask  # for each scored row, at the threshold that gave the best F1 on the validation rows
 
 
@@ -88,9 +88,9 @@ def _scores(folder: str) -> pa.Table:
     return csv.read_csv(Path(folder, "scores.csv"))
 
 
-def _entry(row: dict[str, str]) -> Entry:
+def _entry(row: dict[str, str]) -> LeaderboardEntry:
     name = re.sub(r"_AutoML_\d+_\d+_\d+", "", row["model_id"])  # less the time of the run
-    return Entry(name, *(float(row[figure] or "nan") for figure in ("auc", "aucpr", "logloss")))
+    return LeaderboardEntry(name, *(float(row[figure] or "nan") for figure in ("auc", "aucpr", "logloss")))
 
 
 def _write(pieces: Iterable[Columns], path: Path, categorical: Collection[str]) -> dict[str, str]:

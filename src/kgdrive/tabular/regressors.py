@@ -14,7 +14,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 
-from kgdrive.timeline import Floats, Ints, Mask
+from kgdrive._common.arrays import Floats, Ints, Mask
 
 Folds = list[tuple[Mask, Mask]]  # (training rows, test rows)
 FOLDS = 5

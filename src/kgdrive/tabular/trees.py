@@ -8,9 +8,10 @@ from typing import Any, Self
 import lightgbm
 import numpy as np
 
-from kgdrive.facts import Facts, Recipe
-from kgdrive.tabular.features import Examples, Table
-from kgdrive.timeline import Floats, Ints, Timeline
+from kgdrive._common.arrays import Floats, Ints
+from kgdrive.graph.features import ChosenInputs, FeatureSettings
+from kgdrive.graph.timeline import Timeline
+from kgdrive.tabular.features import Examples, FeatureTable
 
 # Chosen on the validation periods that the RGCN's settings were. With so few failures, small trees do best.
 PARAMETERS = {
@@ -37,7 +38,7 @@ class TreePredictor:
     seed: int = 0
     peers: bool = False
     parameters: dict[str, Any] = field(default_factory=PARAMETERS.copy)
-    table: Table = field(default_factory=lambda: Table(facts=Facts(values=[], links={})))
+    table: FeatureTable = field(default_factory=lambda: FeatureTable(facts=ChosenInputs(values=[], links={})))
     trees: str = ""  # in LightGBM's text format
 
     @property
@@ -50,7 +51,7 @@ class TreePredictor:
 
     def fit(self, timeline: Timeline, until: date) -> None:
         examples = Examples.draw(
-            timeline, until, self.horizon, Recipe(counters=tuple(self.counters), peers=self.peers), self.seed
+            timeline, until, self.horizon, FeatureSettings(counters=tuple(self.counters), peers=self.peers), self.seed
         )
         self.table = examples.table
         data = lightgbm.Dataset(
@@ -77,4 +78,4 @@ class TreePredictor:
 
     @classmethod
     def load(cls, files: Mapping[str, bytes]) -> Self:
-        return cls(table=Table.model_validate_json(files["table.json"]), trees=files["trees.txt"].decode())
+        return cls(table=FeatureTable.model_validate_json(files["table.json"]), trees=files["trees.txt"].decode())

@@ -4,12 +4,12 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
-from kgdrive.api.backtest import newest_backtest
-from kgdrive.api.explain import HISTORY_DAYS, Explanation, explain, explain_drive
-from kgdrive.api.options import as_date
-from kgdrive.api.similar import LOOKBACK_DAYS
-from kgdrive.errors import KgdriveError
-from kgdrive.timeline import day_number
+from kgdrive._common.days import day_number
+from kgdrive._common.errors import KgdriveError
+from kgdrive._common.options import as_date
+from kgdrive.experiments.backtest import newest_backtest
+from kgdrive.fleet.explain import HISTORY_DAYS, Explanation, explain, explain_drive
+from kgdrive.fleet.similar import LOOKBACK_DAYS
 from kgdrive.web.listing import Choice, page_of, records
 from kgdrive.web.live import Snapshot
 from kgdrive.web.rendering import live_of

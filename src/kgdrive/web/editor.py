@@ -6,15 +6,15 @@ from typing import Any
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from kgdrive.errors import KgdriveError
-from kgdrive.files import read_text
-from kgdrive.kg.sparql import named_queries, needed_values
-from kgdrive.kg.vocabulary import PREFIXES
-from kgdrive.kg.workspace import is_workspace
-from kgdrive.report.text import Table
+from kgdrive._common.errors import KgdriveError
+from kgdrive._common.files import read_text
+from kgdrive.report.text import TextTable
+from kgdrive.sparql.prepare import named_queries, needed_values
 from kgdrive.web.endpoint import Fields, ask, read_fields
 from kgdrive.web.formats import PREVIEW
 from kgdrive.web.rendering import live_of, render
+from kgdrive.workspace.folder import is_workspace
+from kgdrive.workspace.vocabulary import PREFIXES
 
 router = APIRouter()
 
@@ -67,4 +67,4 @@ async def _run(request: Request, text: str, values: dict[str, str]) -> dict[str,
     file, _ = await ask(request, Fields(values | {"query": text}), PREVIEW)
     with file:
         result = json.load(file)
-    return result | {"table": Table(result["columns"], result["rows"]), "seconds": time.monotonic() - started}
+    return result | {"table": TextTable(result["columns"], result["rows"]), "seconds": time.monotonic() - started}

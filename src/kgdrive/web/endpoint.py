@@ -8,7 +8,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse, StreamingResponse
 from starlette.datastructures import ImmutableMultiDict
 
-from kgdrive.errors import suggest
+from kgdrive._common.errors import suggest
 from kgdrive.web.formats import GRAPH_TYPES, RESULT_TYPES
 from kgdrive.web.worker import Question
 

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import pandas as pd
 from pydantic import BaseModel, Field
 
-from kgdrive.api.fleet import PLACES
-from kgdrive.api.verdicts import VERDICTS
-from kgdrive.errors import KgdriveError, suggest
+from kgdrive._common.errors import KgdriveError, suggest
+from kgdrive.fleet.verdicts import VERDICTS
+from kgdrive.forecast.history import PLACES
 
 
 class Choice(BaseModel):

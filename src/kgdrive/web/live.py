@@ -8,14 +8,14 @@ from functools import cached_property
 
 import pandas as pd
 
-from kgdrive.api.explain import HISTORY_DAYS
-from kgdrive.api.forecast import Forecast
-from kgdrive.api.prometheus import metrics_text
-from kgdrive.api.rates import failure_rates
-from kgdrive.api.similar import LOOKBACK_DAYS
-from kgdrive.errors import KgdriveError
-from kgdrive.kg.workspace import Workspace, is_workspace
+from kgdrive._common.errors import KgdriveError
+from kgdrive.fleet.explain import HISTORY_DAYS
+from kgdrive.fleet.prometheus import metrics_text
+from kgdrive.fleet.ranking import ScoredFleet
+from kgdrive.fleet.rates import failure_rates
+from kgdrive.fleet.similar import LOOKBACK_DAYS
 from kgdrive.web.listing import Listing
+from kgdrive.workspace.folder import Workspace, is_workspace
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ _PATIENCE_SECONDS = 0.5  # a small fleet loads within this, so its pages are nev
 
 @dataclass(frozen=True)
 class Snapshot:
-    forecast: Forecast
+    forecast: ScoredFleet
     listing: Listing
     rates: dict[str, pd.DataFrame]
 
@@ -82,7 +82,7 @@ class Live:
         if not is_workspace(self.workspace.root) or not (manifest := self.workspace.manifest()).days:
             return None
         log.info("Loading the fleet as of %s.", max(manifest.days))
-        forecast = Forecast.load(self.workspace, manifest, self._model, self._device, history_days=LOOKBACK_DAYS)
+        forecast = ScoredFleet.load(self.workspace, manifest, self._model, self._device, history_days=LOOKBACK_DAYS)
         ranked = forecast.ranking()
         return Snapshot(forecast, Listing(ranked), failure_rates(forecast.fleet, ranked, HISTORY_DAYS))
 

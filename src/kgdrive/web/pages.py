@@ -6,13 +6,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
-from kgdrive.api.backtest import newest_backtest
-from kgdrive.api.explain import HISTORY_DAYS
-from kgdrive.api.forecast import STALE_DAYS
-from kgdrive.api.neighbourhood import neighbourhood
-from kgdrive.api.predictors import ERROR_COUNTERS
-from kgdrive.errors import KgdriveError
+from kgdrive._common.errors import KgdriveError
 from kgdrive.evaluation.splits import MIN_FAILURES
+from kgdrive.experiments.backtest import newest_backtest
+from kgdrive.fleet.explain import HISTORY_DAYS
+from kgdrive.fleet.neighbourhood import neighbourhood
+from kgdrive.fleet.ranking import STALE_DAYS
+from kgdrive.forecast.predictors import ERROR_COUNTERS
 from kgdrive.report import backtest, explanation
 from kgdrive.report.drawing import neighbourhood_svg
 from kgdrive.web.data import explained

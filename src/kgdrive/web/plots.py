@@ -7,9 +7,9 @@ from functools import partial
 
 from matplotlib.ticker import MaxNLocator
 
-from kgdrive.api.explain import Explanation
-from kgdrive.api.verdicts import COUNTERS
-from kgdrive.api.words import figure, name_of
+from kgdrive.fleet.explain import Explanation
+from kgdrive.fleet.verdicts import COUNTERS
+from kgdrive.forecast.words import figure, name_of
 from kgdrive.report.explanation import plotted_values
 from kgdrive.report.ranking import amount
 

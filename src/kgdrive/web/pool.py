@@ -15,8 +15,8 @@ from typing import IO
 import psutil
 from fastapi import HTTPException
 
-from kgdrive.kg.workspace import Workspace
 from kgdrive.web.worker import Job, Question, Reply
+from kgdrive.workspace.folder import Workspace
 
 WORKERS = 4
 _POLL_SECONDS = 0.05
@@ -24,13 +24,13 @@ _LONGEST_REPLY = 1 << 24
 
 
 @dataclass(frozen=True)
-class Limits:
+class QueryLimits:
     seconds: float = 30
     megabytes: int = 2000  # the worker's memory and the result's size together
 
 
-class Pool:
-    def __init__(self, workspace: Workspace, limits: Limits) -> None:
+class QueryPool:
+    def __init__(self, workspace: Workspace, limits: QueryLimits) -> None:
         self.limits = limits
         self._workspace = workspace
         self._slots = asyncio.Semaphore(WORKERS)
@@ -68,7 +68,7 @@ class Pool:
         while (version := str(self._workspace.manifest().triple_files())) != self._indexed:
             if self._indexing is None or self._indexing.done():
                 self._indexing = asyncio.create_task(self._index(version))
-            done, _ = await asyncio.wait([self._indexing], timeout=max(self.limits.seconds, Limits.seconds))
+            done, _ = await asyncio.wait([self._indexing], timeout=max(self.limits.seconds, QueryLimits.seconds))
             if not done:
                 raise _try_later("The SPARQL index is being loaded, which takes minutes for a large fleet.")
             done.pop().result()

@@ -12,7 +12,7 @@ from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, PlainTex
 from markupsafe import Markup, escape
 from starlette.exceptions import HTTPException
 
-from kgdrive.api.words import name_of
+from kgdrive.forecast.words import name_of
 from kgdrive.report.page import templates
 from kgdrive.report.ranking import amount
 from kgdrive.report.text import count

@@ -14,13 +14,13 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from kgdrive.errors import KgdriveError
-from kgdrive.files import PathLike
-from kgdrive.kg.workspace import Workspace
+from kgdrive._common.errors import KgdriveError
+from kgdrive._common.files import PathLike
 from kgdrive.web import data, editor, endpoint, pages, rendering
 from kgdrive.web.guard import Guard
 from kgdrive.web.live import Live
-from kgdrive.web.pool import Limits, Pool
+from kgdrive.web.pool import QueryLimits, QueryPool
+from kgdrive.workspace.folder import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -37,8 +37,8 @@ def serve(
     token: str | None = None,
     allow_hosts: Iterable[str] = (),
     model: str | None = None,
-    query_timeout: float = Limits.seconds,
-    query_memory: int = Limits.megabytes,
+    query_timeout: float = QueryLimits.seconds,
+    query_memory: int = QueryLimits.megabytes,
     device: str = "auto",
     workspace: PathLike | None = None,
 ) -> None:
@@ -51,7 +51,7 @@ def serve(
         address, port = listener.getsockname()[:2]
         own = [] if ipaddress.ip_address(address).is_loopback else [socket.gethostname()]
         live = Live(Workspace(workspace), model, device)
-        app = make_app(live, Limits(query_timeout, query_memory), token, [host, *own, *allow_hosts])
+        app = make_app(live, QueryLimits(query_timeout, query_memory), token, [host, *own, *allow_hosts])
         name = own[0] if ipaddress.ip_address(address).is_unspecified else f"[{host}]" if ":" in host else host
         log.info("Serving %s at http://%s:%d/ until Ctrl+C.", live.workspace.root, name, port)
         with suppress(KeyboardInterrupt):
@@ -73,7 +73,7 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
         raise KgdriveError(f"Cannot listen on {host}, port {port}: {cause}. Give another --port or --host.") from None
 
 
-def make_app(live: Live, limits: Limits, token: str | None = None, names: Iterable[str] = ()) -> FastAPI:
+def make_app(live: Live, limits: QueryLimits, token: str | None = None, names: Iterable[str] = ()) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         follower = threading.Thread(target=live.follow, daemon=True)
@@ -83,7 +83,7 @@ def make_app(live: Live, limits: Limits, token: str | None = None, names: Iterab
         await asyncio.to_thread(follower.join)
 
     app = FastAPI(lifespan=lifespan, openapi_url=None)  # its own pages would load scripts from elsewhere
-    app.state.live, app.state.pool = live, Pool(live.workspace, limits)
+    app.state.live, app.state.pool = live, QueryPool(live.workspace, limits)
     for module in (pages, editor, endpoint, data, rendering):
         app.include_router(module.router)
     for kind in (HTTPException, RequestValidationError, ClientDisconnect, KgdriveError):
@@ -95,7 +95,7 @@ def make_app(live: Live, limits: Limits, token: str | None = None, names: Iterab
 class Server(uvicorn.Server):
     def __init__(self, app: FastAPI) -> None:
         super().__init__(uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=10))
-        self._pool: Pool = app.state.pool
+        self._pool: QueryPool = app.state.pool
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         await self._pool.close()  # first, or a long query would hold it up

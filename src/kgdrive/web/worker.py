@@ -17,13 +17,13 @@ from typing import BinaryIO
 from pydantic import BaseModel
 from pyoxigraph import DefaultGraph, NamedNode, Store
 
-from kgdrive.errors import KgdriveError
-from kgdrive.kg.answer import Answer
-from kgdrive.kg.index import distrust_index, open_index
-from kgdrive.kg.sparql import checked
-from kgdrive.kg.workspace import Workspace
+from kgdrive._common.errors import KgdriveError
 from kgdrive.report.answers import table_cell, write_answer
+from kgdrive.sparql.answer import Answer
+from kgdrive.sparql.index import distrust_index, open_index
+from kgdrive.sparql.prepare import prepare_text
 from kgdrive.web.formats import CSV, GRAPH_TYPES, PREVIEW, RESULT_TYPES, negotiate
+from kgdrive.workspace.folder import Workspace
 
 PREVIEW_ROWS = 500
 _PREVIEW_CHARACTERS = 2000
@@ -81,7 +81,7 @@ def _run(workspace: Workspace, store: Store, job: Job) -> Reply:
 def _answer(store: Store, question: Question, out: BinaryIO) -> Reply:
     graphs = {"default_graph": question.default_graphs, "named_graphs": question.named_graphs}
     dataset = {part: [_graph(iri) for iri in iris] for part, iris in graphs.items() if any(graphs.values())}
-    answer = checked(question.text, question.values).run(store, **dataset)
+    answer = prepare_text(question.text, question.values).run(store, **dataset)
     offered = GRAPH_TYPES if answer.is_graph else RESULT_TYPES
     media_type = PREVIEW if question.accept == PREVIEW else negotiate(question.accept, offered)
     if media_type is None:

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from kgdrive._common.arrays import Floats
 from kgdrive.report.figures.style import BLUE, GREEN, INK, ORANGE, new_figure, styled
-from kgdrive.timeline import Floats
 
 _COLOURS = (BLUE, ORANGE, GREEN)
 _MOST_POINTS, _MOST_INPUTS = 2500, 10

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
-from kgdrive import limits
-from kgdrive.errors import KgdriveError
-from kgdrive.json_files import json_values
-from kgdrive.sources.smart import unpack
-from kgdrive.sources.smartctl.call import Call, read_call
+from kgdrive._common import limits
+from kgdrive._common.errors import KgdriveError
+from kgdrive.formats.json_text import json_values
+from kgdrive.sources.decoding import unpack
+from kgdrive.sources.smartctl.reading import SmartctlReading, read_call
 from kgdrive.sources.smartctl.values import present
 
 # Inside an output, braces are indented. One that was cut off may also have the next on its last line.
@@ -20,7 +20,7 @@ _OUTPUT_START = re.compile(r'^\ufeff?\{|\{(?=\s*"json_format_version")', re.MULT
 @dataclass
 class Documents:
     columns: Container[str]  # those to keep
-    calls: list[Call] = field(default_factory=list)
+    calls: list[SmartctlReading] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
     def read(self, content: bytes, name: str, modified: int) -> None:

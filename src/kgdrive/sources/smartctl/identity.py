@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 from itertools import count
 
-from kgdrive.sources.smartctl.call import Call
+from kgdrive.sources.smartctl.reading import SmartctlReading
 
 _PLACEHOLDER = re.compile(
     r"\W*(redacted|removed|hidden|masked|unknown|none|null|n/a|not (available|specified|applicable)|default string"
@@ -22,22 +22,22 @@ def is_placeholder(serial: str | None) -> bool:
     return not serial or _PLACEHOLDER.fullmatch(serial) is not None
 
 
-class Register:
+class DriveRegistry:
     """The drives known so far, each by its last call at each place."""
 
     def __init__(self) -> None:
-        self._sightings: dict[str, dict[str, Call]] = {}
+        self._sightings: dict[str, dict[str, SmartctlReading]] = {}
         self._names: dict[Hashable, dict[str, None]] = defaultdict(dict)
 
     def __contains__(self, name: str) -> bool:
         return name in self._sightings
 
-    def add(self, call: Call) -> None:
+    def add(self, call: SmartctlReading) -> None:
         self._sightings.setdefault(call.name, {})[call.place] = call
         for key in [*_keys(call), call.place]:
             self._names[key][call.name] = None
 
-    def name(self, call: Call) -> str:
+    def name(self, call: SmartctlReading) -> str:
         """The known drive that fits the call best, or else a name that no drive has."""
         fits = {}
         for name in (name for key in _keys(call) for name in self._names[key]):
@@ -53,7 +53,7 @@ class Register:
         stem = f"{call.serial} ({told_by})" if call.serial and told_by else call.serial or told_by
         return next(name for n in count(1) if (name := stem if n == 1 else f"{stem} #{n}") not in self)
 
-    def occupant(self, call: Call) -> str | None:
+    def occupant(self, call: SmartctlReading) -> str | None:
         """The drive last seen where a call got no answer. With no host, a path may be that of many machines."""
         seen = [self._sightings[name][call.place] for name in self._names[call.place]]
         if not seen or (not call.host and len({other.day for other in seen}) < len(seen)):
@@ -61,13 +61,13 @@ class Register:
         return min(seen, key=lambda other: _apart(other, call)).name
 
 
-def _keys(call: Call) -> list[Hashable]:
+def _keys(call: SmartctlReading) -> list[Hashable]:
     if not is_placeholder(call.serial):
         return [("serial", call.serial)]
     return [("place", call.place, call.model), *([("wwn", call.wwn, call.model)] if call.wwn else [])]
 
 
-def _is_same_drive(seen: Call, call: Call, was_here: bool) -> bool:
+def _is_same_drive(seen: SmartctlReading, call: SmartctlReading, was_here: bool) -> bool:
     """For two calls that share a key."""
     if seen.wwn and call.wwn and seen.wwn != call.wwn:
         return False
@@ -87,22 +87,22 @@ def _models_agree(one: str, other: str) -> bool:
     return one[:16].strip() == other[:16].strip()
 
 
-def _apart(one: Call, other: Call) -> int:
+def _apart(one: SmartctlReading, other: SmartctlReading) -> int:
     return abs((one.time or 0) - (other.time or 0))
 
 
-def _hours_between(one: Call, other: Call) -> int | None:
+def _hours_between(one: SmartctlReading, other: SmartctlReading) -> int | None:
     """Power-on hours from the earlier call to the later."""
     earlier, later = (call.values.get("smart_9_raw") for call in sorted((one, other), key=lambda c: c.time or 0))
     return None if earlier is None or later is None else int(later - earlier)
 
 
-def _ages_agree(one: Call, other: Call) -> bool:
+def _ages_agree(one: SmartctlReading, other: SmartctlReading) -> bool:
     """A drive grows no younger, and ages no faster than the clock. Both clocks are rough."""
     hours = _hours_between(one, other)
     return hours is None or -3 <= hours <= 3 + 1.1 * _apart(one, other) / _HOUR
 
 
-def _counters_agree(one: Call, other: Call) -> bool:
+def _counters_agree(one: SmartctlReading, other: SmartctlReading) -> bool:
     shared = (name for name in _COUNTERS if name in one.values and name in other.values)
     return _apart(one, other) > _MOMENT or all(int(one.values[name]) == int(other.values[name]) for name in shared)

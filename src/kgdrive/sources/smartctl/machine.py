@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from tempfile import TemporaryFile
 from typing import Any
 
-from kgdrive.errors import KgdriveError
-from kgdrive.json_files import json_values
-from kgdrive.sources.smartctl.call import complaint
+from kgdrive._common.errors import KgdriveError
+from kgdrive.formats.json_text import json_values
+from kgdrive.sources.smartctl.reading import complaint
 from kgdrive.sources.smartctl.values import find
 
 Output = dict[str, Any]

@@ -1,0 +1,21 @@
+"""Progress bars. They go to stderr, and only when it is a terminal."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import Progress
+
+from kgdrive._common.torchrun import is_first_process
+
+
+@contextmanager
+def progress_bar(description: str, total: float) -> Iterator[Callable[[float], None]]:
+    """Yield a function that advances the bar by some amount."""
+    if not sys.stderr.isatty() or not is_first_process():
+        yield lambda amount: None
+        return
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+        task = bars.add_task(description, total=total)
+        yield lambda amount: bars.advance(task, amount)

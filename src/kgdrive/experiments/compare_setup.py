@@ -1,0 +1,69 @@
+"""Where a forward comparison cuts the history, and under which names it saves its predictors."""
+
+import logging
+from datetime import date, timedelta
+from itertools import chain, count
+
+from kgdrive._common.days import day_date, day_number
+from kgdrive._common.errors import KgdriveError
+from kgdrive.evaluation import splits
+from kgdrive.evaluation.metrics import ScoredRows
+from kgdrive.evaluation.predictor import Predictor
+from kgdrive.graph.timeline import Timeline
+from kgdrive.workspace.folder import Workspace
+from kgdrive.workspace.models import Card, load_model, model_names, save_model
+
+log = logging.getLogger(__name__)
+
+_NOTE = "Saved by `kgdrive compare`, whose next run replaces it."
+
+
+def forward_split(
+    timeline: Timeline, until: date | None, since: date | None, horizon: int
+) -> tuple[date, date, ScoredRows]:
+    """(the last day to learn from, the first to score, the rows to score)."""
+    if not len(timeline):
+        raise KgdriveError("The workspace holds no readings of ATA hard disks. Add some with `kgdrive build-kg`.")
+    first, last = day_date(timeline.day.min()), day_date(timeline.day.max())
+    for option, day in (("until", until), ("since", since)):
+        if day and not first + timedelta(option == "since") <= day <= last:
+            raise KgdriveError(f"--{option} {day} leaves nothing on one side. The readings run from {first} to {last}.")
+    if until and since and since <= until:
+        raise KgdriveError(f"--since {since} would score days that were learned from. Give a day after {until}.")
+    if not until and not since:
+        if (cut := splits.backtest_cut(timeline, horizon)) is None:
+            raise KgdriveError(
+                f"{first} to {last} is too little to compare forward in time: {splits.backtest_needs(horizon)}. "
+                "Add more history with `kgdrive build-kg`, or try a shorter --horizon or --protocol paper."
+            )
+        until = day_date(cut)
+    until = until or (since or last) - timedelta(1)
+    since = since or until + timedelta(1)
+    if (scored := ScoredRows.of(timeline, day_number(since), horizon)) is None:
+        raise KgdriveError(
+            f"No failure can be scored from {since}. The readings end on {last}, and their last {horizon} days only "
+            "tell what became of the drives. Give an earlier --until or --since, or add later readings."
+        )
+    return until, since, scored
+
+
+def keep_predictor(workspace: Workspace, card: Card, predictor: Predictor) -> str:
+    """Under its kind's name, unless a model that the user trained has that."""
+    kind, taken = card.kind, model_names(workspace)
+    names = chain([kind, f"compare-{kind}"], (f"compare-{kind}-{number}" for number in count(2)))
+    name = next(name for name in names if name not in taken or _is_replaceable(workspace, name))
+    if name != kind:
+        log.info("Your model %r stays as it is. This one is saved as %r.", kind, name)
+    if name in taken:
+        log.info("Replacing %r, which an earlier comparison saved.", name)
+    elif name == "rgcn":
+        log.info("`predict` now uses this 'rgcn'. To learn from the later days too, run `kgdrive train-rgcn`.")
+    save_model(workspace, card.model_copy(update={"name": name, "notes": [_NOTE]}), predictor.save())
+    return name
+
+
+def _is_replaceable(workspace: Workspace, name: str) -> bool:
+    try:
+        return _NOTE in load_model(workspace, name)[0].notes
+    except KgdriveError:
+        return False

@@ -1,0 +1,78 @@
+"""The drives to replace."""
+
+import logging
+from datetime import date
+
+import pandas as pd
+import pyarrow as pa
+
+from kgdrive._common.errors import KgdriveError
+from kgdrive._common.files import PathLike, output_path, replacing
+from kgdrive._common.options import DateLike, as_date
+from kgdrive.fleet.prometheus import metrics_text
+from kgdrive.fleet.ranking import STALE_DAYS, ScoredFleet
+from kgdrive.formats.writing import SUFFIXES, write_table
+from kgdrive.ingest.risks import store_risks
+from kgdrive.workspace.folder import Workspace, require_readings
+
+log = logging.getLogger(__name__)
+
+_METRICS = ".prom"
+
+
+def predict(
+    *,
+    model: str | None = None,
+    since: DateLike | None = None,
+    output: PathLike | None = None,
+    store: bool = False,
+    today: DateLike | None = None,
+    stale_days: int = STALE_DAYS,
+    device: str = "auto",
+    workspace: PathLike | None = None,
+) -> pd.DataFrame:
+    """The working drives, worst first. With `since`, every reading from that day on, day by day.
+
+    `model` is by default the workspace's `rgcn`, else the starter model. A drive is stale once it has been silent for
+    more than `stale_days` before `today`, which is by default the newest day.
+    """
+    first, now, folder = as_date(since, "since"), as_date(today, "today"), Workspace(workspace)
+    path = None if output is None else output_path(output, (_METRICS, *SUFFIXES))
+    if first and path and path.suffix.lower() == _METRICS:
+        raise KgdriveError(f"{path} would hold each drive's present state. Leave out --since, or write a .csv file.")
+    manifest = folder.manifest()
+    require_readings(folder, manifest, first or date.min)
+    newest = max(manifest.days)
+    forecast = ScoredFleet.load(folder, manifest, model, device, (newest - (first or newest)).days, listed_only=True)
+    card = forecast.card
+    if store and not card.is_probability:
+        raise KgdriveError(f"--store keeps probabilities, and {card.name!r} gives scores. Name another --model.")
+
+    ranked = forecast.readings(first) if first else forecast.ranking(now, stale_days)
+    for note in ranked.attrs["notes"]:
+        log.warning("%s", note)
+    if first and first <= card.knows_until and card.is_probability:
+        log.warning("The model was trained on the days up to %s, so its risks for those are no test.", card.knows_until)
+    if left := ranked.attrs.get("left"):
+        log.warning("Not ranked: %s drive(s) that reported this week, but not on %s.", f"{left:,}", newest)
+
+    if path and path.suffix.lower() == _METRICS:
+        with replacing(path) as file:
+            file.write(metrics_text(ranked).encode())
+    elif path:
+        write_table(_as_table(ranked), path)
+    if store:
+        # Storing a day replaces its risks, so one silent drive must not bring its old day along.
+        fresh = ranked[ranked["date"] >= pd.Timestamp(first or newest)]
+        stored = store_risks(folder, card, _as_table(fresh[["date", "serial_number", "risk"]]))
+        log.info("Stored %s risk(s) in the graph.", f"{stored:,}")
+    return ranked
+
+
+def _as_table(ranked: pd.DataFrame) -> pa.Table:
+    table = pa.Table.from_pandas(ranked, preserve_index=False).replace_schema_metadata()
+    kinds = [
+        pa.date32() if name == "date" else kind if pd.api.types.is_numeric_dtype(ranked[name]) else pa.string()
+        for name, kind in zip(table.column_names, table.schema.types, strict=True)
+    ]
+    return table.cast(pa.schema(zip(table.column_names, kinds, strict=True)))

@@ -1,0 +1,69 @@
+"""A ranking in Prometheus's text format. docs/alerts.md lists the metrics."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+from prometheus_client import Metric, generate_latest
+from prometheus_client.registry import Collector
+
+from kgdrive.fleet.verdicts import VERDICTS
+from kgdrive.forecast.history import PLACES
+
+
+def metrics_text(ranked: pd.DataFrame) -> str:
+    """`ranked` is what `predict` returns without `since`."""
+    return generate_latest(_Ranking(ranked)).decode()
+
+
+@dataclass(frozen=True)
+class _Ranking(Collector):
+    ranked: pd.DataFrame
+
+    def collect(self) -> Iterator[Metric]:
+        ranked, about = self.ranked, self.ranked.attrs
+        names = ranked.filter(["serial_number", "model", *PLACES]).rename(columns={"serial_number": "serial"})
+        drives = [
+            ({str(key): text for key, text in labels.items() if isinstance(text, str)}, row)
+            for labels, row in zip(names.to_dict("records"), ranked.to_dict("records"), strict=True)
+        ]
+        scored = [(labels, row["risk"]) for labels, row in drives if not pd.isna(row["risk"])]
+        if about["is_probability"]:
+            yield _gauge("drive_risk_ratio", "The chance of failure within the model's horizon.", scored)
+            yield _gauge("expected_failures", "The sum of the drives' risks.", [({}, float(ranked["risk"].sum()))])
+        else:
+            yield _gauge("drive_score", "A rule's score. Higher is worse.", scored)
+        yield _gauge(
+            "drive_verdict",
+            "1 for the drive's verdict: replace, watch, unknown or ok.",
+            [(labels | {"verdict": row["verdict"]}, 1) for labels, row in drives],
+        )
+        # Apart from the verdict, or an alert would start anew whenever a count in its reason changed.
+        yield _gauge(
+            "drive_reason_info",
+            "Why a drive is not ok.",
+            [
+                ({"serial": row["serial_number"], "reason": row["reason"]}, 1)
+                for _, row in drives
+                if row["verdict"] != "ok"
+            ],
+        )
+        yield _gauge(
+            "drive_last_reading_timestamp_seconds",
+            "The start, in UTC, of the day of the drive's last reading.",
+            [(labels, row["date"].timestamp()) for labels, row in drives],
+        )
+        counts = [({"verdict": verdict}, int((ranked["verdict"] == verdict).sum())) for verdict in VERDICTS]
+        yield _gauge("drives", "Working drives, by verdict.", counts)
+        yield _gauge("drives_left", "Drives in the week's daily tables, but not in the newest.", [({}, about["left"])])
+        newest = pd.Timestamp(about["day"]).timestamp()
+        yield _gauge("newest_reading_timestamp_seconds", "The start, in UTC, of the newest day.", [({}, newest)])
+        model = {"name": about["model"], "horizon_days": str(about["horizon"])}
+        yield _gauge("model_info", "The model in use.", [(model | {"simulated": str(about["simulated"]).lower()}, 1)])
+
+
+def _gauge(name: str, meaning: str, samples: Iterable[tuple[dict[str, str], float]]) -> Metric:
+    metric = Metric(f"kgdrive_{name}", meaning, "gauge")
+    for labels, value in samples:
+        metric.add_sample(metric.name, labels, value)
+    return metric

@@ -1,0 +1,144 @@
+"""The workspace as a graph and as a timeline. This is where the general converter meets drives."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from kgdrive._common.arrays import Ints, Mask, ranges
+from kgdrive._common.errors import KgdriveError
+from kgdrive._common.files import PathLike
+from kgdrive._common.options import DateLike
+from kgdrive.forecast.words import label
+from kgdrive.graph import GraphSpec
+from kgdrive.graph.features import FeatureSettings
+from kgdrive.graph.peers import with_peers
+from kgdrive.graph.timeline import Link, Timeline
+from kgdrive.graph.unfold import unfold
+from kgdrive.sources.catalog import drive_kind
+from kgdrive.workspace.folder import Workspace, require_readings
+from kgdrive.workspace.manifest import Manifest
+from kgdrive.workspace.selection import Selection
+from kgdrive.workspace.vocabulary import KG, is_input
+
+if TYPE_CHECKING:
+    from torch_geometric.data import HeteroData
+
+SPEC = GraphSpec(target=KG + "Reading", label=KG + "status", time=KG + "date", entity=KG + "drive", prefixes={"": KG})
+
+# Where a drive stood on a reading's day: the name shown, and the path to it.
+PLACES = {"datacenter": "datacenter", "pod": "pod", "host": "host", "device": "devicePath"}
+
+_SERIAL, _MODEL = "drive/serialNumber", "drive/model/rdfs:label"
+
+
+def load_graph(
+    *,
+    drives: Iterable[str] = (),
+    since: DateLike | None = None,
+    until: DateLike | None = None,
+    workspace: PathLike | None = None,
+) -> "HeteroData":
+    """The workspace's triples, or those around some `drives`, as a PyG graph. docs/graph.md gives its layout."""
+    from kgdrive.graph.convert import from_tables
+
+    chosen = Selection.of(workspace, drives, since, until)
+    if chosen.drives:
+        return from_tables(chosen.tables(for_models=True), SPEC)
+    return from_tables(chosen.workspace.triple_tables(chosen.manifest, chosen.first, chosen.last), SPEC)
+
+
+@dataclass(frozen=True)
+class FleetHistory:
+    timeline: Timeline  # every drive, and every fact. Models get `hard_disks()`.
+
+    @classmethod
+    def load(
+        cls, workspace: Workspace, manifest: Manifest, first: date = date.min, last: date = date.max
+    ) -> "FleetHistory":
+        require_readings(workspace, manifest, first, last)
+        timeline = unfold(
+            lambda: workspace.triple_tables(manifest, first, last), SPEC, KG + "Failed", wanted=_is_wanted
+        )
+        if _SERIAL not in timeline.links:
+            raise KgdriveError("The drives have no kg:serialNumber as text. Add it to the mapping, and build anew.")
+        return cls(timeline)
+
+    @property
+    def serials(self) -> Link:
+        return self.timeline.links[_SERIAL]
+
+    @property
+    def models(self) -> Link | None:
+        return self.timeline.links.get(_MODEL)
+
+    def has(self, path: str) -> Mask:
+        """Which rows have some link."""
+        return self._marked(self.timeline.links.get(path))
+
+    @cached_property
+    def hard_disk_rows(self) -> Ints:
+        """The row in `timeline` of each row of `hard_disks()`."""
+        kinds, models = self.timeline.links.get("drive/kind"), self.models
+        stated = self._marked(kinds, [name == KG + "HardDisk" for name in kinds.names] if kinds else None)
+        by_name = self._marked(models, [drive_kind(label(m)) == "HardDisk" for m in models.names] if models else None)
+        # A table without models is taken for one of hard disks. A device that smartctl could not identify is not.
+        guessed = np.where(self._marked(models), by_name, ~self.has("devicePath"))
+        return np.flatnonzero(np.where(self._marked(kinds), stated, guessed) & ~self.has("unread"))
+
+    def hard_disks(self) -> Timeline:
+        """The readings that a model may learn from and score, with only the facts that may be inputs."""
+        every, rows = self.timeline, self.hard_disk_rows
+        inputs = Timeline(
+            every.entity,
+            every.day,
+            every.failed,
+            {name: column for name, column in every.values.items() if is_input(name)},
+            {name: link for name, link in every.links.items() if is_input(name)},
+        )
+        return inputs if len(rows) == len(every) else inputs.take(rows)
+
+    def with_peers(self, recipe: FeatureSettings) -> "FleetHistory":
+        """With what each hard disk's peers showed as values of its own, so that it can be cut out of the fleet."""
+        values = dict(self.timeline.values)
+        for name, column in with_peers(self.hard_disks(), recipe).values.items():
+            if name not in values:
+                values[name] = np.full(len(self.timeline), np.nan, np.float32)
+                values[name][self.hard_disk_rows] = column
+        return FleetHistory(replace(self.timeline, values=values))
+
+    def names(self, link: Link | None, rows: Ints) -> pa.Array:
+        """Some rows' serials, models or places, as text."""
+        if link is None:
+            return pa.nulls(len(rows), pa.string())
+        picked, codes = link.take(rows), np.full(len(rows), -1, np.int32)
+        used = np.bincount(picked.codes) > 0
+        codes[picked.rows] = (np.cumsum(used) - 1)[picked.codes]
+        texts = pa.array([label(link.names[code]) for code in np.flatnonzero(used)], pa.string())
+        return texts.take(pa.array(codes, mask=codes < 0))
+
+    def rows_of(self, serial: str) -> Ints:
+        starts = self.timeline.starts
+        found = np.flatnonzero(self._first_serials == serial)[:1]
+        return ranges(starts[found], self.timeline.lengths[found])
+
+    @cached_property
+    def _first_serials(self) -> NDArray[np.object_]:
+        return self.names(self.serials, self.timeline.starts).to_numpy(zero_copy_only=False)
+
+    def _marked(self, link: Link | None, nodes: list[bool] | None = None) -> Mask:
+        """The rows that link to one of the flagged `nodes`, or to any."""
+        marked = np.zeros(len(self.timeline), bool)
+        if link:
+            marked[link.rows if nodes is None else link.rows[np.array(nodes)[link.codes]]] = True
+        return marked
+
+
+def _is_wanted(path: str) -> bool:
+    """A packed number is no quantity, and its decoded value is there already. A place's IRI ends in its name."""
+    return path == _MODEL or not path.endswith(("Packed", "rdfs:label"))

@@ -1,0 +1,141 @@
+"""Which facts raise a risk: each is taken out of the drive's history in turn, and the model is asked again.
+
+This needs nothing but the `Predictor` interface, so it serves every kind of model.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from pydantic import BaseModel
+
+from kgdrive._common.arrays import Floats, Ints
+from kgdrive._common.days import day_date
+from kgdrive.evaluation.predictor import Predictor
+from kgdrive.forecast.predictors import ERROR_COUNTERS
+from kgdrive.forecast.words import counted, figure, label, name_of
+from kgdrive.graph.peers import PEERS
+from kgdrive.graph.timeline import Link, Timeline
+from kgdrive.workspace.models import Card
+
+HOURS = "smart9"
+_CHANGE_DAYS = 28
+_FILL_DAYS = 14
+
+
+class Triple(BaseModel):
+    """A triple, or a chain of them: `path` leads from the reading of `date` to `object`."""
+
+    date: str
+    path: str
+    object: float | str
+
+
+class Fact(BaseModel):
+    input: str
+    text: str
+    triples: list[Triple]  # the day's own, then those of the earlier days on which it changed
+    instead: float | None = None  # the usual value, which stood in for it; without one, the fact is only removed
+    risk_without: float = 0
+    effect: float = 0  # the risk, less `risk_without`
+    risk_if_steady: float | None = None  # had the value always been what it is now
+    shap: float | None = None  # in log odds; trees only
+
+
+@dataclass(frozen=True)
+class _Edit:
+    fact: Fact
+    field: str
+    history: Timeline
+
+
+def weigh_facts(card: Card, predictor: Predictor, disks: Timeline, rows: Ints) -> list[list[Fact]]:
+    """For each of `rows`, the facts that the model reads, those that raise its risk most first."""
+    firsts = disks.oldest_within(rows, predictor.memory_days)
+    histories = [disks.take(np.arange(first, row + 1)) for first, row in zip(firsts, rows, strict=True)]
+    edits = [[*_value_edits(card, history), *_link_edits(card, history)] for history in histories]
+    copies = stacked([*histories, *(edit.history for each in edits for edit in each)])
+    risks = predictor.risk(copies, day_date(disks.day[rows].min()))[copies.starts + copies.lengths - 1].tolist()
+    edited, weighed = iter(risks[len(rows) :]), []
+    for history, each, risk in zip(histories, edits, risks, strict=False):
+        for edit in each:
+            setattr(edit.fact, edit.field, next(edited))
+        facts = [edit.fact for edit in each if edit.field == "risk_without"]
+        for fact in facts:
+            fact.effect = risk - fact.risk_without
+        if contributions := getattr(predictor, "contributions", None):
+            shares = contributions(history, np.array([len(history) - 1]))
+            for fact in facts:
+                fact.shap = float(shares[fact.input][0])
+        weighed.append(sorted(facts, key=lambda fact: -(fact.effect if fact.shap is None else fact.shap)))
+    return weighed
+
+
+def _value_edits(card: Card, history: Timeline) -> Iterator[_Edit]:
+    last = np.array([len(history) - 1])
+    start = int(history.oldest_within(last, _CHANGE_DAYS)[0])
+    for name in (name for name in card.inputs if name in history.values):
+        column = history.values[name]
+        known = np.flatnonzero(~np.isnan(column))
+        if not len(known) or history.day[-1] - history.day[known[-1]] > _FILL_DAYS:
+            continue
+        now, recent = float(column[known[-1]]), known[known >= min(start, known[-1])]
+        text = counted(now, name) if name in ERROR_COUNTERS else f"{name_of(name)} {figure(now)}"
+        if name != HOURS and (change := now - float(column[recent[0]])):
+            days = counted(history.day[-1] - history.day[recent[0]], "days")
+            text += f", {'up' if change > 0 else 'down'} {figure(abs(change))} in {days}"
+        changes = recent[np.diff(column[recent], prepend=np.nan) != 0] if name in ERROR_COUNTERS else []
+        triples = [_triple(history, row, name, float(column[row])) for row in sorted({known[-1], *changes})[::-1]]
+        triples *= not name.startswith(PEERS)  # those are other drives'
+        median = card.profile[name][Card.QUANTILES.index(0.5)] if name in card.profile else np.nan
+        usual = 0 if name in ERROR_COUNTERS else median
+        fact = Fact(input=name, text=text, triples=triples, instead=None if np.isnan(usual) else usual)
+        # A drive of the usual age still grows older each day.
+        stand_in = np.maximum(column + (usual - now), 0) if name == HOURS else usual
+        yield _Edit(fact, "risk_without", _with_value(history, name, stand_in))
+        if name in ERROR_COUNTERS and (column[known] != now).any():
+            yield _Edit(fact, "risk_if_steady", _with_value(history, name, now))
+
+
+def _link_edits(card: Card, history: Timeline) -> Iterator[_Edit]:
+    for name in (name for name in card.inputs if name in history.links):
+        link = history.links[name]
+        today = link.codes[link.rows == len(history) - 1]
+        for code in today:
+            node = link.names[code]
+            # Of several nodes, one goes. A lone one goes with its past, and with all that is reached through it.
+            keep = link.codes != code if len(today) > 1 else np.zeros(len(link.rows), bool)
+            beyond = f"{name}/" if len(today) == 1 else "\0"
+            links = {path: other for path, other in history.links.items() if not path.startswith(beyond)}
+            links[name] = Link(link.rows[keep], link.codes[keep], link.names)
+            values = {path: column for path, column in history.values.items() if not path.startswith(beyond)}
+            triple = _triple(history, len(history) - 1, name, node)
+            fact = Fact(input=name, text=f"{name_of(name)} {label(node)}", triples=[triple])
+            yield _Edit(fact, "risk_without", replace(history, values=values, links=links))
+
+
+def _triple(history: Timeline, row: int, path: str, end: float | str) -> Triple:
+    return Triple(date=str(day_date(history.day[row])), path=path, object=end)
+
+
+def _with_value(history: Timeline, name: str, value: float | Floats) -> Timeline:
+    return replace(history, values=history.values | {name: np.full(len(history), value, np.float32)})
+
+
+def stacked(histories: list[Timeline]) -> Timeline:
+    """Each history as a drive of its own. The first has every value and link."""
+    lengths = [len(history) for history in histories]
+    offsets = np.cumsum([0, *lengths])
+    values = {
+        name: np.concatenate([each.values.get(name, np.full(len(each), np.nan, np.float32)) for each in histories])
+        for name in histories[0].values
+    }
+    links = {}
+    for name, link in histories[0].links.items():
+        parts = [
+            (each.links[name], offset) for each, offset in zip(histories, offsets, strict=False) if name in each.links
+        ]
+        rows = np.concatenate([part.rows + offset for part, offset in parts]).astype(np.int32)
+        links[name] = Link(rows, np.concatenate([part.codes for part, _ in parts]), link.names)
+    days = np.concatenate([history.day for history in histories])
+    return Timeline(np.repeat(np.arange(len(lengths)), lengths), days, np.zeros(len(days), bool), values, links)

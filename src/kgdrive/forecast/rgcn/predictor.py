@@ -1,0 +1,155 @@
+"""The RGCN behind the `Predictor` interface: a few networks whose risks are averaged."""
+
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from datetime import date
+from typing import Self
+
+import numpy as np
+import safetensors.torch
+import torch
+from pydantic import BaseModel
+from torch import nn
+
+from kgdrive._common.arrays import Floats, Ints
+from kgdrive._common.days import day_number
+from kgdrive._common.errors import KgdriveError
+from kgdrive._common.progress import progress_bar
+from kgdrive.evaluation.labels import Outcomes
+from kgdrive.forecast.rgcn import hazard
+from kgdrive.forecast.rgcn.batches import Batcher
+from kgdrive.forecast.rgcn.calibration import Calibration
+from kgdrive.forecast.rgcn.inputs import ScaledInputs, features
+from kgdrive.forecast.rgcn.network import Damage, Network
+from kgdrive.forecast.rgcn.priors import Prior
+from kgdrive.forecast.rgcn.sampler import TrainingSample
+from kgdrive.forecast.rgcn.settings import Settings
+from kgdrive.forecast.rgcn.training import Trainer, calibrate
+from kgdrive.graph.peers import with_peers
+from kgdrive.graph.timeline import Timeline
+from kgdrive.rgcn.distributed import SINGLE_PROCESS
+
+_ROWS_TO_PREPARE = 100_000
+_ROWS_AT_ONCE = {"cpu": 8000, "cuda": 100_000}  # a CPU is quickest on what fits its cache
+_ROWS_TO_SCALE_BY = 200_000
+_GROWING = 0.3  # a sign of growth above this is worth seeing often
+_CPU = torch.device("cpu")
+
+
+class _Stored(BaseModel):
+    settings: Settings
+    inputs: ScaledInputs
+    losses: list[list[float]]
+
+
+class RGCNPredictor:
+    def __init__(self, settings: Settings, device: torch.device = _CPU) -> None:
+        self.settings, self.device = settings, device
+        self.team = SINGLE_PROCESS  # with more processes, all must make the same calls
+        self.inputs = ScaledInputs(values=[], links={})
+        self.networks = nn.ModuleList()
+        self.calibration = Calibration(settings.horizon)
+        self.losses: list[list[float]] = []  # each member's held-out loss, by round
+        self._folds: tuple[Ints, Ints] = np.zeros(0, int), np.zeros(0, int)  # the entities trained on, and their folds
+        self._start: tuple[Damage, Calibration] | None = None
+
+    @property
+    def memory_days(self) -> int:
+        return self.settings.memory_days
+
+    @property
+    def reads(self) -> list[str]:
+        return self.inputs.read_with(self.settings)
+
+    def to(self, device: torch.device) -> Self:
+        self.device = device
+        self._modules().to(device)
+        return self
+
+    def start_from(self, other: "RGCNPredictor") -> None:
+        """Take another model's simple terms as the prior, so that a few failures are enough."""
+        damage = Damage(self.settings)
+        states = [network.get_submodule("damage").state_dict() for network in other.networks]
+        damage.load_state_dict({name: torch.stack([state[name] for state in states]).mean(0) for name in states[0]})
+        self._start = damage, other.calibration
+
+    def fit(self, timeline: Timeline, until: date) -> None:
+        settings, random = self.settings, np.random.default_rng(self.settings.seed)
+        timeline, outcomes = Outcomes.before_the_end(with_peers(timeline.until(until), settings))
+        inputs = ScaledInputs.choose(timeline, settings.counters)
+        pool = TrainingSample.draw(timeline, outcomes, settings.counters, random)
+        logs, signs = features(pool.timeline, np.arange(len(pool.timeline)), inputs, settings)
+        self.inputs = inputs.scaled_to(logs[:: 1 + len(logs) // _ROWS_TO_SCALE_BY])
+        batcher = Batcher(pool.timeline, self.inputs, settings, self.device)
+        batcher.keep_features(logs, signs)
+        levels, growth = np.split(signs, [len(settings.counters)], axis=1)
+        worrying = pool.troubled | np.any(growth > _GROWING, axis=1)
+        kinds = [pool.outcomes.positive(settings.horizon), worrying, np.any(levels, axis=1)]
+        folds = pool.folds(settings.members, random)
+        damage, calibration = self._start or (None, Calibration(settings.horizon))
+        with (
+            progress_bar("Training", settings.members * settings.rounds) as advance,
+            torch.random.fork_rng([self.device] if self.device.type == "cuda" else []),
+        ):
+            torch.manual_seed(settings.seed)
+            trainer = Trainer(batcher, Prior.of(pool, self.inputs, settings, damage), random, advance, self.team)
+            trained = [trainer.train(*sides) for sides in pool.samplers(folds, kinds)]
+        self._folds = pool.timeline.entity[pool.timeline.starts], folds[pool.timeline.starts]
+        self.networks = nn.ModuleList(member.network for member in trained)
+        self.losses = [member.losses for member in trained]
+        self.calibration = deepcopy(calibration).to(self.device)
+        calibrate(trained, self.calibration)
+
+    def risk(self, timeline: Timeline, since: date = date.min) -> Floats:
+        return self._risk(with_peers(timeline, self.settings), list(self.networks), since)
+
+    def held_out_risk(self, timeline: Timeline) -> Floats:
+        """For the timeline just fitted: each entity's risks from a network that was not trained on it."""
+        timeline, risk = with_peers(timeline, self.settings), np.zeros(len(timeline))
+        folds = np.arange(timeline.entity.max() + 1) % len(self.networks)
+        np.put(folds, *self._folds)
+        for fold, network in enumerate(self.networks):
+            held = folds[timeline.entity] == fold
+            risk[held] = self._risk(timeline.select(held), [network], date.min)
+        return risk
+
+    @torch.no_grad()
+    def _risk(self, timeline: Timeline, networks: Sequence[nn.Module], since: date) -> Floats:
+        risk, is_wanted = np.zeros(len(timeline), np.float32), timeline.day >= day_number(since)
+        # Rounding depends on a batch's size. Computed wide and kept narrow, a risk is the same in any batch.
+        networks = [deepcopy(nn.Sequential(network, self.calibration)).double() for network in networks]
+        # Few wanted rows among many are worth a longer run.
+        size = _ROWS_AT_ONCE[self.device.type] * len(timeline) // max(int(is_wanted.sum()), 1)
+        runs = timeline.batches(int(np.clip(size, 1, _ROWS_TO_PREPARE)))[self.team.rank :: self.team.size]
+        with progress_bar("Scoring", len(runs)) as advance:
+            for rows in runs:
+                if (wanted := np.flatnonzero(is_wanted[rows])).size:
+                    batch = Batcher(timeline.take(rows), self.inputs, self.settings, self.device).batch(wanted).double()
+                    each = [hazard.risk(network(batch), self.settings.horizon) for network in networks]
+                    risk[rows[wanted]] = torch.stack(each).mean(0).cpu().numpy()
+                advance(1)
+        return np.where(is_wanted, self.team.total(torch.from_numpy(risk).to(self.device)).cpu().numpy(), np.nan)
+
+    def _modules(self) -> nn.Module:
+        return nn.ModuleDict({"networks": self.networks, "calibration": self.calibration})
+
+    def save(self) -> dict[str, bytes]:
+        stored = _Stored(settings=self.settings, inputs=self.inputs, losses=self.losses)
+        weights = {name: value.cpu() for name, value in self._modules().state_dict().items()}
+        return {
+            "network.json": stored.model_dump_json().encode(),
+            "weights.safetensors": safetensors.torch.save(weights),
+        }
+
+    @classmethod
+    def load(cls, files: Mapping[str, bytes]) -> Self:
+        stored = _Stored.model_validate_json(files["network.json"])
+        predictor = cls(stored.settings)
+        predictor.inputs, predictor.losses = stored.inputs, stored.losses
+        predictor.networks.extend(Network(stored.inputs, stored.settings) for _ in stored.losses)
+        try:
+            predictor._modules().load_state_dict(safetensors.torch.load(files["weights.safetensors"]))
+        except RuntimeError as error:
+            raise KgdriveError("The model's weights do not fit its network. Train it again.") from error
+        predictor.networks.eval()
+        return predictor

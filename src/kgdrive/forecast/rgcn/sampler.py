@@ -1,0 +1,92 @@
+"""Draws readings so that the rare ones are seen often, with weights that restore the fleet's real proportions."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from kgdrive._common.arrays import Floats, Ints, Mask
+from kgdrive.evaluation.labels import Outcomes
+from kgdrive.graph.timeline import Timeline
+
+_DAMAGED_ROWS, _QUIET_ROWS = 500_000, 200_000
+_TROUBLED_RATIO = 4
+_SHARES = (0.35, 0.35, 0.1, 0.2)  # before a failure, growing or troubled, damaged, quiet
+
+
+@dataclass(frozen=True)
+class TrainingSample:
+    """The whole histories of every failing entity and of some others. Training reads nothing else."""
+
+    timeline: Timeline
+    outcomes: Outcomes
+    weights: Floats  # how many of the fleet's rows each stands for
+    troubled: Mask  # the entity shares a node, such as its model, with many that fail
+
+    @classmethod
+    def draw(cls, timeline: Timeline, outcomes: Outcomes, counters: Sequence[str], random: np.random.Generator) -> Self:
+        fails = outcomes.fails[timeline.starts]
+        troubled = _troubled(timeline, fails)
+        damaged = troubled | np.logical_or.reduceat(timeline.any_above_zero(counters), timeline.starts)
+        weights = fails.astype(np.float32)
+        for group, rows in ((~fails & damaged, _DAMAGED_ROWS), (~fails & ~damaged, _QUIET_ROWS)):
+            entities = np.flatnonzero(group)
+            size = min(len(entities), 1 + rows * len(entities) // max(timeline.lengths[entities].sum(), 1))
+            weights[random.choice(entities, size, replace=False)] = len(entities) / max(size, 1)
+        weights = timeline.per_row(weights)
+        keep = weights > 0
+        outcomes = Outcomes(outcomes.fails[keep], outcomes.days_left[keep])
+        return cls(timeline.select(keep), outcomes, weights[keep], timeline.per_row(troubled)[keep])
+
+    @cached_property
+    def last_warning(self) -> Mask:
+        """Each failing entity's last row."""
+        return self.outcomes.fails & (np.diff(self.timeline.entity, append=-1) != 0)
+
+    @property
+    def failures(self) -> int:
+        return int(self.last_warning.sum())
+
+    def folds(self, count: int, random: np.random.Generator) -> Ints:
+        """Each row's fold. An entity's rows stay together, and the failing ones are dealt out evenly."""
+        order = np.lexsort((random.random(len(self.timeline.starts)), self.outcomes.fails[self.timeline.starts]))
+        return self.timeline.per_row(np.argsort(order) % count)
+
+    def samplers(self, folds: Ints, kinds: Sequence[Mask]) -> Iterator[tuple["Sampler", "Sampler"]]:
+        """For each fold, (the rest, the fold). A row's stratum is the first of `kinds` that it has, else the last."""
+        strata = np.select(kinds, range(len(kinds)), len(kinds))
+        for fold in range(folds.max() + 1):
+            rest, held = (
+                Sampler(self, [np.flatnonzero(side & (strata == stratum)) for stratum in range(len(_SHARES))])
+                for side in (folds != fold, folds == fold)
+            )
+            yield rest, held
+
+
+def _troubled(timeline: Timeline, fails: Mask) -> Mask:
+    """A small model that fails often can top the ranking, so its rate must not rest on a few sampled survivors."""
+    troubled = np.zeros(len(fails), bool)
+    for link in (link.take(timeline.starts) for link in timeline.links.values()):
+        ratio = np.bincount(link.codes, fails[link.rows]) / (np.bincount(link.codes) * fails.mean() + 0.5)
+        troubled[link.rows[ratio[link.codes] > _TROUBLED_RATIO]] = True
+    return troubled
+
+
+@dataclass(frozen=True)
+class Sampler:
+    pool: TrainingSample
+    strata: list[Ints]
+
+    @cached_property
+    def failures(self) -> int:
+        return sum(int(self.pool.last_warning[rows].sum()) for rows in self.strata)
+
+    def draw(self, size: int, random: np.random.Generator) -> tuple[Ints, Floats]:
+        """(about `size` rows, how many of the fleet's rows each stands for)."""
+        rows, weights = [], []
+        for stratum, share in zip(self.strata, _SHARES, strict=True):
+            rows.append(random.choice(stratum, min(len(stratum), round(size * share)), replace=False))
+            weights.append(self.pool.weights[rows[-1]] * np.float32(len(stratum) / max(len(rows[-1]), 1)))
+        return np.concatenate(rows), np.concatenate(weights)

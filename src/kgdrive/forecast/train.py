@@ -1,0 +1,120 @@
+"""Training, with its honest test."""
+
+import logging
+from datetime import date
+
+from kgdrive._common.arrays import Floats
+from kgdrive._common.days import day_date
+from kgdrive._common.errors import KgdriveError
+from kgdrive._common.files import PathLike
+from kgdrive._common.options import DateLike, as_date
+from kgdrive.evaluation import splits
+from kgdrive.evaluation.metrics import measure
+from kgdrive.forecast.history import FleetHistory
+from kgdrive.forecast.predictors import RULE_COUNTERS, load_predictor, make_card, new_predictor
+from kgdrive.forecast.rgcn.predictor import RGCNPredictor
+from kgdrive.graph.timeline import Timeline
+from kgdrive.rgcn.distributed import join
+from kgdrive.tabular.counters import CounterSum
+from kgdrive.workspace.folder import Workspace
+from kgdrive.workspace.models import Card, PeriodScores, model_folder, save_model
+
+log = logging.getLogger(__name__)
+
+_PROCESSORS = {"cpu": "CPU", "cuda": "GPU"}
+_PLAUSIBLE_FAILURE_RATE = 0.5
+
+
+def train_rgcn(
+    *,
+    device: str = "auto",
+    until: DateLike | None = None,
+    horizon: int = 30,
+    seed: int = 0,
+    name: str = "rgcn",
+    start_from: str | None = None,
+    peers: bool = False,
+    workspace: PathLike | None = None,
+) -> Card:
+    """Train on the days up to `until`, save the model, and return its card.
+
+    Without `until`, the recipe is first backtested on the last part of the history, then fitted to all of it.
+    Under torchrun, the processes share the drives out, and the first one saves.
+    """
+    last, folder = as_date(until, "until"), Workspace(workspace)
+    model_folder(folder, name)
+    predictor = new_predictor("rgcn", horizon=horizon, seed=seed, device=device, peers=peers)
+    assert isinstance(predictor, RGCNPredictor)
+    manifest = folder.manifest()
+    start = None if start_from is None else _start(predictor, folder, start_from, last)
+    timeline = FleetHistory.load(folder, manifest, last=last or date.max).hard_disks()
+    if not len(timeline):
+        raise KgdriveError(f"{folder.root} holds no readings of ATA hard disks, the only drives that a model scores.")
+    splits.check_learnable(timeline, horizon, has_a_start=start is not None)
+    data = make_card(manifest, name, "rgcn", predictor, timeline, horizon).data
+    team = predictor.team = join(predictor.device)
+    if not team.agrees_on(f"{data} {predictor.settings} {last} {start_from}", predictor.device):
+        raise KgdriveError("The processes see different readings or options. Give all the same command and workspace.")
+
+    if (yearly := 365 * data.failures / data.readings) > _PLAUSIBLE_FAILURE_RATE:
+        log.warning(
+            "These drives fail at %.0f%% a year. If healthy ones were left out, every risk is too high.", 100 * yearly
+        )
+    seen_until = start.knows_until if start else date.min
+    backtest = None if last else _backtest(predictor, timeline, seen_until)
+    log.info("Training on %s to %s, on the %s.", data.first_day, data.last_day, _PROCESSORS[predictor.device.type])
+    predictor.fit(timeline, data.last_day)
+    card = make_card(manifest, name, "rgcn", predictor, timeline, horizon)
+    card.backtest = backtest
+    if seen_until < data.first_day:
+        card.held_out = score_period(timeline, predictor.held_out_risk(timeline), int(timeline.day.min()), horizon)
+    if start:
+        card.start_knew_until, card.data.simulated = seen_until, data.simulated or start.data.simulated
+        card.notes.append(f"It started from the model {start.name!r}, which had seen days up to {seen_until}.")
+    if team.rank == 0:
+        card = save_model(folder, card, predictor.save())
+    team.wait()
+    return card
+
+
+def _start(predictor: RGCNPredictor, workspace: Workspace, name: str, last: date | None) -> Card:
+    card, other = load_predictor(workspace, name, "cpu")
+    if not isinstance(other, RGCNPredictor):
+        raise KgdriveError(f"--start-from needs an RGCN, and {name!r} is of the kind {card.kind}. Try `starter`.")
+    if card.horizon != predictor.settings.horizon:
+        raise KgdriveError(
+            f"{name!r} looks {card.horizon} days ahead. To start from it, give --horizon {card.horizon}."
+        )
+    if last and last < card.knows_until:
+        raise KgdriveError(
+            f"{name!r} has seen days up to {card.knows_until}, so --until {last} would not keep the later ones out. "
+            "Leave out --start-from, or give a later date."
+        )
+    predictor.start_from(other)
+    return card
+
+
+def _backtest(predictor: RGCNPredictor, timeline: Timeline, seen_until: date) -> PeriodScores | None:
+    horizon = predictor.settings.horizon
+    cut = splits.backtest_cut(timeline, horizon)
+    result = None
+    if cut is not None and day_date(cut) < seen_until:
+        log.warning("No backtest: the model to start from has seen days up to %s.", seen_until)
+        return None
+    if cut is not None:
+        log.info("Backtest: training up to %s, to score the days after.", day_date(cut))
+        predictor.fit(timeline, day_date(cut))
+        result = score_period(timeline, predictor.risk(timeline, day_date(cut + 1)), cut + 1, horizon)
+    if result is None:
+        log.warning("No backtest: %s.", splits.backtest_needs(horizon))
+    return result
+
+
+def score_period(timeline: Timeline, risk: Floats, since: int, horizon: int) -> PeriodScores | None:
+    model = measure(timeline, risk, since, horizon)
+    counters = measure(timeline, CounterSum(RULE_COUNTERS).risk(timeline), since, horizon)
+    if model is None or counters is None:
+        return None
+    return PeriodScores(
+        first_day=day_date(since), last_day=day_date(timeline.day.max() - horizon), model=model, counters=counters
+    )

@@ -1,0 +1,3 @@
+from .convert import from_tables as from_tables
+from .spec import GraphSpec as GraphSpec
+from .store import from_store as from_store

@@ -1,1 +1,0 @@
-"""The workspace, its Oxigraph index, and SPARQL. Knows nothing of torch."""

@@ -1,0 +1,63 @@
+"""The mapping engine on its own."""
+
+import os
+from collections.abc import Iterator
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kgdrive._common.errors import KgdriveError
+from kgdrive._common.files import PathLike, output_path, replacing
+from kgdrive._common.parallel import in_threads
+from kgdrive.formats.dates import DateOrder, checked_order
+from kgdrive.mapping.document import read_yaml_text
+from kgdrive.mapping.engine import Mapper
+from kgdrive.mapping.nquads import joined, quad_lines
+from kgdrive.mapping.parse import parse_mapping
+from kgdrive.mapping.read import SourceFile
+from kgdrive.mapping.rules import Source
+from kgdrive.mapping.spill import disjoint_groups
+from kgdrive.mapping.tables import TripleTable, compact
+from kgdrive.mapping.terms import Rows
+
+
+def map_tables(mapping: PathLike, output: PathLike | BinaryIO, *, date_order: str | None = None) -> int:
+    """Run a YARRRML file, write N-Quads to a path or a binary stream, and return the number of triples."""
+    target = output_path(output, (".nq", ".nt")) if isinstance(output, str | os.PathLike) else output
+    path = target if isinstance(target, Path) else None
+    tables = _triples(Path(mapping), checked_order(date_order), path is not None and path.suffix.lower() == ".nt")
+    count = 0
+    with replacing(target) if isinstance(target, Path) else nullcontext(target) as file:
+        for group in in_threads(_lines, disjoint_groups(tables, path.parent if path else None)):
+            for lines in group:
+                file.write(joined(lines))
+                count += len(lines)
+            if path and hasattr(os, "posix_fadvise"):  # starts the disk now, or the closing fsync would wait for it all
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    return count
+
+
+def _triples(path: Path, date_order: DateOrder | None, default_graph_only: bool) -> Iterator[TripleTable]:
+    rules = parse_mapping(read_yaml_text(path), str(path))
+    files = {
+        source: SourceFile.open(path.parent / source.access, source, rules, date_order) for source in rules.sources
+    }
+    mapper = Mapper(rules, lambda source: files[source].pieces())
+
+    def map_piece(source: Source, rows: Rows) -> list[TripleTable]:
+        return [table for _, table in mapper.triples(source, rows) if table.triple_count]
+
+    for source, file in files.items():
+        for tables in in_threads(partial(map_piece, source), file.pieces()):
+            graphs = (table.graphs for table in tables if table.graphs is not None)
+            if default_graph_only and any(pc.not_equal(names, "").true_count for names in graphs):
+                raise KgdriveError(f"{path} makes named graphs, which N-Triples cannot hold. Write to a .nq file.")
+            yield from tables
+
+
+def _lines(group: list[TripleTable]) -> list[pa.Array]:
+    return list(quad_lines(compact(group)))

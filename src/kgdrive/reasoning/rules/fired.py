@@ -1,0 +1,29 @@
+"""Which rules hold for a drive on a day. This reads the tables, and needs no index."""
+
+from datetime import date
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kgdrive.reasoning.readings import drives_of, readings_of
+from kgdrive.workspace.derived import StoredRule
+from kgdrive.workspace.folder import Workspace
+from kgdrive.workspace.manifest import Manifest
+from kgdrive.workspace.parts import read_table
+
+
+def fired(workspace: Workspace, manifest: Manifest, serial: str, day: date) -> list[StoredRule]:
+    """The rules that concluded something about the day's reading or, by then, about the drive."""
+    derived = manifest.derived
+    if not derived.rules:
+        return []
+    drive = drives_of(workspace, manifest, pa.array([serial], pa.string()))
+    subjects = pa.concat_arrays([drive, readings_of(workspace, manifest, drive, day)]).drop_null()
+    graphs = set()
+    for part in (derived.days.get(day), derived.lasting, derived.hindsight):
+        if (table := read_table(workspace, part)).graphs is not None:
+            rows = pc.is_in(table.subjects, subjects)
+            if table.since is not None:
+                rows = pc.and_(rows, pc.less_equal(table.since, pa.scalar(day)))
+            graphs.update(table.graphs.filter(rows).to_pylist())
+    return [rule for rule in derived.rules if rule.iri in graphs]

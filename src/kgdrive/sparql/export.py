@@ -1,0 +1,164 @@
+"""The graph, or a part of it, as a file or as another library's object."""
+
+import gzip
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import networkx as nx
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import rdflib
+from pyoxigraph import Literal, NamedNode, RdfFormat, parse, serialize
+
+from kgdrive._common.columns import flat
+from kgdrive._common.errors import KgdriveError
+from kgdrive._common.files import FORMULA_START, PathLike, output_path, replacing
+from kgdrive._common.options import DateLike
+from kgdrive._common.progress import progress_bar
+from kgdrive.mapping.literals import NUMERIC, lexical
+from kgdrive.mapping.names import local_name
+from kgdrive.mapping.nquads import joined, quad_lines
+from kgdrive.mapping.rules import RDF_TYPE
+from kgdrive.mapping.tables import TripleTable, compact
+from kgdrive.workspace.selection import Selection
+from kgdrive.workspace.vocabulary import PREFIXES
+
+MOST_IN_MEMORY = 3_000_000  # triples; rdflib and NetworkX need over a kilobyte for each
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def export(
+    output: PathLike,
+    *,
+    drives: Iterable[str] = (),
+    since: DateLike | None = None,
+    until: DateLike | None = None,
+    workspace: PathLike | None = None,
+) -> int:
+    """Write .nt, .ttl, .csv or .graphml, gzipped if the name ends in .gz, and return the number of triples."""
+    name = Path(output).name.lower()
+    if (write := _WRITERS.get(Path(name.removesuffix(".gz")).suffix)) is None:
+        raise KgdriveError(f"Cannot write {output}: end its name in {' or '.join(_WRITERS)}, with or without .gz.")
+    path, counts = output_path(output, [Path(name).suffix]), []
+
+    def counted(tables: Iterable[TripleTable]) -> Iterator[TripleTable]:
+        for table in tables:
+            counts.append(table.triple_count)
+            yield table
+
+    tables = _triples(Selection.of(workspace, drives, since, until))
+    with replacing(path) as file, _gzipped(file) if name.endswith(".gz") else nullcontext(file) as stream:
+        write(counted(tables), stream)
+    return sum(counts)
+
+
+def to_rdflib(
+    *,
+    drives: Iterable[str] = (),
+    since: DateLike | None = None,
+    until: DateLike | None = None,
+    workspace: PathLike | None = None,
+) -> rdflib.Graph:
+    """The triples that `export` writes."""
+    tables, graph = _in_memory(_triples(Selection.of(workspace, drives, since, until))), rdflib.Graph()
+    for prefix, namespace in PREFIXES.items():
+        graph.bind(prefix, namespace)
+    return graph.parse(data=b"".join(joined(lines) for table in tables for lines in quad_lines(table)), format="nt")
+
+
+def to_networkx(
+    *,
+    drives: Iterable[str] = (),
+    since: DateLike | None = None,
+    until: DateLike | None = None,
+    workspace: PathLike | None = None,
+) -> nx.MultiDiGraph:
+    """An edge for each triple, with its `predicate`. Each term is a node with a `label` and a `type`."""
+    return _networkx(_triples(Selection.of(workspace, drives, since, until)))
+
+
+def _gzipped(file: BinaryIO) -> gzip.GzipFile:
+    return gzip.GzipFile("", "wb", compresslevel=3, fileobj=file, mtime=0)
+
+
+def _triples(selection: Selection) -> Iterator[TripleTable]:
+    """None of these formats has named graphs, so a mapping's graphs become one."""
+    days = sum(selection.first <= day <= selection.last for day in selection.manifest.days)
+    with progress_bar("Exporting", days) as advance:
+        for table in selection.tables():
+            yield table if table.graphs is None else compact([replace(table, graphs=None)])
+            advance(1)
+
+
+def _in_memory(tables: Iterable[TripleTable]) -> list[TripleTable]:
+    held, triples = [], 0
+    for table in tables:
+        held.append(table)
+        if (triples := triples + table.triple_count) > MOST_IN_MEMORY:
+            raise KgdriveError(
+                f"NetworkX, GraphML and rdflib hold the graph in memory, and this one has over {MOST_IN_MEMORY:,} "
+                "triples. Choose fewer with --drive, --since and --until, or export to .nt, .ttl or .csv."
+            )
+    return held
+
+
+def _parsed(tables: Iterable[TripleTable]) -> Iterator[Any]:
+    """Each subject's triples together."""
+    for table in tables:
+        if lines := list(quad_lines(table)):
+            yield from parse(bytes(joined(pa.concat_arrays(lines).sort())), RdfFormat.N_TRIPLES, lenient=True)
+
+
+def _networkx(tables: Iterable[TripleTable]) -> nx.MultiDiGraph:
+    graph = nx.MultiDiGraph()
+
+    def node(term: Any) -> str:
+        name = term.value if isinstance(term, NamedNode) else str(term)
+        if name not in graph:
+            label, kind = (term.value, "Literal") if isinstance(term, Literal) else (local_name(name), "Resource")
+            graph.add_node(name, label=_NOT_IN_XML.sub("\ufffd", label), type=kind)
+        return name
+
+    for number, (subject, predicate, end, _) in enumerate(_parsed(_in_memory(tables))):
+        start = node(subject)
+        # GraphML takes the key for the edge's id, which must be unique.
+        graph.add_edge(start, node(end), number, predicate=predicate.value, label=local_name(predicate.value))
+        if predicate.value == RDF_TYPE and graph.nodes[start]["type"] == "Resource":
+            graph.nodes[start]["type"] = local_name(end.value)
+    return graph
+
+
+def _write_ntriples(tables: Iterable[TripleTable], file: Any) -> None:
+    file.writelines(joined(lines) for table in tables for lines in quad_lines(table))
+
+
+def _write_turtle(tables: Iterable[TripleTable], file: Any) -> None:
+    serialize(_parsed(tables), file, RdfFormat.TURTLE, prefixes=PREFIXES)
+
+
+def _write_csv(tables: Iterable[TripleTable], file: Any) -> None:
+    file.write(b"subject,predicate,object\n")
+    for table in tables:
+        for kind, cells in table.objects:
+            texts = lexical(flat(cells))
+            if kind.datatype and kind.datatype not in NUMERIC:
+                texts = pc.replace_substring_regex(texts, FORMULA_START, r"'\0")
+            rows = pa.table({"s": table.subjects, "p": pa.repeat(kind.predicate, len(table)), "o": texts}).drop_null()
+            pyarrow.csv.write_csv(rows, file, pyarrow.csv.WriteOptions(include_header=False))
+
+
+def _write_graphml(tables: Iterable[TripleTable], file: Any) -> None:
+    nx.write_graphml(_networkx(tables), file, prettyprint=False)
+
+
+_WRITERS: dict[str, Callable[[Iterable[TripleTable], Any], None]] = {
+    ".nt": _write_ntriples,
+    ".ttl": _write_turtle,
+    ".csv": _write_csv,
+    ".graphml": _write_graphml,
+}

@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kgdrive.fleet.verdicts import COUNTERS, REPLACE_RISK, VERDICTS, WATCH_RISK, filled_at, judge
+from kgdrive.graph.timeline import Timeline
+
+NO_RISK = np.nan
+
+
+def verdict_of(risk=NO_RISK, horizon=30, days=None, **histories):
+    """One drive's last day. A lone number stands for every day."""
+    length = max(np.size(values) for values in histories.values())
+    values = {name: np.broadcast_to(np.float32(values), length).copy() for name, values in histories.items()}
+    timeline = Timeline(np.zeros(length, int), np.array(days or range(length)), np.zeros(length, bool), values, {})
+    found = judge(timeline, np.array([length - 1]), np.array([risk]), horizon)
+    return VERDICTS[found.verdict[0]], found.reason[0]
+
+
+@pytest.mark.parametrize(
+    ("drive", "verdict", "reason"),
+    [
+        ({"smart5": 0, "risk": 0.001}, "ok", "no errors counted"),
+        ({"smart5": [8] * 9, "risk": 0.004}, "ok", "some errors, no growth seen"),
+        ({"smart5": [0, *[8] * 8], "risk": 0.004}, "ok", "some errors, no growth seen"),
+        ({"smart5": [0, *[8] * 7], "risk": 0.004}, "watch", "8 reallocated sectors (+8 in 7 days)"),
+        ({"smart5": [0, 1], "days": [0, 31]}, "watch", "1 reallocated sector (+1 in 31 days)"),
+        ({"smart5": [0, 8, np.nan]}, "watch", "8 reallocated sectors (+8 in 2 days)"),
+        ({"smart5": 90, "risk": 1.01 * WATCH_RISK}, "watch", "90 reallocated sectors"),
+        ({"smart5": 900, "risk": 0.001}, "watch", "900 reallocated sectors"),
+        ({"smart197": 16, "smart198": 16, "risk": 1.01 * REPLACE_RISK}, "replace", "16 pending sectors"),
+        ({"smart197": 1, "smart187": [2, 3]}, "watch", "3 uncorrected reads (+1 in 1 day), 1 pending sector"),
+        ({"smart187": 5, "risk": REPLACE_RISK / 3, "horizon": 7}, "replace", "5 uncorrected reads"),
+        ({"smart187": 5, "risk": REPLACE_RISK, "horizon": 90}, "watch", "5 uncorrected reads"),
+        ({"smart5": 0, "smart1": 2e8, "smart7": [1e9, 2e9], "risk": 0.001}, "ok", "no errors counted"),
+        ({"smart5": 0, "smart199": [87] * 90, "risk": 0.001}, "ok", "no errors counted"),
+        ({"smart5": 0, "smart199": [87, 90]}, "watch", "90 cable errors (+3 in 1 day): check the cable"),
+        ({"smart5": 4, "smart188": 33, "smartPassed": 1}, "ok", "some errors, no growth seen"),
+        ({"smart197": 2, "risk": 0.001}, "watch", "2 pending sectors"),
+        ({"smart5": 0, "smartPassed": 0, "risk": 0.001}, "replace", "SMART status failed"),
+        ({"smart5": 0, "selfTestPassed": 0}, "watch", "the last self-test failed"),
+        ({"mediaErrors": [3] * 30, "criticalWarning": 0}, "ok", "some errors, no growth seen"),
+        ({"mediaErrors": [3, 5]}, "watch", "5 media errors (+2 in 1 day)"),
+        ({"criticalWarning": 9}, "replace", "NVMe critical warning: few spare blocks, read-only"),
+        ({"criticalWarning": 2, "smartPassed": 0}, "watch", "NVMe critical warning: temperature"),
+        ({"mediaErrors": 0, "percentageUsed": 104}, "watch", "104% of its rated writes used"),
+        ({"grownDefects": [56, 56]}, "ok", "some errors, no growth seen"),
+        ({"grownDefects": [56, 57]}, "watch", "57 grown defects (+1 in 1 day)"),
+        ({"uncorrectedErrors": 1}, "watch", "1 uncorrected error"),
+        ({"uncorrectedErrors": [1, 4]}, "replace", "4 uncorrected errors (+3 in 1 day)"),
+        ({"smartPassed": 1}, "ok", "SMART status passed; no error counters"),
+        ({"smart5": np.nan, "smart194": 30, "risk": 0.001}, "unknown", "no error counters and no SMART status"),
+    ],
+)  # fmt: skip
+def test_verdicts_and_reasons(drive, verdict, reason):
+    assert verdict_of(**drive) == (verdict, reason)
+
+
+@given(st.floats(0, 1), st.integers(1, 365), st.floats(0, 2**40))
+def test_a_clean_drive_that_passes_is_never_to_be_replaced(risk, horizon, other):
+    clean = dict.fromkeys(COUNTERS, 0)
+    verdict, _ = verdict_of(risk, horizon, smartPassed=1, smart1=other, smart9=other, smart194=other, **clean)
+    assert verdict in ("ok", "watch")
+
+
+@pytest.mark.parametrize("share", [0.02, 1])
+def test_filling_some_rows_equals_filling_them_all(share):
+    random = np.random.default_rng(0)
+    entity, day = np.nonzero(random.random((40, 60)) < 0.7)
+    values = np.where(random.random(len(day)) < 0.8, np.nan, random.random(len(day))).astype(np.float32)
+    timeline = Timeline(entity, day, np.zeros(len(day), bool), {"x": values}, {})
+    rows = np.flatnonzero(random.random(len(day)) < share)
+    np.testing.assert_array_equal(filled_at(timeline, "x", rows, 5), timeline.filled("x", 5)[rows])

@@ -1,0 +1,82 @@
+"""The contract that every predictor keeps."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+from helpers import QUICK, day, timeline_of
+
+from kgdrive._common.days import day_number
+from kgdrive.evaluation.metrics import measure
+from kgdrive.forecast.predictors import new_predictor
+from kgdrive.forecast.rgcn.predictor import RGCNPredictor
+from kgdrive.tabular.counters import AnyAboveZero
+
+SHORT_MEMORY = QUICK.model_copy(
+    update={"lags": (1, 3), "windows": (1, 7), "reach_days": 9, "fill_days": 3, "bridge_days": 4}
+)
+PREDICTORS = {"rgcn": lambda: RGCNPredictor(SHORT_MEMORY)} | {
+    kind: partial(new_predictor, kind) for kind in ("rule", "counters", "lightgbm")
+}
+CUT = day(59)
+
+
+@pytest.fixture(scope="module")
+def timeline(fleet):
+    gappy = fleet.sample(frac=0.8, random_state=0).astype({"smart_5_raw": float})
+    gappy.loc[gappy.index[::4], "smart_5_raw"] = np.nan
+    return timeline_of(gappy)
+
+
+@pytest.fixture(scope="module", params=PREDICTORS)
+def make(request):
+    return PREDICTORS[request.param]
+
+
+@pytest.fixture(scope="module")
+def predictor(make, timeline):
+    predictor = make()
+    predictor.fit(timeline, CUT)
+    return predictor
+
+
+def test_it_beats_chance_on_later_days(predictor, timeline):
+    quality = measure(timeline, predictor.risk(timeline), day_number(CUT) + 1, 30)
+    lift = 3 if isinstance(predictor, AnyAboveZero) else 5  # a yes or no cannot rank among the flagged
+    assert quality.average_precision > lift * quality.observed_rate
+
+
+def test_it_is_the_same_without_the_later_days(make, predictor, timeline):
+    blind = make()
+    blind.fit(timeline.until(CUT), CUT)
+    assert blind.save() == predictor.save()
+
+
+def test_it_is_the_same_when_saved_and_loaded(predictor, timeline):
+    np.testing.assert_array_equal(type(predictor).load(predictor.save()).risk(timeline), predictor.risk(timeline))
+
+
+def test_a_risk_depends_on_no_later_row_no_label_and_no_other_drive(predictor, timeline):
+    risk = predictor.risk(timeline)
+    np.testing.assert_array_equal(predictor.risk(replace(timeline, failed=~timeline.failed)), risk)
+    for keep in (timeline.day <= day_number(day(70)), timeline.entity % 3 == 0):
+        np.testing.assert_array_equal(predictor.risk(timeline.select(keep)), risk[keep])
+
+
+def test_a_risk_depends_on_nothing_beyond_its_memory(predictor, timeline):
+    newest = timeline.day.max()
+    recent = timeline.select(timeline.day >= newest - predictor.memory_days)
+    np.testing.assert_array_equal(
+        predictor.risk(recent)[recent.day == newest], predictor.risk(timeline)[timeline.day == newest]
+    )
+
+
+def test_scoring_from_a_day_on_gives_the_same_risks(predictor, timeline):
+    expected = np.where(timeline.day >= day_number(day(97)), predictor.risk(timeline), np.nan)
+    np.testing.assert_array_equal(predictor.risk(timeline, day(97)), expected)
+    assert np.isnan(predictor.risk(timeline, day(200))).all()
+
+
+def test_it_scores_one_reading_that_has_no_values(predictor, timeline):
+    assert np.isfinite(predictor.risk(replace(timeline.take(np.array([0])), values={}, links={}))).all()

@@ -1,0 +1,195 @@
+import copy
+import json
+import random
+from datetime import date
+
+import pytest
+from smartctl_outputs import NOON, attribute, disk, no_answer
+
+from kgdrive.ingest.drive_mapping import load_mapping
+from kgdrive.sources.smartctl.documents import Documents
+from kgdrive.sources.smartctl.identity import is_placeholder
+
+COLUMNS = load_mapping("full").columns
+NVME = {
+    "device": {"name": "/dev/nvme0", "protocol": "NVMe"},
+    "serial_number": "N1",
+    "smart_status": {"passed": False},
+    "nvme_smart_health_information_log": {
+        "critical_warning": 4, "media_errors": 2**100, "available_spare": 9, "available_spare_threshold": 10,
+        "percentage_used": 101, "temperature": 40, "power_on_hours": 7,
+    },
+    "nvme_self_test_log": {"table": [{"self_test_result": {"value": 1}}, {"self_test_result": {"value": 7}}]},
+}  # fmt: skip
+SAS = {
+    "device": {"name": "/dev/sdb", "protocol": "SCSI"},
+    "scsi_model_name": "SEAGATE ST1200MM0088",
+    "serial_number": "S1",
+    "temperature": {"current": 0},
+    "scsi_grown_defect_list": 56,
+    "scsi_error_counter_log": {"read": {"total_uncorrected_errors": 2}, "verify": {"total_uncorrected_errors": 1}},
+    "scsi_self_test_0": {"result": {"value": 0}},
+}
+
+
+def parse(text):
+    documents = Documents(COLUMNS)
+    documents.read(text if isinstance(text, bytes) else text.encode(), "a.json", NOON)
+    documents.unpack()
+    return documents
+
+
+def call(output):
+    (found,) = parse(json.dumps(output)).calls
+    return found
+
+
+@pytest.mark.parametrize(
+    ("number", "raw", "shown", "value"),
+    [
+        (188, 4295032833, "1 1 1", 1),
+        (188, 4295032833, None, 1),
+        (188, 0x1_0002_0007, "1 2 7", 7),
+        (194, 240518299684, "36 (Min/Max 0/56)", 36),
+        (194, 240518299684, None, 36),
+        (196, 53416508262463, "2111 (12437 0)", 2111),
+        (240, 5486996814333779, "34643h+21m+17.541s", 34643),
+        (1, 168165566, None, 0),
+        (7, (3 << 32) + 99, None, 3),
+        (1, (3 << 32) + 99, "3/99", 3),
+        (197, 16, "0x000000000010", 16),
+    ],
+)
+def test_packed_values_are_decoded_once_and_kept(number, raw, shown, value):
+    values = call(disk(table=[attribute(number, raw, shown)])).values
+    assert values[f"smart_{number}_raw"] == value
+    assert values.get(f"smart_{number}_packed", value) == raw
+
+
+@pytest.mark.parametrize("spell", [float, str])
+def test_numbers_may_have_been_written_another_way(spell):
+    assert call(json.loads(json.dumps(SAS), parse_int=spell)) == call(SAS)
+
+
+def test_a_time_in_milliseconds_is_reported():
+    assert "not in seconds" in parse(json.dumps(disk(local_time={"time_t": NOON * 1000}))).problems[0]
+
+
+def test_hours_are_smartctls_where_a_drive_counts_minutes():
+    assert call(disk(age=100, table=[attribute(9, 6000)])).values["smart_9_raw"] == 100
+
+
+def test_nvme_and_sas_give_their_own_counters():
+    assert call(NVME).values == {
+        "drive_kind": "NVMe", "smart_passed": False, "self_test_passed": False, "critical_warning": 4,
+        "media_errors": 2**63 - 1, "available_spare": 9, "spare_threshold": 10, "percentage_used": 101,
+        "smart_194_raw": 40, "smart_9_raw": 7,
+    }  # fmt: skip
+    expected = {"drive_kind": "SAS", "grown_defects": 56, "uncorrected_errors": 3, "self_test_passed": True}
+    assert call(SAS).values == expected
+
+
+@pytest.mark.parametrize("status", [4, 64, 216])
+def test_an_exit_status_spoils_no_full_table(status):
+    found = call(disk(bad=8, smartctl={"exit_status": status, "messages": [{"string": "Warning"}]}))
+    assert (found.unread, found.values["smart_5_raw"]) == (None, 8)
+
+
+def test_only_a_pre_failure_attribute_that_fails_now_is_named():
+    table = [
+        attribute(190, 60, when_failed="now", flags={"prefailure": False}),
+        attribute(3, 1, when_failed="past", flags={"prefailure": True}),
+        attribute(10, 9, when_failed="now", flags={"prefailure": True}),
+    ]
+    assert call(disk(table=table)).values["failing_attribute"] == 10
+
+
+@pytest.mark.parametrize(
+    ("changes", "kind"),
+    [
+        ({}, "HardDisk"),
+        ({"rotation_rate": 0}, "SSD"),
+        ({"trim": {"supported": True}}, "HardDisk"),
+        ({"rotation_rate": None}, "HardDisk"),
+        ({"rotation_rate": None, "model_name": "Odd 64", "table": [attribute(177, 1, name="Wear_Leveling")]}, "SSD"),
+        ({"device": {"name": "/dev/sda", "protocol": "SCSI"}, "vendor": "ATA", "ata_smart_attributes": 0}, "HardDisk"),
+    ],
+)
+def test_the_kind_of_an_ata_drive(changes, kind):
+    assert call(disk(**changes)).values["drive_kind"] == kind
+
+
+@pytest.mark.parametrize(
+    ("device_type", "path"),
+    [("sat+megaraid,1", "/dev/sda megaraid,1"), ("areca,3/1", "/dev/sda areca,3/1"), ("sat,12", "/dev/sda")],
+)
+def test_a_place_behind_a_controller_is_part_of_the_path(device_type, path):
+    assert call(disk(device={"name": "/dev/sda", "type": device_type})).path == path
+    assert call({"smartctl": {"argv": ["smartctl", f"--device={device_type}", "/dev/sda"]}}).path == path
+
+
+@pytest.mark.parametrize(
+    ("text", "day"),
+    [("Thu Jan  2 01:00:00 2025 NZDT", 2), ("Wed Jan  1 04:00:00 2025 PST", 1), ("Sun Jun 21 00:03:30 2020 UTC", 1)],
+)
+def test_the_day_is_the_hosts_own(text, day):
+    assert call(disk(local_time={"time_t": NOON, "asctime": text})).day == date(2025, 1, day)
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda outputs: "\n".join(map(json.dumps, outputs)),
+        lambda outputs: "".join(map(json.dumps, outputs)),
+        lambda outputs: "".join("\ufeff" + json.dumps(o, indent=2).replace("\n", "\r\n") + "\r\n" for o in outputs),
+        lambda outputs: json.dumps(outputs, indent=2),
+        lambda outputs: "[\n" + ",\n".join(map(json.dumps, outputs)) + "\n]",
+        lambda outputs: "\n".join('{"host":"a",' + json.dumps(output)[1:] for output in outputs),
+    ],
+)
+def test_outputs_may_be_joined_in_any_way(save):
+    documents = parse(save([disk("A"), disk("B"), no_answer()]))
+    assert ([found.serial for found in documents.calls], documents.problems) == (["A", "B", ""], [])
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_broken_output_costs_no_other(indent):
+    first, second, third = (json.dumps(disk(serial), indent=indent) for serial in "ABC")
+    documents = parse(f"Welcome!\n{first}\n{second[:200]}{third}\n[7]\n")
+    assert [found.serial for found in documents.calls] == ["A", "C"]
+    assert len(documents.problems) == 3 and documents.problems[0].startswith("a.json, line 1: ")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        ("{}".encode("utf-16"), "UTF-8"),
+        (b'{"a": 1}', "not an output"),
+        (b'{"smartctl": {"a": 1}}', "no device"),
+    ],
+)
+def test_a_file_without_a_call_is_reported(content, cause):
+    (problem,) = parse(content).problems
+    assert problem.startswith("a.json") and cause in problem
+
+
+def test_a_value_of_any_type_anywhere_gives_a_call_or_a_message():
+    chance = random.Random(0)
+    for _ in range(600):
+        node = output = copy.deepcopy(chance.choice([disk(table=[attribute(1, 5)]), NVME, SAS, no_answer()]))
+        while True:
+            key = chance.choice(list(node) if isinstance(node, dict) else range(len(node)))
+            if not isinstance(node[key], dict | list) or chance.random() < 0.3:
+                break
+            node = node[key]
+        node[key] = chance.choice([None, "", "\ud800", -1, 10**30, 1.5, True, [], [None], {}])
+        documents = parse(json.dumps(output))
+        assert len(documents.calls) + len(documents.problems) == 1
+
+
+def test_placeholders_are_told_from_short_serials():
+    assert all(
+        map(is_placeholder, ["", "-", "REDACTED", "XXXXXXXXXXXX", "0123456789ABCDEF", "000000000001", "[Unknown]"])
+    )
+    assert not any(map(is_placeholder, ["007", "NA", "1E5", "A", "9RK1XXXX", "WD-WCC4M1234567", "<script>"]))

@@ -1,0 +1,90 @@
+import socket
+from datetime import date
+from pathlib import Path
+
+import pytest
+from helpers import HEADER, write_csv
+
+from kgdrive import KgdriveError, build_kg, query
+from kgdrive.sparql.prepare import prepare_text
+
+
+@pytest.fixture(autouse=True)
+def _workspace(_own_folder):
+    rows = [
+        *("2018-01-01,A,M1,0,0,0", "2018-01-04,A,M1,0,8,0", "2018-01-10,A,M1,0,24,0"),
+        *("2018-01-01,B,M1,0,0,0", "2018-01-03,B,M1,0,87,1", "2018-01-10,B,M1,0,87,0"),
+        *("2018-01-01,C,M2,0,0,0", "2018-01-02,C,M2,1,0,", "2018-01-03,C,M2,1,0,0", "2018-01-10,D,M2,0,5,0"),
+    ]
+    build_kg(write_csv(Path("a.csv"), *rows, header=HEADER + ",smart_197_raw"))
+
+
+def test_the_four_forms():
+    Path("q.rq").write_text("\ufeffSELECT ?d { ?r kg:smart5 24 ; kg:date ?d }", encoding="utf-8")
+    assert query("q.rq").to_pandas().to_dict("list") == {"d": [date(2018, 1, 10)]}
+    assert (query("ASK { ?r kg:smart5 24 }").boolean, query("ASK { ?r kg:smart5 25 }").boolean) == (True, False)
+    assert query("CONSTRUCT { <urn:a> <urn:b> ?v } { ?r kg:smart5 ?v FILTER (?v = 5) }").rows == [("urn:a", "urn:b", 5)]
+    assert len(query('DESCRIBE ?d { ?d kg:serialNumber "A" }').rows) == 4
+
+
+def test_failure_rate():
+    assert query("failure-rate").rows == [("M2", 2, 4, 1, 9125), ("M1", 2, 6, 0, 0)]
+
+
+def test_failure_rate_counts_a_renamed_drive_once():
+    build_kg(write_csv(Path("b.csv"), "2018-01-11,D,M3,1,5"))
+    assert [row[:4] for row in query("failure-rate").rows] == [("M3", 1, 2, 1), ("M2", 1, 3, 1), ("M1", 2, 6, 0)]
+
+
+def test_an_answer_is_true_when_it_says_yes_or_has_rows():
+    forms = ("ASK {{ ?r kg:smart5 {} }}", "SELECT * {{ ?r kg:smart5 {} }}")
+    assert [bool(query(form.format(value))) for form in forms for value in (24, 25)] == [True, False, True, False]
+
+
+def test_drive_history():
+    history = query("drive-history", {"serial": "C"}).to_pandas()
+    assert history["date"].tolist() == [date(2018, 1, number) for number in (1, 2, 3)]
+    assert history["smart197"].isna().tolist() == [False, True, False]
+    assert query("drive-history", {"serial": 'C" } UNION { ?s ?p ?o'}).rows == []
+
+
+def test_growing_errors_passes_over_steady_and_new_drives():
+    assert query("growing-errors").rows == [("A", "M1", "https://w3id.org/kgdrive#smart5", 24, 16)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("SELECT * {\n ?s ?p }", "not valid SPARQL at or before line 2"),
+        ("SELECT * { ?s kgg:status ?o }", "the prefix 'kgg'"),
+        ("SELECT ?s (COUNT(?o) AS ?n) { ?s ?p ?o }", "GROUP BY"),
+        ("DELETE WHERE { ?s ?p ?o }", "is an update"),
+        ("failure-rat", "Did you mean 'failure-rate'"),
+        ("missing.rq", "not SPARQL, a file or a named query"),
+        ("drive-history", "--set serial=VALUE"),
+    ],
+)
+def test_a_bad_query_says_why(text, message):
+    with pytest.raises(KgdriveError, match=message):
+        query(text)
+
+
+@pytest.mark.parametrize("keyword", ["SERVICE ", "sErViCe SILENT", "?s ?p ?o.service#\n"])
+def test_service_never_reaches_the_network(keyword):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        with pytest.raises(KgdriveError, match="uses SERVICE"):
+            query(f"ASK {{ {keyword}<http://127.0.0.1:{server.getsockname()[1]}/> {{ ?s ?p ?o }} }}")
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
+@pytest.mark.parametrize("declared", ["trueSERwICE", "trueSERWICE", "trueSERvICE"])
+def test_service_cannot_hide_behind_a_prefix_that_is_spelt_almost_alike(declared):
+    with socket.create_server(("127.0.0.1", 0)) as server, pytest.raises(KgdriveError):
+        prefixes = f"PREFIX {declared}: <urn:a> PREFIX : <http://127.0.0.1:{server.getsockname()[1]}/>"
+        prepare_text(f"{prefixes} SELECT * {{ ?s ?p trueSERVICE:x {{ ?a ?b ?c }} }}", {})
+
+
+def test_the_word_service_is_fine_as_text():
+    assert query('SELECT ?service { BIND ("SERVICE <x> {}" AS ?service) } # service').rows == [("SERVICE <x> {}",)]
