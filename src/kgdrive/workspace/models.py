@@ -14,6 +14,7 @@ from kgdrive.evaluation.metrics import Quality
 from kgdrive.workspace.checked_files import FileName, Versioned, content_name, read_checked, read_versioned
 from kgdrive.workspace.folder import Workspace
 
+RULE_KINDS = ("rule", "counters")  # the kinds of model whose scores only rank drives, and are not probabilities
 _CARD = "card.json"
 
 
@@ -59,8 +60,7 @@ class Card(Versioned):
 
     @property
     def is_probability(self) -> bool:
-        """The rules only rank."""
-        return self.kind not in ("rule", "counters")
+        return self.kind not in RULE_KINDS
 
 
 def model_folder(workspace: Workspace, name: str) -> Path:
