@@ -7,9 +7,10 @@ import pandas as pd
 from reference import SPLITS, History, arguments
 
 from kgdrive.evaluation.bootstrap import resampled_ap
-from kgdrive.forecast.predictors import ERROR_COUNTERS, new_predictor
+from kgdrive.forecast.predictors import new_predictor
 from kgdrive.forecast.rgcn.predictor import RGCNPredictor
 from kgdrive.forecast.rgcn.settings import Settings
+from kgdrive.sources.attributes import ERROR_COUNTERS
 
 
 def variants(history: History) -> dict:

@@ -10,11 +10,12 @@ from datetime import date
 import numpy as np
 from reference import HORIZON, SPLITS, History, arguments
 
-from kgdrive.forecast.predictors import ERROR_COUNTERS, STARTER, STARTER_FOLDER, make_card, new_predictor
+from kgdrive.forecast.predictors import STARTER, STARTER_FOLDER, make_card, new_predictor
 from kgdrive.forecast.rgcn.predictor import RGCNPredictor
 from kgdrive.forecast.rgcn.settings import Settings
 from kgdrive.forecast.words import label
 from kgdrive.graph.timeline import Link, Timeline
+from kgdrive.sources.attributes import ERROR_COUNTERS
 from kgdrive.workspace.models import write_model
 
 MODEL = "drive/model"
@@ -48,6 +49,7 @@ def joined(one: Timeline, other: Timeline) -> Timeline:
                 names,
             )
         },
+        one.traits,
     )
 
 

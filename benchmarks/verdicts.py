@@ -16,7 +16,8 @@ from kgdrive._common.days import day_date, day_number
 from kgdrive.evaluation.labels import Outcomes, scored_rows
 from kgdrive.fleet.verdicts import OK, REPLACE, WATCH, judge
 from kgdrive.forecast.history import FleetHistory
-from kgdrive.forecast.predictors import ERROR_COUNTERS, load_predictor
+from kgdrive.forecast.predictors import load_predictor
+from kgdrive.sources.attributes import ERROR_COUNTERS
 from kgdrive.workspace.folder import Workspace
 
 

@@ -11,12 +11,15 @@ from pyoxigraph import CanonicalizationAlgorithm, Dataset, RdfFormat, parse
 
 import kgdrive
 from kgdrive._common.days import day_number
+from kgdrive.forecast.history import TRAITS
+from kgdrive.forecast.predictors import make_card
 from kgdrive.forecast.rgcn.settings import Settings
 from kgdrive.graph.timeline import Link, Timeline
 from kgdrive.mapping.nquads import joined, quad_lines
 from kgdrive.sources.simulated import FIRST_DAY, simulate_days
 from kgdrive.sparql.index import open_index
 from kgdrive.workspace.folder import Workspace
+from kgdrive.workspace.models import save_model
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
@@ -74,6 +77,7 @@ def timeline_of(frame):
         failed=frame["failure"].to_numpy() == 1,
         values={f"smart{n}": frame[f"smart_{n}_raw"].to_numpy(np.float32) for n in (5, 194, 197)},
         links={"model": Link(np.arange(len(frame)), codes, list(models))},
+        traits=TRAITS,
     )
 
 
@@ -81,6 +85,11 @@ def build_from(frame, root, **options):
     frame.to_parquet(source := root.with_name(f"{root.name}.parquet"))
     kgdrive.build_kg(source, workspace=root, index=False, **options)
     return root
+
+
+def save_predictor(workspace, manifest, name, kind, predictor, timeline, *, horizon, backtest=None):
+    card = make_card(manifest, name, kind, predictor, timeline, horizon)
+    return save_model(workspace, card.model_copy(update={"backtest": backtest}), predictor.save())
 
 
 def edited_mapping(path, lines, after="      - [kg:date, $(date), xsd:date]\n"):

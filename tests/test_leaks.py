@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import QUICK, ROOT, build_from, day, simulated_frame, snapshot
+from helpers import QUICK, ROOT, build_from, day, save_predictor, simulated_frame, snapshot
 
 import kgdrive
 from kgdrive.forecast.history import FleetHistory
-from kgdrive.forecast.predictors import new_predictor, save_predictor
+from kgdrive.forecast.predictors import new_predictor
 from kgdrive.forecast.rgcn import settings
 from kgdrive.forecast.train import train_rgcn
 from kgdrive.workspace.folder import Workspace

@@ -5,8 +5,8 @@ from helpers import ROOT, write_csv
 from rdflib import OWL, RDF, RDFS, SKOS, Graph, Namespace, URIRef
 
 import kgdrive
-from kgdrive.forecast.predictors import ERROR_COUNTERS
 from kgdrive.ingest.drive_mapping import load_mapping, shipped_mappings
+from kgdrive.sources.attributes import ERROR_COUNTERS
 from kgdrive.sources.readings import is_smart
 
 KG = Namespace("https://w3id.org/kgdrive#")

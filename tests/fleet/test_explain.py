@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import build_from, day, timeline_of
+from helpers import build_from, day, save_predictor, timeline_of
 from typer.testing import CliRunner
 
 import kgdrive
@@ -15,7 +15,7 @@ from kgdrive.fleet.explain import explain_drive
 from kgdrive.fleet.ranking import ScoredFleet
 from kgdrive.forecast.history import FleetHistory
 from kgdrive.forecast.occlusion import weigh_facts
-from kgdrive.forecast.predictors import load_predictor, make_card, new_predictor, save_predictor
+from kgdrive.forecast.predictors import load_predictor, make_card, new_predictor
 from kgdrive.tabular.counters import CounterSum
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.manifest import Manifest

@@ -5,14 +5,17 @@ from hypothesis import strategies as st
 
 from kgdrive.graph.activity import Activity
 from kgdrive.graph.features import FeatureSettings
-from kgdrive.graph.timeline import Timeline
+from kgdrive.graph.timeline import InputTraits, Timeline
 
 RECIPE = FeatureSettings(counters=("smart5", "smart188"), half_lives=(2,))
+TRAITS = InputTraits(not_damage=["smart188"])
 
 
 def activity(days, smart5, entity=None, **others):
     values = {name: np.array(column, np.float32) for name, column in (others | {"smart5": smart5}).items()}
-    timeline = Timeline(np.array(entity or [0] * len(days)), np.array(days), np.zeros(len(days), bool), values, {})
+    timeline = Timeline(
+        np.array(entity or [0] * len(days)), np.array(days), np.zeros(len(days), bool), values, {}, TRAITS
+    )
     return Activity.of(timeline, np.arange(len(days)), RECIPE)
 
 

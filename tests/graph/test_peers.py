@@ -9,6 +9,7 @@ from kgdrive.forecast.rgcn.predictor import RGCNPredictor
 from kgdrive.graph.features import FeatureSettings
 from kgdrive.graph.peers import with_peers
 from kgdrive.graph.timeline import Link, Timeline
+from kgdrive.tabular.features import FeatureTable
 from kgdrive.tabular.trees import TreePredictor
 
 
@@ -24,7 +25,7 @@ def test_a_drive_sees_its_own_pods_other_drives_on_its_own_day():
     "make",
     [
         lambda: RGCNPredictor(QUICK.model_copy(update={"peers": True})),
-        lambda: TreePredictor(QUICK.counters, peers=True),
+        lambda: TreePredictor(FeatureTable(counters=QUICK.counters, peers=True)),
     ],
 )
 def test_with_peers_no_later_day_and_no_status_changes_a_model_or_a_risk(make, fleet):

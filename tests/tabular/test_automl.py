@@ -20,6 +20,7 @@ from kgdrive._common.errors import KgdriveError
 from kgdrive.evaluation.metrics import measure
 from kgdrive.tabular import automl, h2o_jobs
 from kgdrive.tabular.automl import AutoMLPredictor
+from kgdrive.tabular.features import FeatureTable
 
 needs_h2o = pytest.mark.skipif(bool(h2o_jobs.missing()), reason=h2o_jobs.missing() or "")
 SEARCH = """
@@ -54,7 +55,7 @@ def test_it_learns_behind_a_password_on_loopback_and_scores_when_loaded(monkeypa
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setattr(automl, "_NEGATIVE_ROWS", 1500)
     monkeypatch.setattr(h2o_jobs, "MODELS", 2)
-    timeline, predictor = timeline_of(simulated_frame()), AutoMLPredictor(("smart5", "smart197"))
+    timeline, predictor = timeline_of(simulated_frame()), AutoMLPredictor(FeatureTable(counters=("smart5", "smart197")))
     with ThreadPoolExecutor() as pool:
         fitting, java = pool.submit(predictor.fit, timeline, day(59)), wait_for(jvm_under)
         wait_for(lambda: any(link.status == psutil.CONN_ESTABLISHED for link in java.net_connections()))
@@ -113,7 +114,7 @@ def test_a_java_that_will_not_start_gives_its_reason(monkeypatch):
 @needs_h2o
 def test_a_model_of_another_release_is_refused():
     with pytest.raises(KgdriveError, match=r"saved by H2O 3\.0, and .* Train it again"):
-        AutoMLPredictor(release="3.0").risk(timeline_of(simulated_frame(5, 5)))
+        AutoMLPredictor(FeatureTable(), release="3.0").risk(timeline_of(simulated_frame(5, 5)))
 
 
 def test_folds_keep_drives_whole_and_share_out_the_failures():

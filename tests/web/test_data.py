@@ -5,13 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from helpers import build_from, day, write_csv
+from helpers import build_from, day, save_predictor, write_csv
 from prometheus_client.parser import text_string_to_metric_families
 
 import kgdrive
 from kgdrive._common.days import day_number
 from kgdrive.forecast.history import FleetHistory
-from kgdrive.forecast.predictors import new_predictor, save_predictor
+from kgdrive.forecast.predictors import new_predictor
 from kgdrive.forecast.train import score_period
 from kgdrive.workspace.folder import Workspace
 

@@ -1,30 +1,63 @@
-"""The interface that every predictor shares, graph or tabular."""
+"""The interface of every predictor, graph or tabular, so that all are trained, scored and saved in the same way."""
 
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from datetime import date
-from typing import Protocol, Self
+from typing import Any, Self
 
-from kgdrive._common.arrays import Floats
+from kgdrive._common.arrays import Floats, Ints
+from kgdrive.evaluation.leaderboard import LeaderboardEntry
+from kgdrive.graph.features import FeatureSettings
 from kgdrive.graph.timeline import Timeline
 
 
-class Predictor(Protocol):
-    @property
-    def memory_days(self) -> int:
-        """A row's risk depends on no row further back than this."""
+class Predictor(ABC):
+    """Learns from a timeline, and gives each of its rows a risk.
+
+    Attributes:
+        settings: How it derives features from a timeline. None for a predictor that uses the values as they are.
+        leaderboard: The models that it tried, if it searches among several.
+        device_type: Where it computes, "cpu" or "cuda".
+    """
+
+    settings: FeatureSettings | None = None
+    leaderboard: Sequence[LeaderboardEntry] = ()
+    device_type: str = "cpu"
 
     @property
+    def memory_days(self) -> int:
+        """A row's risk depends on no row that is more than this many days older."""
+        return self.settings.memory_days if self.settings else 0
+
+    @property
+    @abstractmethod
     def reads(self) -> list[str]:
         """The names of the values and links that it uses."""
 
+    @abstractmethod
     def fit(self, timeline: Timeline, until: date) -> None:
-        """Learn from the rows up to `until`. Later rows make no difference."""
+        """Learns from the rows up to `until`. Later rows make no difference."""
 
+    @abstractmethod
     def risk(self, timeline: Timeline, since: date = date.min) -> Floats:
-        """A score for each row, higher for worse, and NaN before `since`. No later row or label affects it."""
+        """Returns a score for each row, higher for worse, and NaN before `since`. No later row or label affects it."""
 
+    def contributions(self, timeline: Timeline, rows: Ints) -> dict[str, Floats]:
+        """Returns each input's SHAP values for `rows`, in log odds, or nothing if it cannot compute them."""
+        return {}
+
+    def card_settings(self) -> dict[str, Any]:
+        """Returns the settings to show on the model's card."""
+        return {}
+
+    def use_device(self, name: str) -> None:  # noqa: B027 (most predictors only run on the CPU)
+        """Moves it to the device that `--device` names."""
+
+    @abstractmethod
     def save(self) -> dict[str, bytes]:
-        """File names and contents. No pickle."""
+        """Returns the names and contents of the files that `load` needs. None of them may be a pickle."""
 
     @classmethod
-    def load(cls, files: Mapping[str, bytes]) -> Self: ...
+    @abstractmethod
+    def load(cls, files: Mapping[str, bytes]) -> Self:
+        """Rebuilds a predictor from what `save` returned."""

@@ -16,9 +16,9 @@ from kgdrive.evaluation.bootstrap import ConfidenceIntervals, confidence_interva
 from kgdrive.evaluation.confusion import Confusion
 from kgdrive.evaluation.leaderboard import LeaderboardEntry
 from kgdrive.experiments.paper import ATTRIBUTES, TEST_FROM, VALIDATION_FROM, paper_rows, row_positions
-from kgdrive.forecast.predictors import ERROR_COUNTERS
 from kgdrive.rgcn.device import choose_device
 from kgdrive.rgcn.paper import PaperRGCN, TrainingHistory
+from kgdrive.sources.attributes import ERROR_COUNTERS
 from kgdrive.tabular import h2o_jobs
 from kgdrive.tabular.h2o_jobs import LABEL
 from kgdrive.workspace.folder import Workspace

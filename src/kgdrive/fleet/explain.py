@@ -12,7 +12,7 @@ from kgdrive._common.days import day_date, day_number, days_before
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike
 from kgdrive._common.options import DateLike, as_date
-from kgdrive.fleet.ranking import ScoredFleet, peer_recipe
+from kgdrive.fleet.ranking import ScoredFleet
 from kgdrive.fleet.similar import LOOKBACK_DAYS, Similar, first_failures, searched_days, similar_drives
 from kgdrive.fleet.verdicts import COUNTERS
 from kgdrive.forecast.history import PLACES, FleetHistory
@@ -71,8 +71,8 @@ def explain(
         raise _no_reading(serial, asked)
     card, predictor = load_predictor(folder, model, device)
     first = days_before(last, max(HISTORY_DAYS + predictor.memory_days, LOOKBACK_DAYS))
-    if recipe := peer_recipe(predictor):
-        fleet = FleetHistory.load(folder, manifest, first, last).with_peers(recipe)
+    if predictor.settings and predictor.settings.peers:
+        fleet = FleetHistory.load(folder, manifest, first, last).with_peers(predictor.settings)
     else:
         fleet = FleetHistory.load(
             OneDrive(folder, manifest, drives, searched_days(manifest, last)), manifest, first, last

@@ -19,9 +19,9 @@ from kgdrive.fleet.verdicts import GROWTH_DAYS, REPLACE, UNKNOWN, VERDICTS, Verd
 from kgdrive.forecast.drift import doubts
 from kgdrive.forecast.history import PLACES, FleetHistory
 from kgdrive.forecast.occlusion import weigh_facts
-from kgdrive.forecast.predictors import ERROR_COUNTERS, load_predictor
-from kgdrive.graph.features import FeatureSettings
+from kgdrive.forecast.predictors import load_predictor
 from kgdrive.graph.timeline import Timeline
+from kgdrive.sources.attributes import ERROR_COUNTERS
 from kgdrive.workspace.folder import Workspace, require_readings
 from kgdrive.workspace.manifest import Manifest
 from kgdrive.workspace.models import Card
@@ -30,12 +30,6 @@ from kgdrive.workspace.vocabulary import KG
 STALE_DAYS = 2
 _LISTED_DAYS = 30  # a drive that smartctl no longer sees is listed until this many later days have readings
 _MAX_WEIGHED = 30
-
-
-def peer_recipe(predictor: Predictor) -> FeatureSettings | None:
-    """For a predictor that reads the same day's other drives."""
-    recipe = getattr(predictor, "settings", None) or getattr(predictor, "table", None)
-    return recipe if isinstance(recipe, FeatureSettings) and recipe.peers else None
 
 
 @dataclass(frozen=True)
@@ -67,8 +61,7 @@ class ScoredFleet:
             first = min(first, listed)
         first = min(days_before(first, predictor.memory_days), days_before(min(first, listed), GROWTH_DAYS))
         fleet = FleetHistory.load(workspace, manifest, first)
-        recipe = peer_recipe(predictor)
-        return cls(workspace, manifest, card, predictor, fleet.with_peers(recipe) if recipe else fleet)
+        return cls(workspace, manifest, card, predictor, fleet.with_peers(predictor.settings))
 
     @cached_property
     def disks(self) -> Timeline:

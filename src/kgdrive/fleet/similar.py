@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from kgdrive._common.arrays import Floats
 from kgdrive._common.days import day_date, day_number, days_before
 from kgdrive.fleet.ranking import ScoredFleet
-from kgdrive.forecast.predictors import ERROR_COUNTERS
 from kgdrive.graph.timeline import Timeline
+from kgdrive.sources.attributes import ERROR_COUNTERS
 from kgdrive.workspace.manifest import Manifest
 
 LOOKBACK_DAYS = 180

@@ -6,9 +6,10 @@ from datetime import date
 import numpy as np
 
 from kgdrive._common.days import day_number
-from kgdrive.forecast.predictors import ERROR_COUNTERS, STARTER
+from kgdrive.forecast.predictors import STARTER
 from kgdrive.forecast.words import figure, name_of
 from kgdrive.graph.timeline import Timeline
+from kgdrive.sources.attributes import ERROR_COUNTERS
 from kgdrive.workspace.manifest import Manifest
 from kgdrive.workspace.models import Card
 

@@ -18,8 +18,9 @@ from kgdrive.forecast.words import label
 from kgdrive.graph import GraphSpec
 from kgdrive.graph.features import FeatureSettings
 from kgdrive.graph.peers import with_peers
-from kgdrive.graph.timeline import Link, Timeline
+from kgdrive.graph.timeline import InputTraits, Link, Timeline
 from kgdrive.graph.unfold import unfold
+from kgdrive.sources.attributes import DAMAGE_COUNTERS, ERROR_COUNTERS, POWER_ON_HOURS
 from kgdrive.sources.catalog import drive_kind
 from kgdrive.workspace.folder import Workspace, require_readings
 from kgdrive.workspace.manifest import Manifest
@@ -31,6 +32,11 @@ if TYPE_CHECKING:
 
 SPEC = GraphSpec(target=KG + "Reading", label=KG + "status", time=KG + "date", entity=KG + "drive", prefixes={"": KG})
 
+TRAITS = InputTraits(
+    daily_change={POWER_ON_HOURS: 24},  # what remains of the change is the time that the drive was off
+    not_damage=set(ERROR_COUNTERS) - set(DAMAGE_COUNTERS),
+    never_missing=["sign"],  # the rules run on every reading, so one without a kg:sign has none
+)
 # Where a drive stood on a reading's day: the name shown, and the path to it.
 PLACES = {"datacenter": "datacenter", "pod": "pod", "host": "host", "device": "devicePath"}
 
@@ -67,7 +73,7 @@ class FleetHistory:
         )
         if _SERIAL not in timeline.links:
             raise KgdriveError("The drives have no kg:serialNumber as text. Add it to the mapping, and build anew.")
-        return cls(timeline)
+        return cls(replace(timeline, traits=TRAITS))
 
     @property
     def serials(self) -> Link:
@@ -94,19 +100,18 @@ class FleetHistory:
     def hard_disks(self) -> Timeline:
         """The readings that a model may learn from and score, with only the facts that may be inputs."""
         every, rows = self.timeline, self.hard_disk_rows
-        inputs = Timeline(
-            every.entity,
-            every.day,
-            every.failed,
-            {name: column for name, column in every.values.items() if is_input(name)},
-            {name: link for name, link in every.links.items() if is_input(name)},
+        values = {name: column for name, column in every.values.items() if is_input(name)}
+        inputs = replace(
+            every, values=values, links={name: link for name, link in every.links.items() if is_input(name)}
         )
         return inputs if len(rows) == len(every) else inputs.take(rows)
 
-    def with_peers(self, recipe: FeatureSettings) -> "FleetHistory":
+    def with_peers(self, settings: FeatureSettings | None) -> "FleetHistory":
         """With what each hard disk's peers showed as values of its own, so that it can be cut out of the fleet."""
+        if not (settings and settings.peers):
+            return self
         values = dict(self.timeline.values)
-        for name, column in with_peers(self.hard_disks(), recipe).values.items():
+        for name, column in with_peers(self.hard_disks(), settings).values.items():
             if name not in values:
                 values[name] = np.full(len(self.timeline), np.nan, np.float32)
                 values[name][self.hard_disk_rows] = column

@@ -12,15 +12,14 @@ from pydantic import BaseModel
 from kgdrive._common.arrays import Floats, Ints
 from kgdrive._common.days import day_date
 from kgdrive.evaluation.predictor import Predictor
-from kgdrive.forecast.predictors import ERROR_COUNTERS
 from kgdrive.forecast.words import counted, figure, label, name_of
+from kgdrive.graph.features import FILL_DAYS
 from kgdrive.graph.peers import PEERS
 from kgdrive.graph.timeline import Link, Timeline
+from kgdrive.sources.attributes import ERROR_COUNTERS, POWER_ON_HOURS
 from kgdrive.workspace.models import Card
 
-HOURS = "smart9"
 _CHANGE_DAYS = 28
-_FILL_DAYS = 14
 
 
 class Triple(BaseModel):
@@ -61,12 +60,10 @@ def weigh_facts(card: Card, predictor: Predictor, disks: Timeline, rows: Ints) -
         for edit in each:
             setattr(edit.fact, edit.field, next(edited))
         facts = [edit.fact for edit in each if edit.field == "risk_without"]
+        shares = predictor.contributions(history, np.array([len(history) - 1]))
         for fact in facts:
             fact.effect = risk - fact.risk_without
-        if contributions := getattr(predictor, "contributions", None):
-            shares = contributions(history, np.array([len(history) - 1]))
-            for fact in facts:
-                fact.shap = float(shares[fact.input][0])
+            fact.shap = float(shares[fact.input][0]) if shares else None
         weighed.append(sorted(facts, key=lambda fact: -(fact.effect if fact.shap is None else fact.shap)))
     return weighed
 
@@ -77,11 +74,11 @@ def _value_edits(card: Card, history: Timeline) -> Iterator[_Edit]:
     for name in (name for name in card.inputs if name in history.values):
         column = history.values[name]
         known = np.flatnonzero(~np.isnan(column))
-        if not len(known) or history.day[-1] - history.day[known[-1]] > _FILL_DAYS:
+        if not len(known) or history.day[-1] - history.day[known[-1]] > FILL_DAYS:
             continue
         now, recent = float(column[known[-1]]), known[known >= min(start, known[-1])]
         text = counted(now, name) if name in ERROR_COUNTERS else f"{name_of(name)} {figure(now)}"
-        if name != HOURS and (change := now - float(column[recent[0]])):
+        if name != POWER_ON_HOURS and (change := now - float(column[recent[0]])):
             days = counted(history.day[-1] - history.day[recent[0]], "days")
             text += f", {'up' if change > 0 else 'down'} {figure(abs(change))} in {days}"
         changes = recent[np.diff(column[recent], prepend=np.nan) != 0] if name in ERROR_COUNTERS else []
@@ -91,7 +88,7 @@ def _value_edits(card: Card, history: Timeline) -> Iterator[_Edit]:
         usual = 0 if name in ERROR_COUNTERS else median
         fact = Fact(input=name, text=text, triples=triples, instead=None if np.isnan(usual) else usual)
         # A drive of the usual age still grows older each day.
-        stand_in = np.maximum(column + (usual - now), 0) if name == HOURS else usual
+        stand_in = np.maximum(column + (usual - now), 0) if name == POWER_ON_HOURS else usual
         yield _Edit(fact, "risk_without", _with_value(history, name, stand_in))
         if name in ERROR_COUNTERS and (column[known] != now).any():
             yield _Edit(fact, "risk_if_steady", _with_value(history, name, now))
@@ -138,4 +135,5 @@ def stacked(histories: list[Timeline]) -> Timeline:
         rows = np.concatenate([part.rows + offset for part, offset in parts]).astype(np.int32)
         links[name] = Link(rows, np.concatenate([part.codes for part, _ in parts]), link.names)
     days = np.concatenate([history.day for history in histories])
-    return Timeline(np.repeat(np.arange(len(lengths)), lengths), days, np.zeros(len(days), bool), values, links)
+    entity = np.repeat(np.arange(len(lengths)), lengths)
+    return Timeline(entity, days, np.zeros(len(days), bool), values, links, histories[0].traits)

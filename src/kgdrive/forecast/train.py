@@ -11,10 +11,11 @@ from kgdrive._common.options import DateLike, as_date
 from kgdrive.evaluation import splits
 from kgdrive.evaluation.metrics import measure
 from kgdrive.forecast.history import FleetHistory
-from kgdrive.forecast.predictors import RULE_COUNTERS, load_predictor, make_card, new_predictor
+from kgdrive.forecast.predictors import describe_data, load_predictor, make_card, new_predictor
 from kgdrive.forecast.rgcn.predictor import RGCNPredictor
 from kgdrive.graph.timeline import Timeline
 from kgdrive.rgcn.distributed import join
+from kgdrive.sources.attributes import DAMAGE_COUNTERS
 from kgdrive.tabular.counters import CounterSum
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.models import Card, PeriodScores, model_folder, save_model
@@ -51,7 +52,7 @@ def train_rgcn(
     if not len(timeline):
         raise KgdriveError(f"{folder.root} holds no readings of ATA hard disks, the only drives that a model scores.")
     splits.check_learnable(timeline, horizon, has_a_start=start is not None)
-    data = make_card(manifest, name, "rgcn", predictor, timeline, horizon).data
+    data = describe_data(manifest, timeline)
     team = predictor.team = join(predictor.device)
     if not team.agrees_on(f"{data} {predictor.settings} {last} {start_from}", predictor.device):
         raise KgdriveError("The processes see different readings or options. Give all the same command and workspace.")
@@ -112,7 +113,7 @@ def _backtest(predictor: RGCNPredictor, timeline: Timeline, seen_until: date) ->
 
 def score_period(timeline: Timeline, risk: Floats, since: int, horizon: int) -> PeriodScores | None:
     model = measure(timeline, risk, since, horizon)
-    counters = measure(timeline, CounterSum(RULE_COUNTERS).risk(timeline), since, horizon)
+    counters = measure(timeline, CounterSum(DAMAGE_COUNTERS).risk(timeline), since, horizon)
     if model is None or counters is None:
         return None
     return PeriodScores(

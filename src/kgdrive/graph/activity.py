@@ -1,4 +1,4 @@
-"""How lately, how often and how much a drive's error counters grew. Old errors that stand still say little."""
+"""Features for how recently, how often and how much the error counters grew. Growth says more than size."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,39 +7,36 @@ import numpy as np
 
 from kgdrive._common.arrays import Floats, Ints, ranges
 from kgdrive.graph.features import FeatureSettings
-from kgdrive.graph.timeline import Timeline
-
-# Timeouts come in bursts that sweep a whole machine, so they are not counted as a day of new damage.
-_NOT_DAMAGE = ("smart188",)
+from kgdrive.graph.timeline import InputTraits, Timeline
 
 
 @dataclass(frozen=True)
 class Activity:
-    """Sums over each row's past, in which a day's weight halves with each of the recipe's half-lives."""
+    """Sums over each row's past, one for each half-life, in which older days weigh less."""
 
     levels: Floats  # [row, counter]; a missing counter is 0
     growth: Floats  # [row, counter, half-life]
     bad_days: Floats  # [row, half-life]: days of new damage
-    unseen: Floats  # [row, half-life]: the weight of the days before the history begins, times the damage
+    unseen: Floats  # [row, half-life]: a guess at the growth before the history began, from the damage seen
 
     @classmethod
-    def of(cls, timeline: Timeline, rows: Ints, recipe: FeatureSettings) -> "Activity":
-        """`rows` are in ascending order."""
-        levels = np.zeros((len(timeline), len(recipe.counters)), np.float32)
-        for column, name in enumerate(recipe.counters):
-            levels[:, column] = timeline.filled(name, recipe.fill_days)
-        is_damage = np.array([name not in _NOT_DAMAGE for name in recipe.counters], bool)
+    def of(cls, timeline: Timeline, rows: Ints, settings: FeatureSettings) -> "Activity":
+        """Computes the sums for `rows`, which must be in ascending order."""
+        levels = np.zeros((len(timeline), len(settings.counters)), np.float32)
+        for column, name in enumerate(settings.counters):
+            levels[:, column] = timeline.filled(name, settings.fill_days)
+        is_damage = np.array([name not in timeline.traits.not_damage for name in settings.counters], bool)
         gap = np.diff(timeline.day, prepend=timeline.day[:1])
-        begins = (np.diff(timeline.entity, prepend=-1) != 0) | (gap > recipe.bridge_days)
+        begins = (np.diff(timeline.entity, prepend=-1) != 0) | (gap > settings.bridge_days)
         rise = np.where(begins[:, None], 0, np.fmax(np.diff(levels, axis=0, prepend=levels[:1]), 0))
         grew = np.flatnonzero(rise.any(1))
         # Across a gap, only the size of the growth hints at the number of days that it took.
         damage = rise[grew][:, is_damage].max(1, initial=0)
         bad_days = np.where(damage > 0, np.clip(np.cbrt(damage), 1, gap[grew]), 0)
-        sums = _fading_sums(timeline, rows, grew, np.column_stack([rise[grew], bad_days]), gap[grew], recipe)
+        sums = _fading_sums(timeline, rows, grew, np.column_stack([rise[grew], bad_days]), gap[grew], settings)
 
         first, levels = np.flatnonzero(begins), np.fmax(levels[rows], 0)
-        unseen = _fading_sums(timeline, rows, first, np.ones((len(first), 1)), np.ones(len(first)), recipe)[:, 0]
+        unseen = _fading_sums(timeline, rows, first, np.ones((len(first), 1)), np.ones(len(first)), settings)[:, 0]
         worst = levels[:, is_damage].max(1, initial=0, keepdims=True)
         return cls(levels, sums[:, :-1], sums[:, -1], unseen * (np.sign(worst) / 2 + np.log1p(worst) / 6))
 
@@ -47,11 +44,11 @@ class Activity:
         return np.hstack([flatten(self.growth), self.bad_days, self.unseen])
 
     @staticmethod
-    def sources(recipe: FeatureSettings) -> list[Sequence[str]]:
-        """The counters behind each of `columns`."""
-        damage = [name for name in recipe.counters if name not in _NOT_DAMAGE]
-        each: list[Sequence[str]] = [[name] for name in recipe.counters for _ in recipe.half_lives]
-        return each + [damage] * 2 * len(recipe.half_lives)
+    def sources(settings: FeatureSettings, traits: InputTraits) -> list[Sequence[str]]:
+        """Returns, for each of `columns`, the counters that it is computed from."""
+        damage = [name for name in settings.counters if name not in traits.not_damage]
+        each: list[Sequence[str]] = [[name] for name in settings.counters for _ in settings.half_lives]
+        return each + [damage] * 2 * len(settings.half_lives)
 
 
 def flatten(cube: Floats) -> Floats:
@@ -59,17 +56,20 @@ def flatten(cube: Floats) -> Floats:
 
 
 def _fading_sums(
-    timeline: Timeline, rows: Ints, events: Ints, sizes: Floats, spans: Floats | Ints, recipe: FeatureSettings
+    timeline: Timeline, rows: Ints, events: Ints, sizes: Floats, spans: Floats | Ints, settings: FeatureSettings
 ) -> Floats:
-    """An edge runs from each event to its entity's later rows. An event is spread evenly over its span of days."""
-    first, end = (np.searchsorted(rows, ends) for ends in (events, timeline.end_within(events, recipe.reach_days)))
+    """Sums, for each of `rows`, the `sizes` of its entity's earlier `events`, weighted by their age.
+
+    An event is a row of the timeline. It is taken to have been spread evenly over the days of its span.
+    """
+    first, end = (np.searchsorted(rows, ends) for ends in (events, timeline.end_within(events, settings.reach_days)))
     event, receiver = np.repeat(np.arange(len(events)), end - first), ranges(first, end - first)
     age = timeline.day[rows[receiver]] - timeline.day[events[event]]
-    sums = np.empty((len(rows), sizes.shape[1], len(recipe.half_lives)), np.float32)
-    for place, half_life in enumerate(recipe.half_lives):
+    sums = np.empty((len(rows), sizes.shape[1], len(settings.half_lives)), np.float32)
+    for place, half_life in enumerate(settings.half_lives):
         keep = 0.5 ** (1 / half_life)
-        fading = keep ** np.arange(recipe.reach_days + 1)
-        fading = (fading - fading[-1]) / (1 - fading[-1])  # no step where the memory ends
+        fading = keep ** np.arange(settings.reach_days + 1)
+        fading = (fading - fading[-1]) / (1 - fading[-1])  # so that the weight falls smoothly to 0 at reach_days
         weights = fading[age] * ((1 - keep**spans) / (spans * (1 - keep)))[event]
         for column, size in enumerate(sizes.T):
             sums[:, column, place] = np.bincount(receiver, weights * size[event], len(rows))

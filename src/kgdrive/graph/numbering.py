@@ -142,8 +142,3 @@ def object_terms(kind: Property, cells: pa.Array) -> pa.DictionaryArray:
     elif kind.datatype is not None:
         names = pc.binary_join_element_wise('"', lexical(names), f'"@{kind.language}' if kind.language else '"', "")
     return pa.DictionaryArray.from_arrays(encoded.indices, names)
-
-
-def literal_text(term: str) -> str:
-    """The text of a literal that `object_terms` named. Any other term stays as it is."""
-    return term[1 : term.rindex('"')] if term.startswith('"') else term

@@ -1,4 +1,4 @@
-"""What a drive's same-day peers show: the other drives of its model, pod or any other shared node."""
+"""Features from an entity's peers: the other entities that link to the same node on the same day."""
 
 from dataclasses import replace
 
@@ -11,17 +11,17 @@ PEERS = "peers/"
 _PRIOR_PEERS = 20  # a share among few peers is pulled towards zero
 
 
-def with_peers(timeline: Timeline, recipe: FeatureSettings) -> Timeline:
+def with_peers(timeline: Timeline, settings: FeatureSettings) -> Timeline:
     """Adds, for each link, the share of the peers whose error counters grew in the week up to that day."""
-    if not recipe.peers or not len(timeline) or any(name.startswith(PEERS) for name in timeline.values):
+    if not settings.peers or not len(timeline) or any(name.startswith(PEERS) for name in timeline.values):
         return timeline
     week_ago = timeline.oldest_within(np.arange(len(timeline)), 7)
     growing, values = np.zeros(len(timeline), bool), dict(timeline.values)
-    for name in recipe.counters:
-        level = timeline.filled(name, recipe.fill_days)
+    for name in settings.counters:
+        level = timeline.filled(name, settings.fill_days)
         growing |= level > level[week_ago]
     for name in timeline.links:
-        link = timeline.filled_link(name, recipe.fill_days)
+        link = timeline.filled_link(name, settings.fill_days)
         group = np.unique(link.codes.astype(np.int64) * 2**32 + timeline.day[link.rows], return_inverse=True)[1]
         own = growing[link.rows]
         share = (np.bincount(group, own)[group] - own) / (np.bincount(group)[group] - 1 + _PRIOR_PEERS)

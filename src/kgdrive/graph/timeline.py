@@ -1,7 +1,7 @@
-"""What every predictor learns from: each entity's facts, day by day."""
+"""The table that every predictor learns from: a row for each entity and day, with its values and links."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 from typing import Any
@@ -12,21 +12,31 @@ from numpy.typing import NDArray
 from kgdrive._common.arrays import Floats, Ints, Mask, ranges
 from kgdrive._common.days import day_number
 
-_NEVER_BLANK = ("sign",)  # rules run on every row, so a row with no sign has none
+
+@dataclass(frozen=True)
+class InputTraits:
+    """What the caller knows about some inputs, by their names, that the numbers alone do not show."""
+
+    daily_change: Mapping[str, float] = field(default_factory=dict)  # the expected rise, left out of each change
+    not_damage: Collection[str] = ()  # counters whose growth does not mean new damage
+    never_missing: Collection[str] = ()  # links where a row without an edge really has none, so no gap is filled
 
 
 @dataclass(frozen=True)
 class Link:
-    """Edges from rows to named things, such as drive models. Sorted by row; a row may have none or several."""
+    """Edges from a timeline's rows to shared nodes, sorted by row. A row may have no edge, or several.
+
+    Edge `i` runs from the row `rows[i]` to the node `names[codes[i]]`.
+    """
 
     rows: Ints
     codes: Ints
     names: list[str]
 
     def take(self, rows: Ints) -> "Link":
-        """The edges of `rows`, numbered by their place in it. A row of -1 has none."""
-        rows = rows.astype(self.rows.dtype)  # or searching would copy every edge
-        if len(rows) and (np.diff(rows) == 1).all():  # a run takes two searches
+        """Returns the edges of `rows`, renumbered by each row's position in `rows`. A row of -1 has no edges."""
+        rows = rows.astype(self.rows.dtype)  # with another type, searchsorted would copy every edge
+        if len(rows) and (np.diff(rows) == 1).all():  # consecutive rows need only two searches
             first, end = np.searchsorted(self.rows, np.array([rows[0], rows[-1] + 1], rows.dtype))
             return Link((self.rows[first:end] - rows[0]).astype(np.int32), self.codes[first:end].copy(), self.names)
         starts = np.searchsorted(self.rows, rows)
@@ -45,6 +55,7 @@ class Timeline:
     failed: Mask  # the label; never an input
     values: dict[str, Floats]  # NaN where missing
     links: dict[str, Link]
+    traits: InputTraits = field(default_factory=InputTraits)
 
     def __len__(self) -> int:
         return len(self.day)
@@ -62,10 +73,10 @@ class Timeline:
         return np.repeat(per_entity, self.lengths)
 
     def take(self, rows: Ints) -> "Timeline":
-        """Some rows, given in ascending order."""
+        """Returns a timeline of the given rows, which must be in ascending order."""
         values = {name: column[rows] for name, column in self.values.items()}
         links = {name: link.take(rows) for name, link in self.links.items()}
-        return Timeline(self.entity[rows], self.day[rows], self.failed[rows], values, links)
+        return Timeline(self.entity[rows], self.day[rows], self.failed[rows], values, links, self.traits)
 
     def select(self, keep: Mask) -> "Timeline":
         return self if keep.all() else self.take(np.flatnonzero(keep))
@@ -74,7 +85,7 @@ class Timeline:
         return self.select(self.day <= day_number(last))
 
     def batches(self, size: int) -> list[Ints]:
-        """Every row, in runs of whole entities that are about `size` rows long."""
+        """Splits the row numbers into batches of about `size` rows, keeping each entity's rows together."""
         return np.split(np.arange(len(self)), self.starts[np.flatnonzero(np.diff(self.starts // size)) + 1])
 
     def any_above_zero(self, names: Iterable[str]) -> Mask:
@@ -88,28 +99,30 @@ class Timeline:
         return self.entity.astype(np.int64) * 2**32 + self.day
 
     def earlier(self, rows: Ints, lag: int, slack: int) -> Ints:
-        """For each of `rows`, its entity's newest row that is `lag` to `lag + slack` days before, or -1."""
+        """Finds, for each of `rows`, its entity's newest row that is `lag` to `lag + slack` days before, or -1."""
         found = np.searchsorted(self._key, self._key[rows] - lag, side="right") - 1
         return np.where((found >= 0) & (self._key[rows] - self._key[found] <= lag + slack), found, -1)
 
     def oldest_within(self, rows: Ints, days: int) -> Ints:
-        """For each of `rows`, its entity's oldest row that is at most `days` before; at worst the row itself."""
+        """Finds, for each of `rows`, its entity's oldest row that is at most `days` before. It may be the same row."""
         return np.searchsorted(self._key, self._key[rows] - days)
 
     def end_within(self, rows: Ints, days: int) -> Ints:
-        """For each of `rows`, the row after its entity's last one that is at most `days` later."""
+        """Finds, for each of `rows`, the row after its entity's last one that is at most `days` later."""
         return np.searchsorted(self._key, self._key[rows] + days, side="right")
 
     def last_row_where(self, mask: Mask, within: int) -> Ints:
-        """The entity's newest row with `mask`, on each row's day or at most `within` days before, or -1."""
+        """Finds, for every row, its entity's latest row with `mask` that is 0 to `within` days older, or -1."""
         rows = np.maximum.accumulate(np.where(mask, np.arange(len(self)), -1))
         return np.where(
             (rows >= 0) & (self.entity[rows] == self.entity) & (self.day - self.day[rows] <= within), rows, -1
         )
 
     def filled(self, name: str, within: int) -> Floats:
-        """A value, where a gap takes the last one known. A blank then says nothing, as it must: in Backblaze's
-        files some columns are blank mostly on the day of failure."""
+        """Returns a value's column, with each gap filled by the last value known in the `within` days before.
+
+        Without this a model could learn from the gaps: some columns are blank mostly on the day of failure.
+        """
         column = self.values.get(name, np.full(len(self), np.nan, np.float32))
         missing = np.isnan(column)
         if missing.all() or not missing.any():
@@ -120,7 +133,7 @@ class Timeline:
     def filled_link(self, name: str, within: int) -> Link:
         """Like `filled`, for a link."""
         link = self.links.get(name, Link(np.zeros(0, np.int32), np.zeros(0, np.int32), []))
-        if name in _NEVER_BLANK:
+        if name in self.traits.never_missing:
             return link
         present = np.bincount(link.rows, minlength=len(self)) > 0
         return link if present.all() else link.take(self.last_row_where(present, within))

@@ -5,10 +5,11 @@ from textwrap import fill
 from kgdrive.fleet.explain import Explanation
 from kgdrive.fleet.similar import Similar
 from kgdrive.fleet.verdicts import COUNTERS
-from kgdrive.forecast.occlusion import HOURS, Fact
+from kgdrive.forecast.occlusion import Fact
 from kgdrive.forecast.words import figure, name_of
 from kgdrive.report.ranking import amount
 from kgdrive.report.text import TextTable, count, printable
+from kgdrive.sources.attributes import POWER_ON_HOURS
 from kgdrive.workspace.vocabulary import KG
 
 Section = tuple[str, list[str | TextTable]]  # a heading, then paragraphs and tables
@@ -121,7 +122,7 @@ def plotted_values(found: Explanation) -> list[str]:
     """The values worth following: counters that are above zero, and whatever else moves the risk."""
     values = found.history.values
     names = [fact.input for fact in main_facts(found)] + [name for name in COUNTERS if any(values.get(name, []))]
-    return [name for name in dict.fromkeys([*names, "smart194"]) if name in values and name != HOURS]
+    return [name for name in dict.fromkeys([*names, "smart194"]) if name in values and name != POWER_ON_HOURS]
 
 
 def _history(found: Explanation) -> Section:

@@ -1,8 +1,9 @@
 """H2O AutoML as a predictor, on the table that the boosted trees get."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -12,10 +13,9 @@ from kgdrive._common.arrays import Floats, Ints, Mask
 from kgdrive._common.days import day_number
 from kgdrive._common.errors import KgdriveError
 from kgdrive.evaluation.leaderboard import LeaderboardEntry
-from kgdrive.graph.features import ChosenInputs, FeatureSettings
 from kgdrive.graph.timeline import Timeline
 from kgdrive.tabular import h2o_jobs
-from kgdrive.tabular.features import Examples, FeatureTable
+from kgdrive.tabular.features import FeatureTable, TablePredictor
 from kgdrive.tabular.h2o_jobs import FOLD, LABEL, WEIGHT
 
 TIME_LIMIT = 600
@@ -25,37 +25,20 @@ _LEADERBOARD = TypeAdapter(list[LeaderboardEntry])
 
 
 @dataclass
-class AutoMLPredictor:
-    counters: Sequence[str] = ()
-    horizon: int = 30
-    seed: int = 0
+class AutoMLPredictor(TablePredictor):
     time_limit: int | None = None  # seconds
-    table: FeatureTable = field(default_factory=lambda: FeatureTable(facts=ChosenInputs(values=[], links={})))
     model: bytes = field(default=b"", repr=False)
     release: str = ""  # of H2O
     leaderboard: list[LeaderboardEntry] = field(default_factory=list)
 
-    @property
-    def memory_days(self) -> int:
-        return self.table.memory_days
-
-    @property
-    def reads(self) -> list[str]:
-        return self.table.facts.read_with(self.table)
-
     def fit(self, timeline: Timeline, until: date) -> None:
-        recipe = FeatureSettings(counters=tuple(self.counters))
-        examples = Examples.draw(timeline, until, self.horizon, recipe, self.seed, _NEGATIVE_ROWS)
-        self.table, columns = examples.table, _columns(examples.matrix)
-        if not columns:
+        examples = self.draw_examples(timeline, until, _NEGATIVE_ROWS)
+        if not (columns := _columns(examples.matrix)):
             raise KgdriveError("H2O has nothing to learn from: no value varies. Add readings with SMART values.")
         folds = _folds(examples.entity, examples.positive, self.seed)
         # H2O drops a constant column, and then refuses a constraint on it.
-        rising = [
-            name
-            for (name, column), facts in zip(columns.items(), self.table.sources, strict=True)
-            if set(facts) <= set(self.counters) and np.fmin.reduce(column) < np.fmax.reduce(column)
-        ]
+        varying = {name for name, column in columns.items() if np.fmin.reduce(column) < np.fmax.reduce(column)}
+        rising = [name for name in compress(columns, examples.rising) if name in varying]
         found = h2o_jobs.search(
             {"training": columns | {LABEL: examples.positive, WEIGHT: examples.weights, FOLD: folds}},
             categorical=self._categorical,
@@ -73,14 +56,14 @@ class AutoMLPredictor:
                 f"This model was saved by H2O {self.release}, and {installed} cannot open it. "
                 "Train it again with `kgdrive compare --models automl`."
             )
-        risk, pieces = np.full(len(timeline), np.nan, np.float32), self.table.pieces(timeline, since)
+        risk, pieces = np.full(len(timeline), np.nan, np.float32), self.settings.pieces(timeline, since)
         scores = h2o_jobs.score(self.model, (_columns(matrix) for _, matrix in pieces), self._categorical)
         risk[timeline.day >= day_number(since)] = scores
         return risk
 
     def save(self) -> dict[str, bytes]:
         return {
-            "table.json": self.table.model_dump_json().encode(),
+            "table.json": self.settings.model_dump_json().encode(),
             "leaderboard.json": _LEADERBOARD.dump_json(self.leaderboard),
             "release.txt": self.release.encode(),
             "model.h2o": self.model,
@@ -89,7 +72,7 @@ class AutoMLPredictor:
     @classmethod
     def load(cls, files: Mapping[str, bytes]) -> Self:
         return cls(
-            table=FeatureTable.model_validate_json(files["table.json"]),
+            FeatureTable.model_validate_json(files["table.json"]),
             model=files["model.h2o"],
             release=files["release.txt"].decode(),
             leaderboard=_LEADERBOARD.validate_json(files["leaderboard.json"]),
@@ -97,7 +80,7 @@ class AutoMLPredictor:
 
     @property
     def _categorical(self) -> list[str]:
-        return [f"x{number}" for number in self.table.categorical]
+        return [f"x{number}" for number in self.settings.categorical]
 
 
 def _columns(matrix: Floats) -> dict[str, Floats]:
@@ -105,8 +88,12 @@ def _columns(matrix: Floats) -> dict[str, Floats]:
 
 
 def _folds(entity: Ints, positive: Mask, seed: int) -> Ints:
-    """Whole drives to a fold, with the failing ones dealt evenly. Otherwise the leader is the best memoriser."""
-    drive = np.unique(entity, return_inverse=True)[1]
-    fails = np.bincount(drive, positive) > 0
-    order = np.lexsort((np.random.default_rng(seed).random(len(fails)), fails))
-    return np.argsort(order)[drive] % _FOLDS
+    """Returns each row's fold. An entity's rows stay together, or the best model would be the one that memorises."""
+    from sklearn.model_selection import StratifiedKFold  # scoring a saved model need not wait for this import
+
+    member = np.unique(entity, return_inverse=True)[1]
+    fails = np.bincount(member, positive) > 0
+    folds = np.empty(len(fails), int)
+    for fold, (_, held_out) in enumerate(StratifiedKFold(_FOLDS, shuffle=True, random_state=seed).split(fails, fails)):
+        folds[held_out] = fold
+    return folds[member]

@@ -10,15 +10,15 @@ import numpy as np
 
 from kgdrive._common.arrays import Floats
 from kgdrive._common.days import day_number
+from kgdrive.evaluation.predictor import Predictor
 from kgdrive.graph.timeline import Timeline
 
 
-@dataclass(frozen=True)
-class CounterSum:
+@dataclass
+class CounterSum(Predictor):
     """The sum of log(1 + value) over some counters. It ranks, but it is not a probability."""
 
     counters: Sequence[str]
-    memory_days: int = 0
 
     @property
     def reads(self) -> list[str]:

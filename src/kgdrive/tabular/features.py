@@ -1,55 +1,54 @@
-"""A timeline as a plain table, for trees and AutoML. It holds the facts that the RGCN reads."""
+"""Turns a timeline into a plain feature matrix for the trees and AutoML, with the same facts that the RGCN reads."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Self
 
 import numpy as np
 
 from kgdrive._common.arrays import Floats, Ints, Mask
 from kgdrive._common.days import day_number
 from kgdrive.evaluation.labels import Outcomes
+from kgdrive.evaluation.predictor import Predictor
 from kgdrive.graph.activity import Activity
 from kgdrive.graph.features import ChosenInputs, FeatureSettings
 from kgdrive.graph.peers import with_peers
-from kgdrive.graph.timeline import Timeline
+from kgdrive.graph.timeline import InputTraits, Timeline
 
-_MOST_FLAGS = 8
+_MAX_ONE_HOT_NODES = 8
 _DAMAGED_WEIGHT = 4  # a row with errors is this much likelier to be drawn than one without
 
 
 class FeatureTable(FeatureSettings):
-    """Columns for the links, then each value and its changes, then the activity."""
+    """The layout of the matrix: columns for the links, then each value and its changes, then the activity."""
 
-    facts: ChosenInputs
+    facts: ChosenInputs = ChosenInputs(values=[], links={})
 
-    @property
-    def sources(self) -> list[Sequence[str]]:
-        """The facts behind each column."""
-        flags = (name for name in self._flagged for _ in self.facts.links[name])
+    def sources(self, traits: InputTraits) -> list[Sequence[str]]:
+        """Returns, for each column, the inputs that it is computed from."""
+        flags = (name for name in self._one_hot for _ in self.facts.links[name])
         values = (name for name in self.facts.values for _ in range(1 + len(self.windows)))
-        return [*([name] for name in (*self._numbered, *flags, *values)), *Activity.sources(self)]
+        return [*([name] for name in (*self._coded, *flags, *values)), *Activity.sources(self, traits)]
 
     @property
     def categorical(self) -> list[int]:
-        return list(range(len(self._numbered)))
+        return list(range(len(self._coded)))
 
     @property
-    def _flagged(self) -> list[str]:
-        """A link with few nodes has a column for each, since a row may have several."""
-        return [name for name, nodes in self.facts.links.items() if len(nodes) <= _MOST_FLAGS]
+    def _one_hot(self) -> list[str]:
+        """The links with few nodes. Each of their nodes gets a 0-or-1 column, since a row may have several."""
+        return [name for name, nodes in self.facts.links.items() if len(nodes) <= _MAX_ONE_HOT_NODES]
 
     @property
-    def _numbered(self) -> list[str]:
-        return [name for name in self.facts.links if name not in self._flagged]
+    def _coded(self) -> list[str]:
+        return [name for name in self.facts.links if name not in self._one_hot]
 
     def matrix(self, timeline: Timeline, rows: Ints) -> Floats:
-        """NaN where a value is missing or a node is unknown."""
+        """Returns the features of `rows`, with NaN where a value is missing or a node is unknown."""
         columns: list[Floats] = []
-        for name in (*self._numbered, *self._flagged):
+        for name in (*self._coded, *self._one_hot):
             link = self.facts.link(timeline, name, self).take(rows)
-            if name in self._flagged:
+            if name in self._one_hot:
                 columns.append(np.zeros((len(rows), len(link.names)), np.float32))
                 columns[-1][link.rows, link.codes] = 1
             else:
@@ -59,7 +58,7 @@ class FeatureTable(FeatureSettings):
         return np.hstack([*columns, self.facts.with_changes(timeline, rows, self), activity])
 
     def pieces(self, timeline: Timeline, since: date, size: int = 200_000) -> Iterator[tuple[Ints, Floats]]:
-        """(rows, their matrix) for every row from `since`, about `size` rows at a time."""
+        """Yields the rows from `since` on with their matrix, about `size` rows at a time."""
         timeline = with_peers(timeline, self)
         for rows in timeline.batches(size):
             part = timeline.take(rows)
@@ -69,25 +68,37 @@ class FeatureTable(FeatureSettings):
 
 @dataclass(frozen=True)
 class Examples:
-    """Every positive row and a sample of the others, weighted back to the fleet's real failure rate."""
+    """Every positive row and a sample of the others, weighted back to the real failure rate."""
 
-    table: FeatureTable
     matrix: Floats
     positive: Mask
     weights: Floats
     entity: Ints
+    rising: list[bool]  # for each column, whether the risk must not fall as it rises
 
-    @classmethod
-    def draw(
-        cls, timeline: Timeline, until: date, horizon: int, recipe: FeatureSettings, seed: int, size: int = 200_000
-    ) -> Self:
-        timeline, outcomes = Outcomes.before_the_end(with_peers(timeline.until(until), recipe))
-        table = FeatureTable(facts=ChosenInputs.choose(timeline, recipe.counters), **recipe.model_dump())
-        positive = outcomes.positive(horizon)
-        # A row of the last horizon is known only if it fails, so it counts for the share of it that was followed.
-        followed = np.where(positive, 1, np.minimum(outcomes.days_left / horizon, 1))
-        chance = np.where(timeline.any_above_zero(table.counters), _DAMAGED_WEIGHT, 1.0)
+
+@dataclass
+class TablePredictor(Predictor):
+    """What the trees and AutoML share: the feature table, and the way that training rows are sampled."""
+
+    settings: FeatureTable
+    horizon: int = 30
+    seed: int = 0
+
+    @property
+    def reads(self) -> list[str]:
+        return self.settings.facts.names(self.settings)
+
+    def draw_examples(self, timeline: Timeline, until: date, size: int = 200_000) -> Examples:
+        """Chooses the table's inputs from the rows up to `until`, and samples about `size` of those rows."""
+        timeline, outcomes = Outcomes.before_the_end(with_peers(timeline.until(until), self.settings))
+        counters, positive = self.settings.counters, outcomes.positive(self.horizon)
+        self.settings = table = self.settings.model_copy(update={"facts": ChosenInputs.choose(timeline, counters)})
+        # A row that was followed for only part of the horizon, and did not fail, counts for that part.
+        followed = np.where(positive, 1, np.minimum(outcomes.days_left / self.horizon, 1))
+        chance = np.where(timeline.any_above_zero(counters), _DAMAGED_WEIGHT, 1.0)
         chance = np.where(positive, 1, np.minimum(chance * size / chance.sum(), 1))
-        rows = np.flatnonzero(np.random.default_rng(seed).random(len(timeline)) < chance)
+        rows = np.flatnonzero(np.random.default_rng(self.seed).random(len(timeline)) < chance)
         weights = followed[rows] / chance[rows]
-        return cls(table, table.matrix(timeline, rows), positive[rows], weights, timeline.entity[rows])
+        rising = [set(names) <= set(counters) for names in table.sources(timeline.traits)]
+        return Examples(table.matrix(timeline, rows), positive[rows], weights, timeline.entity[rows], rising)

@@ -1,19 +1,18 @@
-"""Boosted trees on each value and its changes."""
+"""The boosted-trees baseline: LightGBM on the feature table."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import date
-from typing import Any, Self
+from typing import Self
 
 import lightgbm
 import numpy as np
 
 from kgdrive._common.arrays import Floats, Ints
-from kgdrive.graph.features import ChosenInputs, FeatureSettings
 from kgdrive.graph.timeline import Timeline
-from kgdrive.tabular.features import Examples, FeatureTable
+from kgdrive.tabular.features import FeatureTable, TablePredictor
 
-# Chosen on the validation periods that the RGCN's settings were. With so few failures, small trees do best.
+# Chosen on the same validation periods as the RGCN's settings. With so few failures, small trees do best.
 PARAMETERS = {
     "num_iterations": 200,
     "learning_rate": 0.04,
@@ -32,50 +31,32 @@ _FIXED = {"objective": "binary", "deterministic": True, "force_col_wise": True, 
 
 
 @dataclass
-class TreePredictor:
-    counters: Sequence[str] = ()
-    horizon: int = 30
-    seed: int = 0
-    peers: bool = False
-    parameters: dict[str, Any] = field(default_factory=PARAMETERS.copy)
-    table: FeatureTable = field(default_factory=lambda: FeatureTable(facts=ChosenInputs(values=[], links={})))
+class TreePredictor(TablePredictor):
     trees: str = ""  # in LightGBM's text format
 
-    @property
-    def memory_days(self) -> int:
-        return self.table.memory_days
-
-    @property
-    def reads(self) -> list[str]:
-        return self.table.facts.read_with(self.table)
-
     def fit(self, timeline: Timeline, until: date) -> None:
-        examples = Examples.draw(
-            timeline, until, self.horizon, FeatureSettings(counters=tuple(self.counters), peers=self.peers), self.seed
-        )
-        self.table = examples.table
+        examples = self.draw_examples(timeline, until)
         data = lightgbm.Dataset(
-            examples.matrix, examples.positive, weight=examples.weights, categorical_feature=self.table.categorical
+            examples.matrix, examples.positive, weight=examples.weights, categorical_feature=self.settings.categorical
         )
-        rising = [int(set(names) <= set(self.counters)) for names in self.table.sources]
-        parameters = {"monotone_constraints": rising, "seed": self.seed} | _FIXED | self.parameters
+        parameters = {"monotone_constraints": list(map(int, examples.rising)), "seed": self.seed} | _FIXED | PARAMETERS
         self.trees = lightgbm.train(parameters, data).model_to_string()
 
     def risk(self, timeline: Timeline, since: date = date.min) -> Floats:
         booster, risk = lightgbm.Booster(model_str=self.trees), np.full(len(timeline), np.nan, np.float32)
-        for rows, matrix in self.table.pieces(timeline, since):
+        for rows, matrix in self.settings.pieces(timeline, since):
             risk[rows] = booster.predict(matrix)
         return risk
 
     def contributions(self, timeline: Timeline, rows: Ints) -> dict[str, Floats]:
-        """Each fact's SHAP value for `rows`, in log odds. What is derived from facts is shared among them."""
-        booster, sources = lightgbm.Booster(model_str=self.trees), self.table.sources
-        shares = np.asarray(booster.predict(self.table.matrix(timeline, rows), pred_contrib=True))[:, :-1]
+        """A column that is computed from several inputs has its SHAP value shared equally among them."""
+        booster, sources = lightgbm.Booster(model_str=self.trees), self.settings.sources(timeline.traits)
+        shares = np.asarray(booster.predict(self.settings.matrix(timeline, rows), pred_contrib=True))[:, :-1]
         return {name: shares @ np.array([names.count(name) / len(names) for names in sources]) for name in self.reads}
 
     def save(self) -> dict[str, bytes]:
-        return {"table.json": self.table.model_dump_json().encode(), "trees.txt": self.trees.encode()}
+        return {"table.json": self.settings.model_dump_json().encode(), "trees.txt": self.trees.encode()}
 
     @classmethod
     def load(cls, files: Mapping[str, bytes]) -> Self:
-        return cls(table=FeatureTable.model_validate_json(files["table.json"]), trees=files["trees.txt"].decode())
+        return cls(FeatureTable.model_validate_json(files["table.json"]), trees=files["trees.txt"].decode())

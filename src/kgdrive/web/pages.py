@@ -12,9 +12,9 @@ from kgdrive.experiments.backtest import newest_backtest
 from kgdrive.fleet.explain import HISTORY_DAYS
 from kgdrive.fleet.neighbourhood import neighbourhood
 from kgdrive.fleet.ranking import STALE_DAYS
-from kgdrive.forecast.predictors import ERROR_COUNTERS
 from kgdrive.report import backtest, explanation
 from kgdrive.report.drawing import neighbourhood_svg
+from kgdrive.sources.attributes import ERROR_COUNTERS
 from kgdrive.web.data import explained
 from kgdrive.web.listing import Choice, page_of, records
 from kgdrive.web.plots import plots, zeros

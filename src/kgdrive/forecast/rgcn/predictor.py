@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from datetime import date
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import safetensors.torch
@@ -16,6 +16,7 @@ from kgdrive._common.days import day_number
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.progress import progress_bar
 from kgdrive.evaluation.labels import Outcomes
+from kgdrive.evaluation.predictor import Predictor
 from kgdrive.forecast.rgcn import hazard
 from kgdrive.forecast.rgcn.batches import Batcher
 from kgdrive.forecast.rgcn.calibration import Calibration
@@ -27,6 +28,7 @@ from kgdrive.forecast.rgcn.settings import Settings
 from kgdrive.forecast.rgcn.training import Trainer, calibrate
 from kgdrive.graph.peers import with_peers
 from kgdrive.graph.timeline import Timeline
+from kgdrive.rgcn.device import choose_device
 from kgdrive.rgcn.distributed import SINGLE_PROCESS
 
 _ROWS_TO_PREPARE = 100_000
@@ -42,9 +44,11 @@ class _Stored(BaseModel):
     losses: list[list[float]]
 
 
-class RGCNPredictor:
+class RGCNPredictor(Predictor):
+    settings: Settings
+
     def __init__(self, settings: Settings, device: torch.device = _CPU) -> None:
-        self.settings, self.device = settings, device
+        self.settings, self.device, self.device_type = settings, device, device.type
         self.team = SINGLE_PROCESS  # with more processes, all must make the same calls
         self.inputs = ScaledInputs(values=[], links={})
         self.networks = nn.ModuleList()
@@ -54,17 +58,16 @@ class RGCNPredictor:
         self._start: tuple[Damage, Calibration] | None = None
 
     @property
-    def memory_days(self) -> int:
-        return self.settings.memory_days
-
-    @property
     def reads(self) -> list[str]:
-        return self.inputs.read_with(self.settings)
+        return self.inputs.names(self.settings)
 
-    def to(self, device: torch.device) -> Self:
-        self.device = device
-        self._modules().to(device)
-        return self
+    def card_settings(self) -> dict[str, Any]:
+        return self.settings.model_dump(mode="json")
+
+    def use_device(self, name: str) -> None:
+        self.device = choose_device(name)
+        self.device_type = self.device.type
+        self._modules().to(self.device)
 
     def start_from(self, other: "RGCNPredictor") -> None:
         """Take another model's simple terms as the prior, so that a few failures are enough."""
