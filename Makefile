@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --constraint constraints.txt --editable
 
 .PHONY: demo test lint install
 
-demo: install
+demo: .venv/installed
 	$(BIN)/kgdrive demo
 
 test: install
@@ -14,9 +15,14 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-install: .venv/installed
+install: .venv/installed-for-development
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable ".[dev,dask,h2o]"
+	$(INSTALL) .
 	touch $@
+
+.venv/installed-for-development: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) ".[dev,dask,h2o]"
+	touch .venv/installed $@

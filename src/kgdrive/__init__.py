@@ -1,4 +1,8 @@
-"""Which hard drives will fail in the next 30 days. Each command is one of these functions."""
+"""Which hard drives will fail in the next 30 days, and why.
+
+Each command of the `kgdrive` program is one function here. The usual order is `build_kg` (or `collect`), then
+`train_rgcn`, then `predict` and `explain`. `query` runs SPARQL on the graph.
+"""
 
 import lazy_loader
 

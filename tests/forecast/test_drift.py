@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import day, timeline_of
 
-from kgdrive.forecast.drift import doubts
+from kgdrive.forecast.drift import model_warnings
 from kgdrive.forecast.predictors import make_card
 from kgdrive.tabular.counters import CounterSum
 from kgdrive.workspace.manifest import Manifest
@@ -24,7 +24,7 @@ def doubts_after(disks, later=0, **shifts):
     values = {
         name: column + shifts.get(name, 0) for name, column in disks.values.items() if shifts.get(name, 0) is not None
     }
-    return list(doubts(card, replace(disks, day=disks.day + later, values=values), MANIFEST, day(99 + later)))
+    return list(model_warnings(card, replace(disks, day=disks.day + later, values=values), MANIFEST, day(99 + later)))
 
 
 def test_a_fleet_that_only_ages_raises_no_doubt(disks):

@@ -9,16 +9,14 @@ from helpers import QUICK, day, timeline_of
 
 from kgdrive._common.days import day_number
 from kgdrive.evaluation.metrics import measure
-from kgdrive.forecast.predictors import new_predictor
+from kgdrive.forecast.predictors import KINDS, new_predictor
 from kgdrive.forecast.rgcn.predictor import RGCNPredictor
+from kgdrive.tabular import automl, h2o_jobs
 from kgdrive.tabular.counters import AnyAboveZero
 
 SHORT_MEMORY = QUICK.model_copy(
     update={"lags": (1, 3), "windows": (1, 7), "reach_days": 9, "fill_days": 3, "bridge_days": 4}
 )
-PREDICTORS = {"rgcn": lambda: RGCNPredictor(SHORT_MEMORY)} | {
-    kind: partial(new_predictor, kind) for kind in ("rule", "counters", "lightgbm")
-}
 CUT = day(59)
 
 
@@ -29,9 +27,14 @@ def timeline(fleet):
     return timeline_of(gappy)
 
 
-@pytest.fixture(scope="module", params=PREDICTORS)
+@pytest.fixture(scope="module", params=KINDS)
 def make(request):
-    return PREDICTORS[request.param]
+    if request.param == "automl" and (problem := h2o_jobs.missing()):
+        pytest.skip(problem)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(automl, "_NEGATIVE_ROWS", 1500)
+        patch.setattr(h2o_jobs, "MODELS", 2)
+        yield partial(RGCNPredictor, SHORT_MEMORY) if request.param == "rgcn" else partial(new_predictor, request.param)
 
 
 @pytest.fixture(scope="module")
@@ -41,39 +44,45 @@ def predictor(make, timeline):
     return predictor
 
 
-def test_it_beats_chance_on_later_days(predictor, timeline):
-    quality = measure(timeline, predictor.risk(timeline), day_number(CUT) + 1, 30)
+@pytest.fixture(scope="module")
+def risk(predictor, timeline):
+    return predictor.risk(timeline)
+
+
+def test_it_beats_chance_on_later_days(predictor, timeline, risk):
+    quality = measure(timeline, risk, day_number(CUT) + 1, 30)
     lift = 3 if isinstance(predictor, AnyAboveZero) else 5  # a yes or no cannot rank among the flagged
     assert quality.average_precision > lift * quality.observed_rate
 
 
-def test_it_is_the_same_without_the_later_days(make, predictor, timeline):
+def test_it_is_the_same_without_the_later_days(make, predictor, timeline, risk):
     blind = make()
     blind.fit(timeline.until(CUT), CUT)
-    assert blind.save() == predictor.save()
+    if isinstance(predictor, automl.AutoMLPredictor):  # H2O writes the time of training into its file
+        assert blind.save() | {"model.h2o": b""} == predictor.save() | {"model.h2o": b""}
+        np.testing.assert_array_equal(blind.risk(timeline), risk)
+    else:
+        assert blind.save() == predictor.save()
 
 
-def test_it_is_the_same_when_saved_and_loaded(predictor, timeline):
-    np.testing.assert_array_equal(type(predictor).load(predictor.save()).risk(timeline), predictor.risk(timeline))
+def test_it_is_the_same_when_saved_and_loaded(predictor, timeline, risk):
+    np.testing.assert_array_equal(type(predictor).load(predictor.save()).risk(timeline), risk)
 
 
-def test_a_risk_depends_on_no_later_row_no_label_and_no_other_drive(predictor, timeline):
-    risk = predictor.risk(timeline)
+def test_a_risk_depends_on_no_later_row_no_label_and_no_other_drive(predictor, timeline, risk):
     np.testing.assert_array_equal(predictor.risk(replace(timeline, failed=~timeline.failed)), risk)
     for keep in (timeline.day <= day_number(day(70)), timeline.entity % 3 == 0):
         np.testing.assert_array_equal(predictor.risk(timeline.select(keep)), risk[keep])
 
 
-def test_a_risk_depends_on_nothing_beyond_its_memory(predictor, timeline):
+def test_a_risk_depends_on_nothing_beyond_its_memory(predictor, timeline, risk):
     newest = timeline.day.max()
     recent = timeline.select(timeline.day >= newest - predictor.memory_days)
-    np.testing.assert_array_equal(
-        predictor.risk(recent)[recent.day == newest], predictor.risk(timeline)[timeline.day == newest]
-    )
+    np.testing.assert_array_equal(predictor.risk(recent)[recent.day == newest], risk[timeline.day == newest])
 
 
-def test_scoring_from_a_day_on_gives_the_same_risks(predictor, timeline):
-    expected = np.where(timeline.day >= day_number(day(97)), predictor.risk(timeline), np.nan)
+def test_scoring_from_a_day_on_gives_the_same_risks(predictor, timeline, risk):
+    expected = np.where(timeline.day >= day_number(day(97)), risk, np.nan)
     np.testing.assert_array_equal(predictor.risk(timeline, day(97)), expected)
     assert np.isnan(predictor.risk(timeline, day(200))).all()
 

@@ -1,4 +1,4 @@
-"""One reading and what it links to, straight from the triple tables."""
+"""Collects one reading and the nodes that it links to, for `draw` and the drive page. It needs no SPARQL index."""
 
 import datetime
 import re
@@ -50,7 +50,7 @@ class Neighbourhood:
 
 
 def neighbourhood(serial: str, *, date: DateLike | None = None, workspace: PathLike | None = None) -> Neighbourhood:
-    """A drive's reading of one day, by default its last, with what it reaches in three steps as of that day."""
+    """Returns a drive's reading of one day, by default its last, and what it reached within three steps on that day."""
     folder, asked = Workspace(workspace), as_date(date, "date")
     manifest = folder.manifest()
     drives, days = drive_nodes(folder, manifest, [serial]), days_of(folder, manifest, serial)
@@ -59,8 +59,8 @@ def neighbourhood(serial: str, *, date: DateLike | None = None, workspace: PathL
     readings = subjects_with(tables, KG + "drive", drives) & subjects_with(tables, RDF_TYPE, [KG + "Reading"])
     if not readings:
         nearest = min(days, key=lambda other: abs(other - day), default=day)
-        cure = f"The nearest is of {nearest}." if nearest != day else "The mapping must give readings a kg:drive."
-        raise KgdriveError(f"The drive {serial!r} has no reading{f' of {asked}' * bool(asked)}. {cure}")
+        advice = f"The nearest is of {nearest}." if nearest != day else "The mapping must give readings a kg:drive."
+        raise KgdriveError(f"The drive {serial!r} has no reading{f' of {asked}' if asked else ''}. {advice}")
     reading = GraphNode(min(readings), "reading", "reading")
     edges: list[Edge] = []
     seen, frontier = {reading.term}, [reading]
@@ -74,10 +74,10 @@ def neighbourhood(serial: str, *, date: DateLike | None = None, workspace: PathL
 
 
 def _edges_from(node: GraphNode, tables: list[TripleTable]) -> Iterator[Edge]:
-    """Each predicate's newest objects. Classes, and literals that only repeat the node's name, say nothing new."""
+    """Yields each predicate's newest objects. Classes are left out, as are literals that repeat the node's name."""
     found: dict[str, list[tuple[datetime.date, GraphNode]]] = {}
-    for whole in tables:
-        table = whole.filter(pc.equal(whole.subjects, node.term))
+    for every_row in tables:
+        table = every_row.filter(pc.equal(every_row.subjects, node.term))
         if not len(table):
             continue
         days = [datetime.date.min] * len(table) if table.since is None else table.since.to_pylist()

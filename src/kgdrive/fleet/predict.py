@@ -1,4 +1,4 @@
-"""The drives to replace."""
+"""`predict`: ranks the workspace's drives, and writes the list to a file or into the graph if asked."""
 
 import logging
 from datetime import date
@@ -31,10 +31,21 @@ def predict(
     device: str = "auto",
     workspace: PathLike | None = None,
 ) -> pd.DataFrame:
-    """The working drives, worst first. With `since`, every reading from that day on, day by day.
+    """Lists the working drives, worst first, each with its risk, verdict and reason.
 
-    `model` is by default the workspace's `rgcn`, else the starter model. A drive is stale once it has been silent for
-    more than `stale_days` before `today`, which is by default the newest day.
+    Args:
+        model: The name of a saved model. The default is the workspace's "rgcn", or else the starter model.
+        since: With a day, every reading from that day on is listed, day by day.
+        output: A file to write the list to: .csv, .parquet, or .prom for Prometheus.
+        store: Whether to add the risks to the graph, where SPARQL can read them.
+        today: The day up to which silence is counted. The default is the newest day of readings.
+        stale_days: A drive that has been silent for more days than this is no longer ok, but unknown.
+        device: "cpu", "cuda", or "auto" for CUDA where there is a GPU.
+        workspace: The workspace's folder. The default is `$KGDRIVE_WORKSPACE`, or else `kgdrive-data`.
+
+    Returns:
+        A row for each drive: `date`, `serial_number`, `risk`, `model`, `verdict` and `reason`, then its place, and its
+        error counters with their growth. `attrs` names the model and holds its warnings.
     """
     first, now, folder = as_date(since, "since"), as_date(today, "today"), Workspace(workspace)
     path = None if output is None else output_path(output, (_METRICS, *SUFFIXES))

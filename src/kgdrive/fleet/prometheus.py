@@ -1,4 +1,4 @@
-"""A ranking in Prometheus's text format. docs/alerts.md lists the metrics."""
+"""Writes the list of drives in Prometheus's text format. docs/alerts.md lists the metrics."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ class _Ranking(Collector):
             "1 for the drive's verdict: replace, watch, unknown or ok.",
             [(labels | {"verdict": row["verdict"]}, 1) for labels, row in drives],
         )
-        # Apart from the verdict, or an alert would start anew whenever a count in its reason changed.
+        # The reason is a metric of its own. As a label of the verdict, each changed count would restart the alert.
         yield _gauge(
             "drive_reason_info",
             "Why a drive is not ok.",

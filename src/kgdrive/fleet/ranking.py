@@ -1,4 +1,4 @@
-"""A fleet and a model, loaded once: each drive's risk, verdict and reason."""
+"""Ranks a fleet: decides which drives are listed, and gives each its risk, verdict and reason."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -16,7 +16,7 @@ from kgdrive._common.days import day_date, day_number, days_before
 from kgdrive.evaluation.predictor import Predictor
 from kgdrive.fleet import verdicts
 from kgdrive.fleet.verdicts import GROWTH_DAYS, REPLACE, UNKNOWN, VERDICTS, Verdicts
-from kgdrive.forecast.drift import doubts
+from kgdrive.forecast.drift import model_warnings
 from kgdrive.forecast.history import PLACES, FleetHistory
 from kgdrive.forecast.occlusion import weigh_facts
 from kgdrive.forecast.predictors import load_predictor
@@ -34,6 +34,8 @@ _MAX_WEIGHED = 30
 
 @dataclass(frozen=True)
 class ScoredFleet:
+    """A fleet's history and a model, loaded once, from which lists and explanations are made."""
+
     workspace: Workspace
     manifest: Manifest
     card: Card
@@ -50,14 +52,15 @@ class ScoredFleet:
         history_days: int = 0,
         listed_only: bool = False,
     ) -> Self:
-        """Enough of the fleet to rank it, and to score the `history_days` before the newest.
+        """Loads a model, and enough days to rank the fleet and to score the `history_days` before the newest.
 
-        With `listed_only`, a drive that has left a daily table's fleet may lack the history to be scored.
+        `listed_only` loads fewer days where it can. A drive that has left the fleet may then lack the history that its
+        risk needs.
         """
         require_readings(workspace, manifest)
         card, predictor = load_predictor(workspace, model, device)
         first, listed = days_before(max(manifest.days), history_days), _listed_from(manifest)
-        if not listed_only or _has_polled_drives(workspace, manifest):
+        if not listed_only or _has_smartctl_drives(workspace, manifest):
             first = min(first, listed)
         first = min(days_before(first, predictor.memory_days), days_before(min(first, listed), GROWTH_DAYS))
         fleet = FleetHistory.load(workspace, manifest, first)
@@ -68,13 +71,13 @@ class ScoredFleet:
         return self.fleet.hard_disks()
 
     def disk_rows(self, rows: Ints) -> Ints:
-        """Rows of the fleet as rows of `disks`, or -1."""
+        """Converts row numbers of the whole fleet to row numbers of `disks`, with -1 for other rows."""
         known = self.fleet.hard_disk_rows
         places = np.searchsorted(known, rows)
         return np.where(np.searchsorted(known, rows, side="right") > places, places, -1)
 
     def risk(self, rows: Ints) -> Floats:
-        """NaN for what is no reading of a hard disk."""
+        """Returns the risk of each of `rows`, or NaN where it is not a reading of a hard disk."""
         places, risk = self.disk_rows(rows), np.full(len(rows), np.nan, np.float32)
         if (scored := places >= 0).any():
             first = self.disks.day[places[scored]].min()
@@ -87,21 +90,24 @@ class ScoredFleet:
         return risk
 
     def ranking(self, today: date | None = None, stale_days: int = STALE_DAYS) -> pd.DataFrame:
-        """The working drives, worst first. Silence is counted up to `today`, by default the newest day."""
+        """Lists the working drives, worst first. Silence is counted up to `today`, by default the newest day."""
         timeline, newest = self.fleet.timeline, max(self.manifest.days)
         last = timeline.starts + timeline.lengths - 1
         failed = pa.array({serial for day in self.manifest.days.values() for serial in day.failed}, pa.string())
         has_failed = pc.is_in(self.fleet.names(self.fleet.serials, last), failed).to_numpy(zero_copy_only=False)
-        # A daily table is a census, so a drive that it lacks has left. From smartctl, silence is news.
-        polled, silence = self.fleet.has("devicePath")[last], day_number(newest) - timeline.day[last]
-        awaited = polled & (timeline.day[last] >= day_number(_listed_from(self.manifest))) & ~self._swapped(last)
-        left = last[~has_failed & ~polled & (silence > 0) & (silence <= GROWTH_DAYS)]
-        ranked = self.standing(last[~has_failed & ((silence == 0) | awaited)], today or newest, stale_days)
+        # A daily table lists every drive, so one that it lacks has left. One that smartctl no longer sees stays listed.
+        from_smartctl, silence = self.fleet.has("devicePath")[last], day_number(newest) - timeline.day[last]
+        awaited = from_smartctl & (timeline.day[last] >= day_number(_listed_from(self.manifest))) & ~self._swapped(last)
+        left = last[~has_failed & ~from_smartctl & (silence > 0) & (silence <= GROWTH_DAYS)]
+        ranked = self.latest_verdicts(last[~has_failed & ((silence == 0) | awaited)], today or newest, stale_days)
         ranked.attrs["left"] = len(left)
         return ranked
 
-    def standing(self, last: Ints, today: date, stale_days: int = STALE_DAYS) -> pd.DataFrame:
-        """Drives as they stand `today`, given each one's `last` row. Bad news outlives silence; good news does not."""
+    def latest_verdicts(self, last: Ints, today: date, stale_days: int = STALE_DAYS) -> pd.DataFrame:
+        """Lists drives as they stand `today`, given each one's `last` row.
+
+        A drive that has gone silent keeps a verdict of replace or watch, but ok becomes unknown.
+        """
         timeline = self.fleet.timeline
         read = timeline.last_row_where(~self._unread, within=2**20)[last] if self._unread.any() else last
         rows = np.where(read < 0, last, read)
@@ -119,21 +125,21 @@ class ScoredFleet:
         return self._frame(rows, risk, judged, np.zeros(len(rows), int))
 
     def readings(self, since: date) -> pd.DataFrame:
-        """Every reading from a day on, day by day and then worst first."""
+        """Lists every reading from a day on, day by day and then worst first."""
         rows = np.flatnonzero(self.fleet.timeline.day >= day_number(since))
         risk = self.risk(rows)
         return self._frame(rows, risk, self._judge(rows, risk), self.fleet.timeline.day[rows])
 
     @cached_property
     def notes(self) -> list[str]:
-        return list(doubts(self.card, self.disks, self.manifest, day_date(self.fleet.timeline.day.max())))
+        return list(model_warnings(self.card, self.disks, self.manifest, day_date(self.fleet.timeline.day.max())))
 
     @cached_property
     def _unread(self) -> Mask:
         return self.fleet.has("unread")
 
     def _swapped(self, last: Ints) -> Mask:
-        """For each drive: a new one has taken its host and path. Old ones do not count, as paths change at boot."""
+        """Marks the drives whose host and path a new drive has taken. A known drive may only have moved at boot."""
         timeline = self.fleet.timeline
         if "host" not in timeline.links:
             return np.zeros(len(last), bool)
@@ -160,7 +166,7 @@ class ScoredFleet:
         return judged
 
     def _name_causes(self, rows: Ints, risk: Floats, judged: Verdicts) -> None:
-        """Where no counter accounts for a high risk, ask the model what does."""
+        """Where no error counter explains a high risk, takes the reason from the fact that raises it most."""
         drives = np.flatnonzero(judged.reason == verdicts.NO_ERRORS_AT_RISK)
         if (drives := drives[np.argsort(-risk[drives])[:_MAX_WEIGHED]]).size:
             weighed = weigh_facts(self.card, self.predictor, self.disks, self.disk_rows(rows[drives]))
@@ -169,7 +175,7 @@ class ScoredFleet:
                     judged.reason[drive] = f"no errors, but {facts[0].text}"
 
     def _frame(self, rows: Ints, risk: Floats, judged: Verdicts, group: Ints) -> pd.DataFrame:
-        # A drive without a risk takes its place by its verdict.
+        # A drive without a risk is sorted by a stand-in for its verdict.
         stand_in = np.array([np.inf, verdicts.over_days(verdicts.WATCH_RISK, self.card.horizon), -1, -2])
         urgency = np.where(np.isnan(risk), stand_in[judged.verdict], risk)
         order = np.lexsort((-urgency, judged.verdict != REPLACE, ~judged.alarmed, group))
@@ -204,8 +210,8 @@ def _listed_from(manifest: Manifest) -> date:
     return min(sorted(manifest.days)[-_LISTED_DAYS:])
 
 
-def _has_polled_drives(workspace: Workspace, manifest: Manifest) -> bool:
-    """Whether smartctl reported lately. Only then can a drive be listed with a reading older than the newest day."""
+def _has_smartctl_drives(workspace: Workspace, manifest: Manifest) -> bool:
+    """Tells whether smartctl reported lately. Only then can a listed drive lack a reading of the newest day."""
     first = _listed_from(manifest)
     files = (workspace.read(entry.triples_file) for day, entry in manifest.days.items() if day >= first)
     return any(KG + "devicePath" in name for file in files for name in pq.read_schema(pa.BufferReader(file)).names)

@@ -10,9 +10,10 @@ _YEAR = 365
 
 
 def failure_rates(fleet: FleetHistory, ranked: pd.DataFrame, days: int) -> dict[str, pd.DataFrame]:
-    """For the model and each kind of place, its groups over the last `days`, those with most failures first.
+    """Returns a table for the drive models and one for each kind of place, the groups with most failures first.
 
-    `drives` and `expected` are of today's ranking. `afr` is failures for each year of drive-days, and needs one such.
+    `failures`, `drive_days` and `afr` (failures per drive-year, given at least one drive-year) cover the last `days`.
+    `drives` and `expected` (the sum of their risks) come from `ranked`, which is today's list.
     """
     timeline = fleet.timeline
     outcomes = Outcomes.of(timeline)
@@ -20,9 +21,8 @@ def failure_rates(fleet: FleetHistory, ranked: pd.DataFrame, days: int) -> dict[
     failed = (outcomes.fails & (outcomes.days_left == 0))[rows]
     risk = ranked["risk"].where(np.full(len(ranked), ranked.attrs["is_probability"]))
     rates = {}
-    for by, link in (
-        {"model": fleet.models} | {name: timeline.links.get(path) for name, path in PLACES.items()}
-    ).items():
+    groups = {"model": fleet.models} | {name: timeline.links.get(path) for name, path in PLACES.items()}
+    for by, link in groups.items():
         if by == "device" or by not in ranked:
             continue
         past = pd.Series(failed).groupby(fleet.names(link, rows).dictionary_encode().to_pandas(), observed=True)

@@ -1,4 +1,4 @@
-"""The past drives whose counters were most like one drive's, and what became of them."""
+"""Finds the past drives whose counters were most like one drive's, and what became of them."""
 
 import datetime
 import math
@@ -11,7 +11,7 @@ from kgdrive._common.arrays import Floats
 from kgdrive._common.days import day_date, day_number, days_before
 from kgdrive.fleet.ranking import ScoredFleet
 from kgdrive.graph.timeline import Timeline
-from kgdrive.sources.attributes import ERROR_COUNTERS
+from kgdrive.sources.attributes import ERROR_COUNTERS, POWER_ON_HOURS
 from kgdrive.workspace.manifest import Manifest
 
 LOOKBACK_DAYS = 180
@@ -22,6 +22,8 @@ _HOURS_PER_UNIT = 40_000  # ages this far apart, or another model, count as much
 
 
 class Similar(BaseModel):
+    """Another drive, on the day on which its counters were most like those of the drive being explained."""
+
     serial_number: str
     model: str | None
     date: datetime.date
@@ -31,7 +33,7 @@ class Similar(BaseModel):
 
 
 def searched_days(manifest: Manifest, last: datetime.date) -> list[datetime.date]:
-    """Evenly spaced days that end on `last`: every day for a small fleet, and fewer for a large one."""
+    """Returns the days to search, which end on `last`: every day for a small fleet, and fewer for a large one."""
     days = sorted((day for day in manifest.days if days_before(last, LOOKBACK_DAYS) <= day <= last), reverse=True)
     return days[:: min(math.ceil(sum(manifest.days[day].readings for day in days) / _MAX_READINGS), 30)]
 
@@ -41,10 +43,13 @@ def first_failures(manifest: Manifest, last: datetime.date) -> dict[str, datetim
     return {serial: day for day, entry in days if day <= last for serial in entry.failed}
 
 
-def similar_drives(forecast: ScoredFleet, row: int, today: datetime.date) -> list[Similar]:
-    """For a row of `forecast.disks`. Only what was known `today` counts, and only readings a horizon old."""
-    fleet, disks = forecast.fleet, forecast.disks
-    searched = np.isin(disks.day, [day_number(day) for day in searched_days(forecast.manifest, today)])
+def similar_drives(scored_fleet: ScoredFleet, row: int, today: datetime.date) -> list[Similar]:
+    """Returns the drives most like a row of `scored_fleet.disks`, the nearest first.
+
+    Only what was known `today` counts, and only readings that are a whole horizon old, so that their outcome is known.
+    """
+    fleet, disks = scored_fleet.fleet, scored_fleet.disks
+    searched = np.isin(disks.day, [day_number(day) for day in searched_days(scored_fleet.manifest, today)])
     searched[row] = True
     picked = np.flatnonzero(searched)
     past, own, rows = disks.take(picked), int(np.searchsorted(picked, row)), fleet.hard_disk_rows[picked]
@@ -53,10 +58,10 @@ def similar_drives(forecast: ScoredFleet, row: int, today: datetime.date) -> lis
         models, codes = fleet.models.take(rows), np.full(len(rows), -1)
         codes[models.rows] = models.codes
         distance += codes != codes[own]
-    known = (past.entity != past.entity[own]) & (past.day <= day_number(today) - forecast.card.horizon)
+    known = (past.entity != past.entity[own]) & (past.day <= day_number(today) - scored_fleet.card.horizon)
     distance[~known] = np.inf
 
-    failures, nearest = first_failures(forecast.manifest, today), np.minimum.reduceat(distance, past.starts)
+    failures, nearest = first_failures(scored_fleet.manifest, today), np.minimum.reduceat(distance, past.starts)
     found: list[Similar] = []
     for drive in np.argsort(nearest, kind="stable")[: np.isfinite(nearest).sum()]:
         start, end = past.starts[drive], past.starts[drive] + past.lengths[drive]
@@ -82,7 +87,7 @@ def similar_drives(forecast: ScoredFleet, row: int, today: datetime.date) -> lis
 
 
 def _distances(past: Timeline, own: int) -> Floats:
-    """Squared, over the logs of the error counters and of their growth, and age."""
+    """Returns each row's squared distance from `own`, over age and the logs of the counters and their growth."""
     rows, distance = np.arange(len(past)), np.zeros(len(past), np.float32)
     before = past.earlier(rows, _GROWTH_DAYS, slack=60)
     before = np.where(before < 0, past.oldest_within(rows, _GROWTH_DAYS), before)
@@ -90,6 +95,6 @@ def _distances(past: Timeline, own: int) -> Floats:
         for amounts in (past.values[name], past.values[name] - past.values[name][before]):
             logs = np.log1p(np.fmax(amounts, 0))
             distance += (logs - logs[own]) ** 2
-    if (hours := past.values.get("smart9")) is not None:
+    if (hours := past.values.get(POWER_ON_HOURS)) is not None:
         distance += np.nan_to_num(((hours - hours[own]) / _HOURS_PER_UNIT) ** 2, nan=1)
     return distance

@@ -1,4 +1,4 @@
-"""Reasons to doubt a model: what its card says, against the readings at hand."""
+"""Warns when a model may not fit the fleet: it is old, its inputs are missing, or their values have drifted."""
 
 from collections.abc import Iterator
 from datetime import date
@@ -9,19 +9,17 @@ from kgdrive._common.days import day_number
 from kgdrive.forecast.predictors import STARTER
 from kgdrive.forecast.words import figure, name_of
 from kgdrive.graph.timeline import Timeline
-from kgdrive.sources.attributes import ERROR_COUNTERS
+from kgdrive.sources.attributes import ERROR_COUNTERS, USAGE_COUNTERS
 from kgdrive.workspace.manifest import Manifest
 from kgdrive.workspace.models import Card
 
 _OLD_DAYS = 180
 _DRIFTED_SHARE = 0.25  # of the drives, beyond a bound that 1% of the training readings passed
 _MIN_DRIVES = 20
-# Hours, starts, head loads and bytes. They only rise, so every fleet outgrows its model's.
-_ODOMETERS = {f"smart{number}" for number in (4, 7, 9, 12, 192, 193, 222, 225, 240, 241, 242)}
 
 
-def doubts(card: Card, disks: Timeline, manifest: Manifest, day: date) -> Iterator[str]:
-    """Sentences for the operator. `disks` holds the hard disks' readings around `day`."""
+def model_warnings(card: Card, disks: Timeline, manifest: Manifest, day: date) -> Iterator[str]:
+    """Yields sentences for the operator. `disks` holds the hard disks' readings around `day`."""
     if not len(disks) or not card.is_probability:
         return
     if card.name == STARTER:
@@ -34,7 +32,8 @@ def doubts(card: Card, disks: Timeline, manifest: Manifest, day: date) -> Iterat
             yield "This model was trained on simulated drives. Its risks say nothing about real ones."
         if (age := (day - card.data.last_day).days) > _OLD_DAYS:
             yield f"The model is old: it has not seen the last {age:,} days. Train it again."
-        # A model lists counters that its training lacked. And a link may be absent only because no rule fired.
+        # A model lists the error counters even if its training lacked them, and a link that a rule makes may be
+        # absent only because the rule did not fire. Neither counts as missing.
         others = [] if any(rule.feeds for rule in manifest.derived.rules) else card.inputs
         needed = dict.fromkeys([*card.profile, *(name for name in others if name not in ERROR_COUNTERS)])
         if missing := [name for name in needed if name not in disks.values and name not in disks.links]:
@@ -49,7 +48,8 @@ def _drifts(card: Card, disks: Timeline, day: date) -> Iterator[str]:
         values = disks.values[name][today] if name in disks.values else np.zeros(0)
         if len(values := values[~np.isnan(values)]) < _MIN_DRIVES:
             continue
-        low, high = np.float32(quantiles[0]), np.float32(np.inf if name in _ODOMETERS else quantiles[-1])
+        # Usage counters only rise, so every fleet outgrows the range that its model learned on.
+        low, high = np.float32(quantiles[0]), np.float32(np.inf if name in USAGE_COUNTERS else quantiles[-1])
         for side, bound, share in (("below", low, np.mean(values < low)), ("above", high, np.mean(values > high))):
             if share > _DRIFTED_SHARE:
                 yield f"{name_of(name)} {side} {figure(float(bound))} on {share:.0%} of drives, against 1% then"

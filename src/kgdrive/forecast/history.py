@@ -1,4 +1,4 @@
-"""The workspace as a graph and as a timeline. This is where the general converter meets drives."""
+"""Loads a workspace's drives for learning, as a timeline or a PyG graph. It tells `kgdrive.graph` about drives."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -50,7 +50,17 @@ def load_graph(
     until: DateLike | None = None,
     workspace: PathLike | None = None,
 ) -> "HeteroData":
-    """The workspace's triples, or those around some `drives`, as a PyG graph. docs/graph.md gives its layout."""
+    """Loads the workspace's triples as a PyG graph, without stored risks or anything else that a model may not see.
+
+    Args:
+        drives: Serial numbers. With some, only those drives and what they link to are loaded.
+        since: The first day of readings, as a date or as "2018-01-31".
+        until: The last day. Nothing that became known later is loaded.
+        workspace: The workspace's folder. The default is `$KGDRIVE_WORKSPACE`, or else `kgdrive-data`.
+
+    Returns:
+        A `HeteroData` whose `Reading` nodes have `x`, `y` and `time`. docs/graph.md gives the whole layout.
+    """
     from kgdrive.graph.convert import from_tables
 
     chosen = Selection.of(workspace, drives, since, until)
@@ -61,7 +71,9 @@ def load_graph(
 
 @dataclass(frozen=True)
 class FleetHistory:
-    timeline: Timeline  # every drive, and every fact. Models get `hard_disks()`.
+    """Every drive's readings, with all their facts. Models get only the part that `hard_disks` returns."""
+
+    timeline: Timeline
 
     @classmethod
     def load(
@@ -84,7 +96,7 @@ class FleetHistory:
         return self.timeline.links.get(_MODEL)
 
     def has(self, path: str) -> Mask:
-        """Which rows have some link."""
+        """Marks the rows that have an edge of the link `path`."""
         return self._marked(self.timeline.links.get(path))
 
     @cached_property
@@ -98,16 +110,15 @@ class FleetHistory:
         return np.flatnonzero(np.where(self._marked(kinds), stated, guessed) & ~self.has("unread"))
 
     def hard_disks(self) -> Timeline:
-        """The readings that a model may learn from and score, with only the facts that may be inputs."""
+        """Returns the readings that a model may learn from and score, with only the facts that may be inputs."""
         every, rows = self.timeline, self.hard_disk_rows
         values = {name: column for name, column in every.values.items() if is_input(name)}
-        inputs = replace(
-            every, values=values, links={name: link for name, link in every.links.items() if is_input(name)}
-        )
+        links = {name: link for name, link in every.links.items() if is_input(name)}
+        inputs = replace(every, values=values, links=links)
         return inputs if len(rows) == len(every) else inputs.take(rows)
 
     def with_peers(self, settings: FeatureSettings | None) -> "FleetHistory":
-        """With what each hard disk's peers showed as values of its own, so that it can be cut out of the fleet."""
+        """Adds the peer features, if `settings` has any, so that a drive can then be scored without the others."""
         if not (settings and settings.peers):
             return self
         values = dict(self.timeline.values)
@@ -118,7 +129,7 @@ class FleetHistory:
         return FleetHistory(replace(self.timeline, values=values))
 
     def names(self, link: Link | None, rows: Ints) -> pa.Array:
-        """Some rows' serials, models or places, as text."""
+        """Returns the name of the node that each of `rows` links to, such as its serial number or model, or null."""
         if link is None:
             return pa.nulls(len(rows), pa.string())
         picked, codes = link.take(rows), np.full(len(rows), -1, np.int32)
@@ -137,7 +148,7 @@ class FleetHistory:
         return self.names(self.serials, self.timeline.starts).to_numpy(zero_copy_only=False)
 
     def _marked(self, link: Link | None, nodes: list[bool] | None = None) -> Mask:
-        """The rows that link to one of the flagged `nodes`, or to any."""
+        """Marks the rows that link to any node or, given a flag for each of the `nodes`, to a flagged one."""
         marked = np.zeros(len(self.timeline), bool)
         if link:
             marked[link.rows if nodes is None else link.rows[np.array(nodes)[link.codes]]] = True
@@ -145,5 +156,5 @@ class FleetHistory:
 
 
 def _is_wanted(path: str) -> bool:
-    """A packed number is no quantity, and its decoded value is there already. A place's IRI ends in its name."""
+    """Leaves out packed numbers, whose decoded values are there too, and labels that only repeat an IRI's end."""
     return path == _MODEL or not path.endswith(("Packed", "rdfs:label"))

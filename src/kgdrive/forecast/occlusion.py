@@ -1,4 +1,4 @@
-"""Which facts raise a risk: each is taken out of the drive's history in turn, and the model is asked again.
+"""Finds the facts that raise a risk, by occlusion: each is removed in turn, and the drive is scored again.
 
 This needs nothing but the `Predictor` interface, so it serves every kind of model.
 """
@@ -31,25 +31,40 @@ class Triple(BaseModel):
 
 
 class Fact(BaseModel):
+    """One input of the model for one drive, and how much it adds to the drive's risk.
+
+    Attributes:
+        input: The input's path from the reading, such as "smart197".
+        text: The fact in words.
+        triples: The triple that states it, then those of the earlier days on which it changed.
+        instead: The usual value, which replaced it for `risk_without`. None if it was only removed.
+        risk_without: The risk without this fact.
+        effect: The risk minus `risk_without`.
+        risk_if_steady: The risk if the value had always been what it is now.
+        shap: Its SHAP value in log odds, for boosted trees.
+    """
+
     input: str
     text: str
-    triples: list[Triple]  # the day's own, then those of the earlier days on which it changed
-    instead: float | None = None  # the usual value, which stood in for it; without one, the fact is only removed
+    triples: list[Triple]
+    instead: float | None = None
     risk_without: float = 0
-    effect: float = 0  # the risk, less `risk_without`
-    risk_if_steady: float | None = None  # had the value always been what it is now
-    shap: float | None = None  # in log odds; trees only
+    effect: float = 0
+    risk_if_steady: float | None = None
+    shap: float | None = None
 
 
 @dataclass(frozen=True)
 class _Edit:
+    """An altered history of a drive. Its risk goes into the `field` of the `fact` that was altered."""
+
     fact: Fact
     field: str
     history: Timeline
 
 
 def weigh_facts(card: Card, predictor: Predictor, disks: Timeline, rows: Ints) -> list[list[Fact]]:
-    """For each of `rows`, the facts that the model reads, those that raise its risk most first."""
+    """Returns, for each of `rows`, the facts that the model reads, sorted by how much they raise its risk."""
     firsts = disks.oldest_within(rows, predictor.memory_days)
     histories = [disks.take(np.arange(first, row + 1)) for first, row in zip(firsts, rows, strict=True)]
     edits = [[*_value_edits(card, history), *_link_edits(card, history)] for history in histories]
@@ -83,7 +98,8 @@ def _value_edits(card: Card, history: Timeline) -> Iterator[_Edit]:
             text += f", {'up' if change > 0 else 'down'} {figure(abs(change))} in {days}"
         changes = recent[np.diff(column[recent], prepend=np.nan) != 0] if name in ERROR_COUNTERS else []
         triples = [_triple(history, row, name, float(column[row])) for row in sorted({known[-1], *changes})[::-1]]
-        triples *= not name.startswith(PEERS)  # those are other drives'
+        if name.startswith(PEERS):  # computed from other drives, so no triple of this one states it
+            triples = []
         median = card.profile[name][Card.QUANTILES.index(0.5)] if name in card.profile else np.nan
         usual = 0 if name in ERROR_COUNTERS else median
         fact = Fact(input=name, text=text, triples=triples, instead=None if np.isnan(usual) else usual)
@@ -100,12 +116,13 @@ def _link_edits(card: Card, history: Timeline) -> Iterator[_Edit]:
         today = link.codes[link.rows == len(history) - 1]
         for code in today:
             node = link.names[code]
-            # Of several nodes, one goes. A lone one goes with its past, and with all that is reached through it.
-            keep = link.codes != code if len(today) > 1 else np.zeros(len(link.rows), bool)
-            beyond = f"{name}/" if len(today) == 1 else "\0"
-            links = {path: other for path, other in history.links.items() if not path.startswith(beyond)}
+            if len(today) > 1:  # the drive keeps its other nodes
+                keep, values, links = link.codes != code, history.values, dict(history.links)
+            else:  # the whole link goes, with its past and with every path that runs through it
+                keep = np.zeros(len(link.rows), bool)
+                values = {path: column for path, column in history.values.items() if not path.startswith(f"{name}/")}
+                links = {path: other for path, other in history.links.items() if not path.startswith(f"{name}/")}
             links[name] = Link(link.rows[keep], link.codes[keep], link.names)
-            values = {path: column for path, column in history.values.items() if not path.startswith(beyond)}
             triple = _triple(history, len(history) - 1, name, node)
             fact = Fact(input=name, text=f"{name_of(name)} {label(node)}", triples=[triple])
             yield _Edit(fact, "risk_without", replace(history, values=values, links=links))
@@ -120,7 +137,7 @@ def _with_value(history: Timeline, name: str, value: float | Floats) -> Timeline
 
 
 def stacked(histories: list[Timeline]) -> Timeline:
-    """Each history as a drive of its own. The first has every value and link."""
+    """Joins histories into one timeline, each as a drive of its own. The first must have every value and link."""
     lengths = [len(history) for history in histories]
     offsets = np.cumsum([0, *lengths])
     values = {

@@ -1,4 +1,4 @@
-"""Training, with its honest test."""
+"""`train_rgcn`: trains the RGCN on a workspace, tests it on days that it has not seen, and saves it."""
 
 import logging
 from datetime import date
@@ -37,24 +37,37 @@ def train_rgcn(
     peers: bool = False,
     workspace: PathLike | None = None,
 ) -> Card:
-    """Train on the days up to `until`, save the model, and return its card.
+    """Trains the RGCN on the workspace's hard disks, and saves it there.
 
-    Without `until`, the recipe is first backtested on the last part of the history, then fitted to all of it.
-    Under torchrun, the processes share the drives out, and the first one saves.
+    Under torchrun the processes divide the drives among them, and the first one saves the model.
+
+    Args:
+        device: "cpu", "cuda", or "auto" for CUDA where there is a GPU.
+        until: The last day to learn from. Without it, a model is first backtested on the last part of the history,
+            and then one is trained on all of it.
+        horizon: A risk is the chance of failure within this many days.
+        seed: The same seed and data give the same model.
+        name: The name to save it under. `predict` uses "rgcn" by default.
+        start_from: A saved RGCN, or "starter", to use as the prior. Then a few failures, or none, are enough.
+        peers: Whether growing errors on the other drives of a model or place are an input.
+        workspace: The workspace's folder. The default is `$KGDRIVE_WORKSPACE`, or else `kgdrive-data`.
+
+    Returns:
+        The model's card: what it learned from, its inputs and settings, and its scores.
     """
     last, folder = as_date(until, "until"), Workspace(workspace)
-    model_folder(folder, name)
+    model_folder(folder, name)  # refuses a bad name before the work
     predictor = new_predictor("rgcn", horizon=horizon, seed=seed, device=device, peers=peers)
     assert isinstance(predictor, RGCNPredictor)
     manifest = folder.manifest()
-    start = None if start_from is None else _start(predictor, folder, start_from, last)
+    start = None if start_from is None else _start_from(predictor, folder, start_from, last)
     timeline = FleetHistory.load(folder, manifest, last=last or date.max).hard_disks()
     if not len(timeline):
         raise KgdriveError(f"{folder.root} holds no readings of ATA hard disks, the only drives that a model scores.")
     splits.check_learnable(timeline, horizon, has_a_start=start is not None)
     data = describe_data(manifest, timeline)
-    team = predictor.team = join(predictor.device)
-    if not team.agrees_on(f"{data} {predictor.settings} {last} {start_from}", predictor.device):
+    processes = predictor.processes = join(predictor.device)
+    if not processes.agrees_on(f"{data} {predictor.settings} {last} {start_from}", predictor.device):
         raise KgdriveError("The processes see different readings or options. Give all the same command and workspace.")
 
     if (yearly := 365 * data.failures / data.readings) > _PLAUSIBLE_FAILURE_RATE:
@@ -72,13 +85,13 @@ def train_rgcn(
     if start:
         card.start_knew_until, card.data.simulated = seen_until, data.simulated or start.data.simulated
         card.notes.append(f"It started from the model {start.name!r}, which had seen days up to {seen_until}.")
-    if team.rank == 0:
+    if processes.rank == 0:
         card = save_model(folder, card, predictor.save())
-    team.wait()
+    processes.wait()
     return card
 
 
-def _start(predictor: RGCNPredictor, workspace: Workspace, name: str, last: date | None) -> Card:
+def _start_from(predictor: RGCNPredictor, workspace: Workspace, name: str, last: date | None) -> Card:
     card, other = load_predictor(workspace, name, "cpu")
     if not isinstance(other, RGCNPredictor):
         raise KgdriveError(f"--start-from needs an RGCN, and {name!r} is of the kind {card.kind}. Try `starter`.")
@@ -96,6 +109,7 @@ def _start(predictor: RGCNPredictor, workspace: Workspace, name: str, last: date
 
 
 def _backtest(predictor: RGCNPredictor, timeline: Timeline, seen_until: date) -> PeriodScores | None:
+    """Trains on the earlier part of the history and scores the rest. None if that would be no fair test."""
     horizon = predictor.settings.horizon
     cut = splits.backtest_cut(timeline, horizon)
     result = None
@@ -112,6 +126,7 @@ def _backtest(predictor: RGCNPredictor, timeline: Timeline, seen_until: date) ->
 
 
 def score_period(timeline: Timeline, risk: Floats, since: int, horizon: int) -> PeriodScores | None:
+    """Scores `risk` and the sum-of-counters rule on the days from `since`. None if no failure can be scored."""
     model = measure(timeline, risk, since, horizon)
     counters = measure(timeline, CounterSum(DAMAGE_COUNTERS).risk(timeline), since, horizon)
     if model is None or counters is None:

@@ -1,36 +1,16 @@
-"""Plain names for the graph's paths and terms."""
+"""Puts the graph's paths, terms and numbers into words for people, such as "48 pending sectors"."""
 
 import re
 from urllib.parse import unquote
 
 from kgdrive.graph.peers import PEERS
+from kgdrive.sources.attributes import NAMES
 
-_NAMES = {
-    "smart1": "read error rate",
-    "smart4": "starts and stops",
-    "smart5": "reallocated sectors",
-    "smart7": "seek error rate",
-    "smart9": "power-on hours",
-    "smart10": "spin retries",
-    "smart12": "power cycles",
-    "smart184": "end-to-end errors",
-    "smart187": "uncorrected reads",
-    "smart188": "command timeouts",
-    "smart189": "high-fly writes",
-    "smart190": "airflow temperature",
-    "smart193": "head load cycles",
-    "smart194": "temperature",
-    "smart196": "reallocation events",
-    "smart197": "pending sectors",
-    "smart198": "offline bad sectors",
-    "smart199": "cable errors",
-    "datacenter": "data centre",
-    "sign": "rule's finding",
-}
+_NAMES = NAMES | {"datacenter": "data centre", "sign": "rule's finding"}
 
 
 def name_of(path: str) -> str:
-    """`smart197` is "pending sectors", and `pod/meanHumidity` is "pod mean humidity"."""
+    """Names a path: `smart197` is "pending sectors", and `pod/meanHumidity` is "pod mean humidity"."""
     if path in _NAMES:
         return _NAMES[path]
     if path.startswith(PEERS):
@@ -42,9 +22,11 @@ def name_of(path: str) -> str:
 
 
 def counted(number: float, path: str) -> str:
-    """Such as "48 pending sectors"."""
+    """Returns a count with its unit, such as "48 pending sectors" or "1 spin retry"."""
     name = name_of(path)
-    return f"{number:,.0f} {re.sub('(ie)?s$', lambda end: 'y' * bool(end[1]), name) if number == 1 else name}"
+    if number == 1:
+        name = re.sub("ies$", "y", name).removesuffix("s")
+    return f"{number:,.0f} {name}"
 
 
 def figure(number: float) -> str:
@@ -52,7 +34,7 @@ def figure(number: float) -> str:
 
 
 def label(term: str) -> str:
-    """A quoted literal's text, or the last part of an IRI."""
+    """Returns a quoted literal's text, or the last part of an IRI."""
     if term.startswith('"'):
         return term[1 : term.rindex('"')]
     return unquote(re.split("[/#]", term.rstrip("/#"))[-1])

@@ -1,4 +1,9 @@
-"""Triple tables, or any Oxigraph store, to PyG `HeteroData` or a `Timeline`. Knows nothing of drives."""
+"""Turns RDF into what models learn from: triple tables or an Oxigraph store go in, and tensors come out.
+
+`from_tables` and `from_store` give a PyG `HeteroData`. `unfold` gives a `Timeline`, which has a row for each entity and
+day, and from which `features`, `activity` and `peers` derive a model's inputs. A `GraphSpec` tells them which class and
+predicates matter, so nothing here is about drives.
+"""
 
 import lazy_loader
 

@@ -38,7 +38,15 @@ class Terms:
 
 
 def from_tables(tables: Iterable[TripleTable], spec: GraphSpec) -> HeteroData:
-    """A node type for each class. The targets' numbers become `x`, and every other triple an edge."""
+    """Converts triple tables to a PyG graph.
+
+    Args:
+        tables: The triples, as the mapping engine makes them.
+        spec: Which nodes are the targets, and which predicates hold their label, time and entity.
+
+    Returns:
+        A graph with a node type for each class. The targets' numbers are their `x`, and every other triple is an edge.
+    """
     graph = number_terms(tables, spec)
     if not graph.is_target.any():
         raise KgdriveError(f"The graph has no node of the class {spec.target}. Check the mapping's `a` lines.")
@@ -81,7 +89,7 @@ def _order(graph: Numbered, nodes: Ints) -> Ints:
 
 
 def _rank(graph: Numbered, nodes: Ints) -> tuple[Ints, Ints]:
-    """(the distinct nodes in the order of their terms, each given node's place among them)."""
+    """Returns the distinct nodes sorted by term, and each given node's position among them."""
     distinct = np.flatnonzero(np.bincount(nodes))
     distinct = distinct[_order(graph, distinct)]
     rank = np.zeros(len(graph.terms), np.int32)
@@ -90,7 +98,10 @@ def _rank(graph: Numbered, nodes: Ints) -> tuple[Ints, Ints]:
 
 
 def _node_types(graph: Numbered, typing: Edges, spec: GraphSpec) -> tuple[list[str], Ints, Edges]:
-    """(names, each term's type, the rdf:type triples that stay as edges). A node's type is its first class by name."""
+    """Returns the types' names, each term's type, and the rdf:type triples that stay as edges.
+
+    A node with several classes takes the first by name as its type.
+    """
     classes, rank = _rank(graph, typing.target)
     fixed = [spec.short(spec.target), LITERAL, RESOURCE]
     class_names = [spec.short(iri) for iri in graph.terms.take(classes).to_pylist()]

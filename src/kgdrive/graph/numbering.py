@@ -1,4 +1,4 @@
-"""The first half of the converter: every term gets a number, and every triple becomes an edge or a value."""
+"""The first step towards tensors: every term gets a number, and every triple becomes an edge or a value."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -23,6 +23,8 @@ ALWAYS = -(2**31)  # the `since` of a triple whose table has none
 
 @dataclass(frozen=True)
 class Edges:
+    """The triples of one predicate as pairs of term numbers, each with the day from which it holds."""
+
     source: Ints
     target: Ints
     since: Ints
@@ -31,7 +33,7 @@ class Edges:
         return Edges(self.source[keep], self.target[keep], self.since[keep])
 
     def distinct(self) -> "Edges":
-        """Sorted, each edge once, with its earliest `since`."""
+        """Returns the edges sorted and without repeats, each with its earliest `since`."""
         key = self.source.astype(np.int64) * (int(self.target.max()) + 1) + self.target
         order = np.argsort(key, kind="stable")
         firsts = np.flatnonzero(np.diff(key[order], prepend=-1))
@@ -96,7 +98,7 @@ def number_terms(source: Iterable[TripleTable], spec: GraphSpec) -> Numbered:
 
 
 def to_float32(numbers: pa.Array) -> Floats:
-    """NaN for whatever a float32 cannot hold."""
+    """Converts to float32, with NaN for whatever that cannot hold."""
     wide = numbers.to_numpy(zero_copy_only=False)
     return np.where(np.abs(wide) <= np.finfo(np.float32).max, wide, np.nan).astype(np.float32)
 
@@ -106,7 +108,7 @@ def as_mask(flags: pa.Array) -> Mask:
 
 
 def encode(columns: Sequence[pa.Array]) -> tuple[pa.Array, list[Ints]]:
-    """(the distinct texts, each column as positions among them). No column is empty."""
+    """Returns the distinct texts, and each column as positions among them. No column may be empty."""
     if not columns:
         return pa.array([], pa.large_string()), []
     encoded = pa.chunked_array([column.cast(pa.large_string()) for column in columns]).dictionary_encode()
@@ -134,7 +136,7 @@ def as_days(cells: pa.Array, spec: GraphSpec) -> Ints:
 
 
 def object_terms(kind: Property, cells: pa.Array) -> pa.DictionaryArray:
-    """Objects by name. Numbers are named by value, because a store respells them."""
+    """Names each object as a term. A number is named by its value, because a store may spell it another way."""
     encoded = cells.dictionary_encode()
     names = encoded.dictionary
     if kind.datatype in NUMERIC:

@@ -1,6 +1,7 @@
-"""Walks the nodes that are no targets. Each step takes the newest objects known by the day.
+"""Follows paths from a target through other nodes, such as from a reading to its room and on to the room's humidity.
 
-An observation of a thing, in SOSA's sense, speaks for that thing: a room has the humidity of its newest observation.
+Each step takes the newest objects that were known on the target's day. What a SOSA observation says counts for the
+thing observed, so a room has the humidity of its newest observation.
 """
 
 from collections.abc import Iterator
@@ -30,14 +31,14 @@ class Paths:
         observes, self._steps = steps.pop(_OBSERVES, None), {}
         for predicate, edges in steps.items():
             if observes and predicate != _LABEL:
-                edges = _with_those_handed_on(edges, observes)
+                edges = _with_observed(edges, observes)
             order = np.argsort(_key(edges.source, edges.since), kind="stable")
             self._steps[spec.short(predicate)] = edges.select(order)
 
     def walk(
         self, path: str, rows: Ints, nodes: Ints, day: Ints, steps: int = _LONGEST_PATH - 1
     ) -> Iterator[tuple[str, Ints, Ints]]:
-        """Every path that goes on from the edges between `rows` and `nodes`, with its own edges."""
+        """Yields `path` and every longer path that continues it, each as (name, rows, the nodes that they reach)."""
         yield path, rows, nodes
         if steps:
             reached = self._flags(nodes)
@@ -67,8 +68,8 @@ class Paths:
         return np.repeat(rows, count), edges.target[ranges(end - count, count)]
 
 
-def _with_those_handed_on(edges: Edges, observes: Edges) -> Edges:
-    """Adds the edges that start at observations, as edges of the things observed."""
+def _with_observed(edges: Edges, observes: Edges) -> Edges:
+    """Copies each edge that starts at an observation to the thing that it observes."""
     start = np.searchsorted(observes.source, edges.source)
     count = np.searchsorted(observes.source, edges.source, side="right") - start
     things = observes.select(ranges(start, count))

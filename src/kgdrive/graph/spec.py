@@ -10,13 +10,21 @@ LITERAL, RESOURCE = "rdfs:Literal", "rdfs:Resource"
 
 @dataclass(frozen=True)
 class GraphSpec:
-    """All are full IRIs: the class of the nodes to predict for, and three of their predicates."""
+    """Tells the converter which nodes to predict for, and which of their predicates have a special role.
+
+    Attributes:
+        target: The full IRI of the class of the nodes to predict for.
+        label: The predicate whose object becomes `y`. It is never an edge or a feature.
+        time: The predicate whose date becomes `time`.
+        entity: The predicate that links the targets which describe one thing over time.
+        prefixes: Namespaces by prefix, to shorten the names of types. The prefix "" drops its namespace.
+    """
 
     target: str
-    label: str | None = None  # becomes `y`, and never an edge or a feature
-    time: str | None = None  # a date; becomes `time`
-    entity: str | None = None  # links the targets that describe one thing over time
-    prefixes: Mapping[str, str] = field(default_factory=dict)  # to shorten names; "" drops a namespace
+    label: str | None = None
+    time: str | None = None
+    entity: str | None = None
+    prefixes: Mapping[str, str] = field(default_factory=dict)
 
     def short(self, iri: str) -> str:
         for prefix, namespace in (*self.prefixes.items(), ("rdf", PREFIXES["rdf"]), ("rdfs", PREFIXES["rdfs"])):

@@ -1,4 +1,4 @@
-"""The converter's second door: any Oxigraph store."""
+"""Converts any Oxigraph store to `HeteroData`, by way of triple tables."""
 
 from collections import defaultdict
 
@@ -12,7 +12,15 @@ from kgdrive.mapping.tables import Property, TripleTable
 
 
 def from_store(store: Store, spec: GraphSpec) -> HeteroData:
-    """All of the store's graphs as one."""
+    """Converts an Oxigraph store to a PyG graph.
+
+    Args:
+        store: The triples. Its named graphs and its default graph are read as one.
+        spec: Which nodes are the targets, and which predicates hold their label, time and entity.
+
+    Returns:
+        The same graph that `from_tables` makes of those triples.
+    """
     found: dict[tuple[str, str | None, str | None], tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
     for quad in store:
         term = quad.object

@@ -1,7 +1,7 @@
-"""Splits triple tables into their targets, which are many, and the rest, which is little.
+"""The first step of `unfold`: separates the triples about targets, which are many, from all others, which are few.
 
-A table that gives a target its class and its day is taken to be the only one that does. So targets are numbered by
-their place, and their millions of names are not kept.
+A target's class and day must come from one table only. Targets can then be numbered in the order in which they come,
+and their millions of names need not be kept.
 """
 
 from collections import defaultdict
@@ -26,7 +26,7 @@ _ROWS_AT_ONCE = 300_000
 
 @dataclass
 class Targets:
-    """Those of a few tables, numbered from 0."""
+    """The targets of a few tables, numbered from 0, with those tables' other triples in `rest`."""
 
     bounds: list[str] = field(default_factory=list)  # each table's first name and last
     days: list[Ints] = field(default_factory=list)
@@ -40,12 +40,12 @@ class Targets:
 
 
 def split_targets(tables: Iterable[TripleTable], spec: GraphSpec, wanted: Callable[[str], bool]) -> list[Targets]:
-    """Each table must be sorted by subject. Only the numbers of the `wanted` predicates are kept."""
+    """Splits tables that are sorted by subject. Numeric values are kept only for the `wanted` predicates."""
     return list(in_threads(lambda some: _split(some, spec, wanted), _in_groups(tables)))
 
 
 def target_names(tables: Iterable[TripleTable], spec: GraphSpec) -> pa.ChunkedArray:
-    """In the order of their numbers."""
+    """Returns the targets' IRIs, in the order of their numbers."""
     names = [table.subjects.filter(_target_rows(table, spec) & _first_rows(table)) for table in filter(len, tables)]
     return pa.chunked_array(names, pa.string())
 
@@ -67,9 +67,9 @@ def _split(tables: list[TripleTable], spec: GraphSpec, wanted: Callable[[str], b
     numeric = {kind.predicate for table in tables for kind, _ in table.objects if kind.datatype in NUMERIC}
     blank = list(np.empty((sum(wanted(spec.short(predicate)) for predicate in numeric), size), np.float32))
     for table in tables:
-        if not (is_own := _target_rows(table, spec)).all():
-            found.rest.append(table.filter(pa.array(~is_own)))
-            if not len(table := table.filter(pa.array(is_own))):
+        if not (is_target := _target_rows(table, spec)).all():
+            found.rest.append(table.filter(pa.array(~is_target)))
+            if not len(table := table.filter(pa.array(is_target))):
                 continue
         begins, offset = _first_rows(table), len(found)
         ids = np.cumsum(begins, dtype=np.int32) + np.int32(offset - 1)
@@ -91,8 +91,8 @@ def _split(tables: list[TripleTable], spec: GraphSpec, wanted: Callable[[str], b
                 if kind.predicate not in found.values:
                     found.values[kind.predicate] = blank.pop()
                     found.values[kind.predicate].fill(np.nan)
-                is_whole = pa.types.is_integer(cells.type)
-                numbers = cells.to_numpy().astype(np.float32) if is_whole else to_float32(as_numbers(cells))
+                is_integer = pa.types.is_integer(cells.type)
+                numbers = cells.to_numpy().astype(np.float32) if is_integer else to_float32(as_numbers(cells))
                 if len(rows) == len(table) == len(found.days[-1]):  # a row each, as is usual
                     np.fmax(place := found.values[kind.predicate][offset : offset + len(rows)], numbers, out=place)
                 else:

@@ -1,6 +1,6 @@
 """Triple tables to a `Timeline`: each target with all that its paths reach, as it stood on the target's day.
 
-A node that many days share, such as a drive, would pass later facts to earlier days. So paths are walked through it
+A node that many days share, such as an entity, would pass later facts to earlier days. So paths are walked through it
 and become direct links, and a path never enters another target.
 """
 
@@ -29,12 +29,16 @@ _NONE = np.zeros(0, np.int32)
 def unfold(
     read: Callable[[], Iterable[TripleTable]], spec: GraphSpec, failure: str, wanted: Callable[[str], bool]
 ) -> Timeline:
-    """Values and links are named by their path, such as `drive/model`. `failure` is the label that ends an entity.
+    """Builds the timeline. Its values and links are named by their path from the target, such as `room/humidity`.
 
-    `read` gives the tables. It is called again if the targets' names are needed.
+    Args:
+        read: Returns the tables. It is called a second time if the targets' names are needed.
+        spec: Must name the label, the time and the entity.
+        failure: The IRI of the label that marks a row as failed.
+        wanted: Says which paths to keep.
     """
     assert spec.entity and spec.time and spec.label, "a timeline needs all three"
-    graph = _Graph(split_targets(read(), spec, wanted), spec, lambda: target_names(read(), spec))
+    graph = _NumberedGraph(split_targets(read(), spec, wanted), spec, lambda: target_names(read(), spec))
     order, entity, day = graph.in_order()
     row_of = np.empty_like(order)
     row_of[order] = np.arange(len(order), dtype=np.int32)
@@ -63,8 +67,8 @@ def unfold(
     return Timeline(entity, day, failed, values, links)
 
 
-class _Graph:
-    """Targets numbered as they came, and the other terms numbered in sorted order."""
+class _NumberedGraph:
+    """All the triples as numbers: the targets in the order in which they came, and other terms in sorted order."""
 
     def __init__(self, groups: list[Targets], spec: GraphSpec, names: Callable[[], pa.ChunkedArray]) -> None:
         self._groups, self._spec, self._names = groups, spec, names
@@ -106,7 +110,7 @@ class _Graph:
         return pc.index(self.terms, term).as_py()
 
     def in_order(self) -> tuple[Ints, Ints, Ints]:
-        """(the targets by entity and day, and in that order their entities and days)."""
+        """Returns the order that sorts the targets by entity and day, and the sorted entities and days."""
         spec, day = self._spec, np.concatenate([days for group in self._groups for days in group.days])
         targets, owners = self._links(spec.entity or "")
         key = np.full(len(day), -1, np.int64)
@@ -149,7 +153,7 @@ class _Graph:
         return targets[keep], nodes[keep]
 
     def _find_targets(self) -> Ints:
-        """The target that each term names, or -1. Mostly no term even sorts among the targets' names."""
+        """Returns the target that each term names, or -1. Names are read only if some term sorts among them."""
         found = np.full(len(self.terms), -1, np.int32)
         if bounds := [name for group in self._groups for name in group.bounds]:
             start, end = bisect_left(self.terms, min(bounds), key=str), bisect_right(self.terms, max(bounds), key=str)
@@ -165,7 +169,7 @@ class _Graph:
 
 
 def _by_row(row_of: Ints, targets: Ints, nodes: Ints) -> tuple[Ints, Ints]:
-    """The edges as (rows, nodes): sorted, and each once."""
+    """Returns the edges as (rows, nodes), sorted and without repeats."""
     rows, only = row_of[targets], np.full(len(row_of), -1, np.int32)
     only[rows] = nodes
     if (linked := np.count_nonzero(only >= 0)) < len(rows):

@@ -1,4 +1,4 @@
-"""Some readings and all that reaches them, as a small graph. Every edge comes from the past, or from a shared node."""
+"""Builds the small graph for one batch: some readings, with edges from earlier readings and from shared nodes."""
 
 from dataclasses import dataclass, replace
 
@@ -17,19 +17,19 @@ from kgdrive.rgcn.layer import Relation, Relations
 
 @dataclass(frozen=True)
 class Batch:
-    """The nodes are every shared node that has an embedding, the readings to score, then their senders, hop by hop.
+    """A graph whose nodes are in this order: the shared nodes, the readings to score, then their senders hop by hop.
 
-    So each layer computes some first nodes only: those that the next one reads.
+    That order lets each layer compute only the first nodes, which are the ones that the next layer reads.
     """
 
     features: Tensor  # of the readings
-    signs: Tensor  # of those to score
-    links: list[Relation]  # into those to score
+    counter_features: Tensor  # of the readings to score
+    links: list[Relation]  # into the readings to score
     relations: list[Relations]  # for each layer
     masks: list[Tensor | None]  # for each layer, its dropout
 
     def double(self) -> "Batch":
-        return replace(self, features=self.features.double(), signs=self.signs.double())
+        return replace(self, features=self.features.double(), counter_features=self.counter_features.double())
 
 
 class Batcher:
@@ -47,12 +47,12 @@ class Batcher:
             self._links.append((replace(link, codes=offset + link.codes), starts))
             offset += len(nodes)
 
-    def keep_features(self, logs: Floats, signs: Floats) -> None:
-        """Every row's `features`, on the device: training comes back to the same rows again and again."""
-        self._kept = self.tensor(self.inputs.standardise(logs)), self.tensor(signs)
+    def keep_features(self, logs: Floats, counter_features: Floats) -> None:
+        """Keeps every row's features on the device, since training uses the same rows again and again."""
+        self._kept = self.tensor(self.inputs.standardise(logs)), self.tensor(counter_features)
 
     def batch(self, targets: Ints, dropout: Dropout | None = None) -> Batch:
-        """`targets` are distinct."""
+        """Builds the graph that scores the rows `targets`, which must be distinct."""
         shared, readings = self.inputs.shared_node_count, targets.astype(np.int64)
         links = self._linked(readings, dropout)
         relations: list[Relations] = []
@@ -85,12 +85,16 @@ class Batcher:
 
     def _features(self, readings: Ints, targets: int) -> tuple[Tensor, Tensor]:
         if self._kept:
-            (logs, signs), places = self._kept, self.tensor(readings)
+            (logs, counter_features), places = self._kept, self.tensor(readings)
         else:
             rows, order = np.unique(readings, return_inverse=True)
             raw, plain = features(self.timeline, rows, self.inputs, self.settings)
-            logs, signs, places = self.tensor(self.inputs.standardise(raw)), self.tensor(plain), self.tensor(order)
-        return logs.index_select(0, places), signs.index_select(0, places[:targets])
+            logs, counter_features, places = (
+                self.tensor(self.inputs.standardise(raw)),
+                self.tensor(plain),
+                self.tensor(order),
+            )
+        return logs.index_select(0, places), counter_features.index_select(0, places[:targets])
 
     def tensor(self, array: Ints | Floats) -> Tensor:
         return torch.from_numpy(array).to(self.device)

@@ -1,4 +1,4 @@
-"""Bends the networks' hazards to the observed ones, without changing their order."""
+"""Calibrates the networks' hazards to the observed failure rates, without changing their order."""
 
 import math
 
@@ -34,6 +34,6 @@ class Calibration(nn.Module):
         for _ in range(_STEPS):
             optimiser.zero_grad()
             loss = weights @ hazard.negative_log_likelihood(self(logits), days, failed)
-            pull = _SLOPE_PRECISION * (self.log_slopes - log_slopes).square().sum()
-            (loss + (pull + _OFFSET_PRECISION * (self.offset - offset).square()) / 2).backward()
+            penalty = _SLOPE_PRECISION * (self.log_slopes - log_slopes).square().sum()
+            (loss + (penalty + _OFFSET_PRECISION * (self.offset - offset).square()) / 2).backward()
             optimiser.step()

@@ -1,4 +1,7 @@
-"""A daily chance of failure for each stretch of the horizon, so that censored days still teach."""
+"""The discrete-time hazard model. The horizon is cut into stretches, each with its own daily chance of failure.
+
+A drive that is followed for only part of the horizon still counts for the days on which it was seen.
+"""
 
 import numpy as np
 import torch
@@ -19,7 +22,7 @@ def stretch_lengths(horizon: int) -> Tensor:
 
 
 def exposure(days_left: Ints, fails: Mask, horizon: int) -> tuple[Floats, Floats]:
-    """For each row and stretch: (the days for which the entity was followed, whether it failed on one of them)."""
+    """Returns, by row and stretch, the days for which the entity was followed, and whether it failed in them."""
     ends = stretch_ends(horizon)
     starts, left = np.append(0, ends[:-1]), days_left[:, None]
     failed = fails[:, None] & (starts < left) & (left <= ends)

@@ -1,4 +1,4 @@
-"""How the facts become a network's numbers. The scales are fixed from the training rows alone."""
+"""Turns a timeline's rows into the network's features. They are scaled by the training rows alone."""
 
 from typing import Self
 
@@ -40,11 +40,15 @@ class ScaledInputs(ChosenInputs):
 
 
 def features(timeline: Timeline, rows: Ints, inputs: ScaledInputs, settings: Settings) -> tuple[Floats, Floats]:
-    """For `rows`: (the signed logs of the values and their changes; the counters' logs). The activity ends both."""
+    """Returns two matrices for `rows`, which both end with the activity features.
+
+    The first, for the RGCN layers, has the signed logs of all values and their changes. The second, for the damage
+    term, has the logs of the error counters.
+    """
     raw, activity = inputs.with_changes(timeline, rows, settings), Activity.of(timeline, rows, settings)
     levels = _log_count(activity.levels)
     growth = [_log_count(flatten(activity.growth)) / 2, np.log1p(10 * activity.bad_days) / 2, activity.unseen]
-    # Stretch by stretch, so that a threshold is easy to learn: some models die when their spares run out.
+    # Each counter is split into ranges, so that a threshold is easy to learn: some models die as their spares run out.
     stretches = flatten((np.minimum(levels[..., None], _COARSE[1:]) - _COARSE[:-1]).clip(min=0)) / 2
     return np.hstack([np.sign(raw) * np.log1p(np.abs(raw)), stretches, *growth]), np.hstack([levels, *growth])
 

@@ -33,10 +33,10 @@ class Damage(nn.Module):
         for weights in (self.slopes, self.growth):
             weights.data.clamp_(min=0)
 
-    def forward(self, signs: Tensor, log_gain: Tensor, bends: Tensor) -> Tensor:
-        """Each row's shared nodes give it a gain, and `bends` to add to the slopes."""
-        levels, growth = signs.split([len(self.slopes), len(self.growth)], dim=1)
-        knots = signs.new_tensor(KNOTS)
+    def forward(self, counter_features: Tensor, log_gain: Tensor, bends: Tensor) -> Tensor:
+        """`log_gain` scales each row's damage and `bends` add to its slopes. Both come from its shared nodes."""
+        levels, growth = counter_features.split([len(self.slopes), len(self.growth)], dim=1)
+        knots = counter_features.new_tensor(KNOTS)
         worn = levels.any(1).nonzero()[:, 0]  # most drives have no error at all
         pieces = (torch.minimum(levels[worn, :, None], knots[1:]) - knots[:-1]).clamp(min=0)
         slopes = (self.slopes.flatten() + bends.index_select(0, worn)).clamp(min=0)
@@ -85,13 +85,13 @@ class Network(nn.Module):
 
     def logits_and_correction(self, batch: Batch) -> tuple[Tensor, Tensor]:
         by_node = self.node_effects * self.spreads
-        effects = by_node.new_zeros(len(by_node) + len(batch.signs), by_node.shape[1])
+        effects = by_node.new_zeros(len(by_node) + len(batch.counter_features), by_node.shape[1])
         for link in batch.links:
             effects.index_add_(0, link.receivers, link.mean(by_node))
         shift, gain, bends = effects[len(by_node) :].tensor_split([1, 2], dim=1)
         correction, highest = self.correction(batch, self.spreads), math.log(self.settings.highest_hazard)
         logits = (
-            self.damage(batch.signs, self.settings.gain_share * gain, self.settings.bend_share * bends)
+            self.damage(batch.counter_features, self.settings.gain_share * gain, self.settings.bend_share * bends)
             + shift
             + correction
         )

@@ -34,7 +34,7 @@ from kgdrive.rgcn.distributed import SINGLE_PROCESS
 _ROWS_TO_PREPARE = 100_000
 _ROWS_AT_ONCE = {"cpu": 8000, "cuda": 100_000}  # a CPU is quickest on what fits its cache
 _ROWS_TO_SCALE_BY = 200_000
-_GROWING = 0.3  # a sign of growth above this is worth seeing often
+_GROWING = 0.3  # rows with a growth feature above this are sampled more often
 _CPU = torch.device("cpu")
 
 
@@ -49,7 +49,7 @@ class RGCNPredictor(Predictor):
 
     def __init__(self, settings: Settings, device: torch.device = _CPU) -> None:
         self.settings, self.device, self.device_type = settings, device, device.type
-        self.team = SINGLE_PROCESS  # with more processes, all must make the same calls
+        self.processes = SINGLE_PROCESS  # with more processes, all must make the same calls
         self.inputs = ScaledInputs(values=[], links={})
         self.networks = nn.ModuleList()
         self.calibration = Calibration(settings.horizon)
@@ -70,7 +70,7 @@ class RGCNPredictor(Predictor):
         self._modules().to(self.device)
 
     def start_from(self, other: "RGCNPredictor") -> None:
-        """Take another model's simple terms as the prior, so that a few failures are enough."""
+        """Uses another model's damage term and calibration as the prior, so that a few failures are enough."""
         damage = Damage(self.settings)
         states = [network.get_submodule("damage").state_dict() for network in other.networks]
         damage.load_state_dict({name: torch.stack([state[name] for state in states]).mean(0) for name in states[0]})
@@ -80,24 +80,24 @@ class RGCNPredictor(Predictor):
         settings, random = self.settings, np.random.default_rng(self.settings.seed)
         timeline, outcomes = Outcomes.before_the_end(with_peers(timeline.until(until), settings))
         inputs = ScaledInputs.choose(timeline, settings.counters)
-        pool = TrainingSample.draw(timeline, outcomes, settings.counters, random)
-        logs, signs = features(pool.timeline, np.arange(len(pool.timeline)), inputs, settings)
+        sample = TrainingSample.draw(timeline, outcomes, settings.counters, random)
+        logs, counter_features = features(sample.timeline, np.arange(len(sample.timeline)), inputs, settings)
         self.inputs = inputs.scaled_to(logs[:: 1 + len(logs) // _ROWS_TO_SCALE_BY])
-        batcher = Batcher(pool.timeline, self.inputs, settings, self.device)
-        batcher.keep_features(logs, signs)
-        levels, growth = np.split(signs, [len(settings.counters)], axis=1)
-        worrying = pool.troubled | np.any(growth > _GROWING, axis=1)
-        kinds = [pool.outcomes.positive(settings.horizon), worrying, np.any(levels, axis=1)]
-        folds = pool.folds(settings.members, random)
+        batcher = Batcher(sample.timeline, self.inputs, settings, self.device)
+        batcher.keep_features(logs, counter_features)
+        levels, growth = np.split(counter_features, [len(settings.counters)], axis=1)
+        worrying = sample.troubled | np.any(growth > _GROWING, axis=1)
+        kinds = [sample.outcomes.positive(settings.horizon), worrying, np.any(levels, axis=1)]
+        folds = sample.folds(settings.members, random)
         damage, calibration = self._start or (None, Calibration(settings.horizon))
         with (
             progress_bar("Training", settings.members * settings.rounds) as advance,
             torch.random.fork_rng([self.device] if self.device.type == "cuda" else []),
         ):
             torch.manual_seed(settings.seed)
-            trainer = Trainer(batcher, Prior.of(pool, self.inputs, settings, damage), random, advance, self.team)
-            trained = [trainer.train(*sides) for sides in pool.samplers(folds, kinds)]
-        self._folds = pool.timeline.entity[pool.timeline.starts], folds[pool.timeline.starts]
+            trainer = Trainer(batcher, Prior.of(sample, self.inputs, settings, damage), random, advance, self.processes)
+            trained = [trainer.train(*sides) for sides in sample.samplers(folds, kinds)]
+        self._folds = sample.timeline.entity[sample.timeline.starts], folds[sample.timeline.starts]
         self.networks = nn.ModuleList(member.network for member in trained)
         self.losses = [member.losses for member in trained]
         self.calibration = deepcopy(calibration).to(self.device)
@@ -107,7 +107,7 @@ class RGCNPredictor(Predictor):
         return self._risk(with_peers(timeline, self.settings), list(self.networks), since)
 
     def held_out_risk(self, timeline: Timeline) -> Floats:
-        """For the timeline just fitted: each entity's risks from a network that was not trained on it."""
+        """Scores the timeline that was just fitted, each entity by the network that was not trained on it."""
         timeline, risk = with_peers(timeline, self.settings), np.zeros(len(timeline))
         folds = np.arange(timeline.entity.max() + 1) % len(self.networks)
         np.put(folds, *self._folds)
@@ -119,11 +119,11 @@ class RGCNPredictor(Predictor):
     @torch.no_grad()
     def _risk(self, timeline: Timeline, networks: Sequence[nn.Module], since: date) -> Floats:
         risk, is_wanted = np.zeros(len(timeline), np.float32), timeline.day >= day_number(since)
-        # Rounding depends on a batch's size. Computed wide and kept narrow, a risk is the same in any batch.
+        # Rounding depends on a batch's size. Computing in float64 and storing float32 hides that.
         networks = [deepcopy(nn.Sequential(network, self.calibration)).double() for network in networks]
-        # Few wanted rows among many are worth a longer run.
+        # Where few rows are wanted, a batch covers more of the timeline.
         size = _ROWS_AT_ONCE[self.device.type] * len(timeline) // max(int(is_wanted.sum()), 1)
-        runs = timeline.batches(int(np.clip(size, 1, _ROWS_TO_PREPARE)))[self.team.rank :: self.team.size]
+        runs = timeline.batches(int(np.clip(size, 1, _ROWS_TO_PREPARE)))[self.processes.rank :: self.processes.size]
         with progress_bar("Scoring", len(runs)) as advance:
             for rows in runs:
                 if (wanted := np.flatnonzero(is_wanted[rows])).size:
@@ -131,7 +131,7 @@ class RGCNPredictor(Predictor):
                     each = [hazard.risk(network(batch), self.settings.horizon) for network in networks]
                     risk[rows[wanted]] = torch.stack(each).mean(0).cpu().numpy()
                 advance(1)
-        return np.where(is_wanted, self.team.total(torch.from_numpy(risk).to(self.device)).cpu().numpy(), np.nan)
+        return np.where(is_wanted, self.processes.total(torch.from_numpy(risk).to(self.device)).cpu().numpy(), np.nan)
 
     def _modules(self) -> nn.Module:
         return nn.ModuleDict({"networks": self.networks, "calibration": self.calibration})

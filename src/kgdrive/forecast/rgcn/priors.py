@@ -1,4 +1,4 @@
-"""What is believed before the failures are seen. With a few hundred of them, that matters more than capacity."""
+"""The priors on the network's weights. With only a few hundred failures, they matter more than its size."""
 
 import math
 from copy import deepcopy
@@ -21,18 +21,18 @@ _TRUST_IN_A_START = 20.0  # weights that were learned elsewhere are held this mu
 
 @dataclass(frozen=True)
 class Prior:
-    """Normal, around `mean`."""
+    """A normal prior on the damage term around `mean`, and on each shared node's effects around 0."""
 
     mean: Damage
-    trust: float
-    spreads: Floats
+    trust: float  # multiplies the precisions
+    spreads: Floats  # the standard deviation for each shared node
 
     @classmethod
-    def of(cls, pool: TrainingSample, inputs: ScaledInputs, settings: Settings, start: Damage | None) -> "Prior":
+    def of(cls, sample: TrainingSample, inputs: ScaledInputs, settings: Settings, start: Damage | None) -> "Prior":
         mean = deepcopy(start) if start else Damage(settings)
         if not start:  # about half of the failures come with no warning
-            nn.init.constant_(mean.baseline, math.log(0.5 * max(pool.failures, 1) / pool.weights.sum()) - 1)
-        return cls(mean.requires_grad_(False), _TRUST_IN_A_START if start else 1.0, _spreads(pool, inputs, settings))
+            nn.init.constant_(mean.baseline, math.log(0.5 * max(sample.failures, 1) / sample.weights.sum()) - 1)
+        return cls(mean.requires_grad_(False), _TRUST_IN_A_START if start else 1.0, _spreads(sample, inputs, settings))
 
     def apply(self, network: Network) -> None:
         network.damage.load_state_dict(self.mean.state_dict())
@@ -53,13 +53,18 @@ class Prior:
         return loss / 2
 
 
-def _spreads(pool: TrainingSample, inputs: ScaledInputs, settings: Settings) -> Floats:
-    """For each link, the spread that best explains its nodes' counts of failures. So one failure condemns no pod."""
+def _spreads(sample: TrainingSample, inputs: ScaledInputs, settings: Settings) -> Floats:
+    """Estimates, for each link, how much its nodes' failure rates really differ, by maximum likelihood.
+
+    Where the differences look like chance the spread is small, so one failure does not raise a whole pod's risk.
+    """
     spreads: list[float] = []
     for name, nodes in inputs.links.items():
-        link = inputs.link(pool.timeline, name, settings)
-        days, failures = (np.bincount(link.codes, c[link.rows], len(nodes)) for c in (pool.weights, pool.last_warning))
-        expected = days * pool.failures / pool.weights.sum() + 1e-9
+        link = inputs.link(sample.timeline, name, settings)
+        days, failures = (
+            np.bincount(link.codes, c[link.rows], len(nodes)) for c in (sample.weights, sample.before_failure)
+        )
+        expected = days * sample.failures / sample.weights.sum() + 1e-9
         shape = _SPREADS[:, None] ** -2
         spreads += [_SPREADS[nbinom.logpmf(failures, shape, shape / (shape + expected)).sum(1).argmax()]] * len(nodes)
     return np.array(spreads)

@@ -41,13 +41,13 @@ class TrainingSample:
         return cls(timeline.select(keep), outcomes, weights[keep], timeline.per_row(troubled)[keep])
 
     @cached_property
-    def last_warning(self) -> Mask:
+    def before_failure(self) -> Mask:
         """Each failing entity's last row."""
         return self.outcomes.fails & (np.diff(self.timeline.entity, append=-1) != 0)
 
     @property
     def failures(self) -> int:
-        return int(self.last_warning.sum())
+        return int(self.before_failure.sum())
 
     def folds(self, count: int, random: np.random.Generator) -> Ints:
         """Each row's fold. An entity's rows stay together, and the failing ones are dealt out evenly."""
@@ -55,7 +55,7 @@ class TrainingSample:
         return self.timeline.per_row(np.argsort(order) % count)
 
     def samplers(self, folds: Ints, kinds: Sequence[Mask]) -> Iterator[tuple["Sampler", "Sampler"]]:
-        """For each fold, (the rest, the fold). A row's stratum is the first of `kinds` that it has, else the last."""
+        """Yields each fold's (training, validation) samplers. A row's stratum is the first of `kinds` that marks it."""
         strata = np.select(kinds, range(len(kinds)), len(kinds))
         for fold in range(folds.max() + 1):
             rest, held = (
@@ -66,7 +66,10 @@ class TrainingSample:
 
 
 def _troubled(timeline: Timeline, fails: Mask) -> Mask:
-    """A small model that fails often can top the ranking, so its rate must not rest on a few sampled survivors."""
+    """Marks the entities that share a node, such as their model, with unusually many that fail.
+
+    A small group that fails often can top the ranking, so its rate must not rest on a few sampled survivors.
+    """
     troubled = np.zeros(len(fails), bool)
     for link in (link.take(timeline.starts) for link in timeline.links.values()):
         ratio = np.bincount(link.codes, fails[link.rows]) / (np.bincount(link.codes) * fails.mean() + 0.5)
@@ -76,17 +79,17 @@ def _troubled(timeline: Timeline, fails: Mask) -> Mask:
 
 @dataclass(frozen=True)
 class Sampler:
-    pool: TrainingSample
+    sample: TrainingSample
     strata: list[Ints]
 
     @cached_property
     def failures(self) -> int:
-        return sum(int(self.pool.last_warning[rows].sum()) for rows in self.strata)
+        return sum(int(self.sample.before_failure[rows].sum()) for rows in self.strata)
 
     def draw(self, size: int, random: np.random.Generator) -> tuple[Ints, Floats]:
-        """(about `size` rows, how many of the fleet's rows each stands for)."""
+        """Returns about `size` rows, and how many of the fleet's rows each stands for."""
         rows, weights = [], []
         for stratum, share in zip(self.strata, _SHARES, strict=True):
             rows.append(random.choice(stratum, min(len(stratum), round(size * share)), replace=False))
-            weights.append(self.pool.weights[rows[-1]] * np.float32(len(stratum) / max(len(rows[-1]), 1)))
+            weights.append(self.sample.weights[rows[-1]] * np.float32(len(stratum) / max(len(rows[-1]), 1)))
         return np.concatenate(rows), np.concatenate(weights)

@@ -1,4 +1,4 @@
-"""Trains one network in mini-batches. The priors decide how far it goes, as a few held-out failures cannot."""
+"""Trains one network in mini-batches. Failures are too few for early stopping, so the priors limit overfitting."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ _HELD_OUT_BATCHES = 8
 
 @dataclass(frozen=True)
 class LabelledBatch:
-    """A batch, with what became of its rows. The weights are such that each failure counts once."""
+    """A batch with its labels. The weights are scaled so that each failure counts once."""
 
     batch: Batch
     days: Tensor
@@ -36,42 +36,45 @@ class LabelledBatch:
 
 @dataclass(frozen=True)
 class Member:
+    """One trained network of the ensemble."""
+
     network: Network
-    losses: list[float]  # on `exam`, for each of its failures, after each round
-    exam: LabelledBatch  # held-out entities
+    losses: list[float]  # the validation loss per failure, after each round
+    validation: LabelledBatch  # held-out entities
 
 
 def calibrate(members: Sequence[Member], calibration: Calibration) -> None:
     with torch.no_grad():
-        parts = [(m.network(m.exam.batch), m.exam.days, m.exam.failed, m.exam.weights) for m in members]
+        held_out = [(member.network, member.validation) for member in members]
+        parts = [(network(rows.batch), rows.days, rows.failed, rows.weights) for network, rows in held_out]
     calibration.fit(*(torch.cat(column) for column in zip(*parts, strict=True)))
 
 
 class Objective(nn.Module):
-    """A process's share of the loss, scaled so that the mean over the team is the whole batch's loss."""
+    """A process's share of the loss, scaled so that the mean over all processes is the whole batch's loss."""
 
-    def __init__(self, network: Network, prior: Prior, team: ProcessGroup) -> None:
+    def __init__(self, network: Network, prior: Prior, processes: ProcessGroup) -> None:
         super().__init__()
-        self.network, self.prior, self.team = network, prior, team
+        self.network, self.prior, self.processes = network, prior, processes
 
-    def forward(self, lesson: LabelledBatch) -> Tensor:
-        """The correction is held near zero as if by so many more failures that agreed with the simple terms."""
-        logits, correction = self.network.logits_and_correction(lesson.batch)
-        expected = lesson.weights * (lesson.days * softplus(logits.detach())).sum(1)
-        restraint = expected @ correction[:, 0].square() / self.team.total(expected.sum())
-        share = lesson.loss(logits) + self.network.settings.correction_failures * restraint / 2
-        return self.team.size * share + self.prior.loss(self.network)
+    def forward(self, labelled: LabelledBatch) -> Tensor:
+        """The loss, the prior, and an L2 penalty on the correction that is worth `correction_failures` observations."""
+        logits, correction = self.network.logits_and_correction(labelled.batch)
+        expected = labelled.weights * (labelled.days * softplus(logits.detach())).sum(1)
+        penalty = expected @ correction[:, 0].square() / self.processes.total(expected.sum())
+        share = labelled.loss(logits) + self.network.settings.correction_failures * penalty / 2
+        return self.processes.size * share + self.prior.loss(self.network)
 
 
 @dataclass(frozen=True)
 class Trainer:
-    """Every process of the team draws the same rows, and learns from those of its own entities."""
+    """Every process draws the same rows, and learns from those of its own entities."""
 
     batcher: Batcher
     prior: Prior
     random: np.random.Generator
     advance: Callable[[float], None]
-    team: ProcessGroup
+    processes: ProcessGroup
 
     def train(self, training: Sampler, held_out: Sampler) -> Member:
         settings = self.batcher.settings
@@ -79,27 +82,34 @@ class Trainer:
         self.prior.apply(network)
         optimiser, steps = self._optimiser(network), settings.rounds * settings.steps_per_round
         schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: min(1, 2 * (1 - step / steps)))
-        exam, losses = self._lesson(held_out, _HELD_OUT_BATCHES * settings.batch_rows, SINGLE_PROCESS, None), []
-        objective = self.team.in_step(Objective(network, self.prior, self.team))
+        validation, losses = (
+            self._labelled_batch(held_out, _HELD_OUT_BATCHES * settings.batch_rows, SINGLE_PROCESS, None),
+            [],
+        )
+        objective = self.processes.in_step(Objective(network, self.prior, self.processes))
         dropout, parameters = Dropout.of(settings, self.random, self.batcher.device), list(network.parameters())
         for _ in range(settings.rounds):
             for _ in range(settings.steps_per_round):
                 optimiser.zero_grad()
-                lesson = self._lesson(training, settings.batch_rows, self.team, dropout.redrawn(self.random))
-                (objective(lesson) / max(training.failures, 1)).backward()
+                labelled = self._labelled_batch(
+                    training, settings.batch_rows, self.processes, dropout.redrawn(self.random)
+                )
+                (objective(labelled) / max(training.failures, 1)).backward()
                 nn.utils.clip_grad_norm_(parameters, 5.0, foreach=True)
                 optimiser.step()
                 schedule.step()
                 network.damage.keep_rising()
             with torch.no_grad():
-                losses.append(float(exam.loss(network(exam.batch))) / max(held_out.failures, 1))
+                losses.append(float(validation.loss(network(validation.batch))) / max(held_out.failures, 1))
             self.advance(1)
-        return Member(network, losses, exam)
+        return Member(network, losses, validation)
 
-    def _lesson(self, sampler: Sampler, size: int, team: ProcessGroup, dropout: Dropout | None) -> LabelledBatch:
-        horizon, outcomes = self.batcher.settings.horizon, sampler.pool.outcomes
+    def _labelled_batch(
+        self, sampler: Sampler, size: int, processes: ProcessGroup, dropout: Dropout | None
+    ) -> LabelledBatch:
+        horizon, outcomes = self.batcher.settings.horizon, sampler.sample.outcomes
         rows, weights = sampler.draw(size, self.random)
-        own = team.owns(sampler.pool.timeline.entity[rows])
+        own = processes.owns(sampler.sample.timeline.entity[rows])
         rows, weights = rows[own], weights[own]
         days, failed = hazard.exposure(outcomes.days_left[rows], outcomes.fails[rows], horizon)
         return LabelledBatch(

@@ -1,0 +1,24 @@
+"""`help()` is enough to use a public function."""
+
+import inspect
+import re
+
+import pytest
+
+import kgdrive
+import kgdrive.graph
+
+FUNCTIONS = [
+    getattr(package, name)
+    for package in (kgdrive, kgdrive.graph)
+    for name in package.__all__
+    if inspect.isfunction(getattr(package, name))
+]
+
+
+@pytest.mark.parametrize("function", FUNCTIONS, ids=lambda function: function.__name__)
+def test_it_documents_each_argument_and_its_result(function):
+    text, signature = inspect.getdoc(function), inspect.signature(function)
+    arguments = text.partition("Args:")[2].partition("Returns:")[0]
+    assert re.findall(r"^    \*?(\w+):", arguments, re.MULTILINE) == list(signature.parameters)
+    assert "Returns:" in text or signature.return_annotation is None
