@@ -1,4 +1,4 @@
-"""The result of a SPARQL query."""
+"""Wraps the result that Oxigraph gives for a SPARQL query, and converts it to Python values or a W3C format."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -6,17 +6,8 @@ from datetime import date
 from functools import cached_property
 from typing import IO, TYPE_CHECKING, Any
 
-from pyoxigraph import (
-    Literal,
-    NamedNode,
-    QueryBoolean,
-    QueryResultsFormat,
-    QuerySolutions,
-    QueryTriples,
-    RdfFormat,
-    Triple,
-    serialize,
-)
+import pyoxigraph
+from pyoxigraph import Literal, NamedNode, QueryBoolean, QuerySolutions, QueryTriples, RdfFormat, Triple
 
 from kgdrive.mapping.literals import NUMERIC
 from kgdrive.mapping.rules import XSD
@@ -29,7 +20,14 @@ SHORT_PREFIXES = {name: PREFIXES[name] for name in ("kg", "rdfs", "xsd")}
 
 
 class Answer:
-    """SELECT gives rows, ASK gives `boolean`, and CONSTRUCT and DESCRIBE give rows of subject, predicate, object."""
+    """The result of a SPARQL query. It counts as true if it has rows, or if an ASK query's answer is yes.
+
+    Attributes:
+        columns: The variables of a SELECT query. For CONSTRUCT and DESCRIBE they are subject, predicate and object.
+        rows: A tuple of Python values for each row, with None where a variable is unbound.
+        boolean: The answer to an ASK query, and None for any other.
+        is_graph: Whether the rows are triples, as they are for CONSTRUCT and DESCRIBE.
+    """
 
     def __init__(self, result: QuerySolutions | QueryBoolean | QueryTriples) -> None:
         self._result = result
@@ -44,36 +42,37 @@ class Answer:
         return bool(self.rows) if self.boolean is None else self.boolean
 
     def stream(self) -> Iterator[tuple[Any, ...]]:
-        """The rows as pyoxigraph terms, computed as they are read. They can be read once."""
-        if isinstance(self._result, QueryTriples):
+        """Yields the rows as pyoxigraph terms. They are computed as they are read, and can be read only once."""
+        if not isinstance(self._result, QueryBoolean):
             yield from map(tuple, self._result)
-        elif isinstance(self._result, QuerySolutions):
-            for solution in self._result:
-                yield tuple(solution[position] for position in range(len(self.columns)))
 
     def write(self, out: IO[bytes], media_type: str) -> None:
-        """Stream it in one of the W3C's formats: an RDF syntax for a graph, else a result format."""
+        """Writes the result to `out`. `media_type` names an RDF syntax for a graph, or else a SPARQL result format."""
         if isinstance(self._result, QueryTriples):
-            serialize(self._result, out, RdfFormat.from_media_type(media_type), prefixes=SHORT_PREFIXES)
+            pyoxigraph.serialize(self._result, out, RdfFormat.from_media_type(media_type), prefixes=SHORT_PREFIXES)
         else:
-            self._result.serialize(out, QueryResultsFormat.from_media_type(media_type))
+            self._result.serialize(out, pyoxigraph.QueryResultsFormat.from_media_type(media_type))
 
     @cached_property
     def rows(self) -> list[tuple[Any, ...]]:
         """The rows as Python numbers, dates and text."""
-        return [tuple(map(python_value, row)) for row in self.stream()]
+        return [tuple(map(_python_value, row)) for row in self.stream()]
 
     def to_pandas(self) -> "pd.DataFrame":
+        """Returns the rows as a data frame."""
         import pandas as pd
 
         return pd.DataFrame(self.rows, columns=self.columns)
 
 
-def python_value(term: object) -> Any:
+def _python_value(term: object) -> Any:
+    """Converts an RDF term to a Python value. A literal that is not valid for its datatype stays text."""
     if isinstance(term, NamedNode):
         return term.value
+    if isinstance(term, Triple):
+        return f"<<( {term} )>>"
     if not isinstance(term, Literal):
-        return None if term is None else f"<<( {term} )>>" if isinstance(term, Triple) else str(term)
+        return None if term is None else str(term)
     datatype = term.datatype.value
     with suppress(ValueError):
         if datatype == XSD + "boolean":

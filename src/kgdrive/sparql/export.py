@@ -1,4 +1,7 @@
-"""The graph, or a part of it, as a file or as another library's object."""
+"""Exports the graph, or a part of it, to a file or to an rdflib or NetworkX graph.
+
+The triples come straight from the workspace's tables, so the SPARQL index is not needed.
+"""
 
 import gzip
 import re
@@ -28,7 +31,7 @@ from kgdrive.mapping.tables import TripleTable, compact
 from kgdrive.workspace.selection import Selection
 from kgdrive.workspace.vocabulary import PREFIXES
 
-MOST_IN_MEMORY = 3_000_000  # triples; rdflib and NetworkX need over a kilobyte for each
+MOST_IN_MEMORY = 3_000_000  # In triples. rdflib and NetworkX need over a kilobyte for each.
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -40,20 +43,31 @@ def export(
     until: DateLike | None = None,
     workspace: PathLike | None = None,
 ) -> int:
-    """Write .nt, .ttl, .csv or .graphml, gzipped if the name ends in .gz, and return the number of triples."""
+    """Writes the graph, or a part of it, to a file.
+
+    Args:
+        output: The file. Its name ends in .nt, .ttl, .csv or .graphml, with .gz after that to compress it.
+        drives: Serial numbers. Only these drives, their readings and what they link to are kept. By default, all.
+        since: The first day of readings to keep, as a date or as text such as "2018-01-31".
+        until: The last day of readings to keep.
+        workspace: The workspace's folder. By default, $KGDRIVE_WORKSPACE or else ./kgdrive-data.
+
+    Returns:
+        The number of triples written.
+    """
     name = Path(output).name.lower()
     if (write := _WRITERS.get(Path(name.removesuffix(".gz")).suffix)) is None:
         raise KgdriveError(f"Cannot write {output}: end its name in {' or '.join(_WRITERS)}, with or without .gz.")
-    path, counts = output_path(output, [Path(name).suffix]), []
+    path = output_path(output, [Path(name).suffix])
+    counts = []
 
-    def counted(tables: Iterable[TripleTable]) -> Iterator[TripleTable]:
-        for table in tables:
-            counts.append(table.triple_count)
-            yield table
+    def counted(table: TripleTable) -> TripleTable:
+        counts.append(table.triple_count)
+        return table
 
-    tables = _triples(Selection.of(workspace, drives, since, until))
+    tables = _selected_tables(Selection.of(workspace, drives, since, until))
     with replacing(path) as file, _gzipped(file) if name.endswith(".gz") else nullcontext(file) as stream:
-        write(counted(tables), stream)
+        write(map(counted, tables), stream)
     return sum(counts)
 
 
@@ -64,8 +78,19 @@ def to_rdflib(
     until: DateLike | None = None,
     workspace: PathLike | None = None,
 ) -> rdflib.Graph:
-    """The triples that `export` writes."""
-    tables, graph = _in_memory(_triples(Selection.of(workspace, drives, since, until))), rdflib.Graph()
+    """Loads the graph, or a part of it, into rdflib. More than 3,000,000 triples are refused.
+
+    Args:
+        drives: Serial numbers. Only these drives, their readings and what they link to are kept. By default, all.
+        since: The first day of readings to keep, as a date or as text such as "2018-01-31".
+        until: The last day of readings to keep.
+        workspace: The workspace's folder. By default, $KGDRIVE_WORKSPACE or else ./kgdrive-data.
+
+    Returns:
+        The triples that `export` would write, with the project's prefixes bound.
+    """
+    tables = _within_memory_limit(_selected_tables(Selection.of(workspace, drives, since, until)))
+    graph = rdflib.Graph()
     for prefix, namespace in PREFIXES.items():
         graph.bind(prefix, namespace)
     return graph.parse(data=b"".join(joined(lines) for table in tables for lines in quad_lines(table)), format="nt")
@@ -78,16 +103,28 @@ def to_networkx(
     until: DateLike | None = None,
     workspace: PathLike | None = None,
 ) -> nx.MultiDiGraph:
-    """An edge for each triple, with its `predicate`. Each term is a node with a `label` and a `type`."""
-    return _networkx(_triples(Selection.of(workspace, drives, since, until)))
+    """Loads the graph, or a part of it, into NetworkX. More than 3,000,000 triples are refused.
+
+    Args:
+        drives: Serial numbers. Only these drives, their readings and what they link to are kept. By default, all.
+        since: The first day of readings to keep, as a date or as text such as "2018-01-31".
+        until: The last day of readings to keep.
+        workspace: The workspace's folder. By default, $KGDRIVE_WORKSPACE or else ./kgdrive-data.
+
+    Returns:
+        A graph with a node for each term, literals included, and an edge for each triple. A node has the attributes
+        `label` and `type`, and an edge has `label` and `predicate`.
+    """
+    return _networkx(_selected_tables(Selection.of(workspace, drives, since, until)))
 
 
 def _gzipped(file: BinaryIO) -> gzip.GzipFile:
+    """Leaves the name and the time out of the header, so that the same graph always gives the same bytes."""
     return gzip.GzipFile("", "wb", compresslevel=3, fileobj=file, mtime=0)
 
 
-def _triples(selection: Selection) -> Iterator[TripleTable]:
-    """None of these formats has named graphs, so a mapping's graphs become one."""
+def _selected_tables(selection: Selection) -> Iterator[TripleTable]:
+    """Yields the selected tables. No export format has named graphs, so those of a mapping are merged into one."""
     days = sum(selection.first <= day <= selection.last for day in selection.manifest.days)
     with progress_bar("Exporting", days) as advance:
         for table in selection.tables():
@@ -95,7 +132,8 @@ def _triples(selection: Selection) -> Iterator[TripleTable]:
             advance(1)
 
 
-def _in_memory(tables: Iterable[TripleTable]) -> list[TripleTable]:
+def _within_memory_limit(tables: Iterable[TripleTable]) -> list[TripleTable]:
+    """Reads all the tables, and stops with an error as soon as they hold too many triples."""
     held, triples = [], 0
     for table in tables:
         held.append(table)
@@ -107,8 +145,8 @@ def _in_memory(tables: Iterable[TripleTable]) -> list[TripleTable]:
     return held
 
 
-def _parsed(tables: Iterable[TripleTable]) -> Iterator[Any]:
-    """Each subject's triples together."""
+def _sorted_quads(tables: Iterable[TripleTable]) -> Iterator[Any]:
+    """Yields each table's triples as pyoxigraph quads, sorted so that Turtle can group them by subject."""
     for table in tables:
         if lines := list(quad_lines(table)):
             yield from parse(bytes(joined(pa.concat_arrays(lines).sort())), RdfFormat.N_TRIPLES, lenient=True)
@@ -117,17 +155,17 @@ def _parsed(tables: Iterable[TripleTable]) -> Iterator[Any]:
 def _networkx(tables: Iterable[TripleTable]) -> nx.MultiDiGraph:
     graph = nx.MultiDiGraph()
 
-    def node(term: Any) -> str:
+    def add_node(term: Any) -> str:
         name = term.value if isinstance(term, NamedNode) else str(term)
         if name not in graph:
             label, kind = (term.value, "Literal") if isinstance(term, Literal) else (local_name(name), "Resource")
             graph.add_node(name, label=_NOT_IN_XML.sub("\ufffd", label), type=kind)
         return name
 
-    for number, (subject, predicate, end, _) in enumerate(_parsed(_in_memory(tables))):
-        start = node(subject)
+    for number, (subject, predicate, end, _) in enumerate(_sorted_quads(_within_memory_limit(tables))):
+        start = add_node(subject)
         # GraphML takes the key for the edge's id, which must be unique.
-        graph.add_edge(start, node(end), number, predicate=predicate.value, label=local_name(predicate.value))
+        graph.add_edge(start, add_node(end), number, predicate=predicate.value, label=local_name(predicate.value))
         if predicate.value == RDF_TYPE and graph.nodes[start]["type"] == "Resource":
             graph.nodes[start]["type"] = local_name(end.value)
     return graph
@@ -138,10 +176,11 @@ def _write_ntriples(tables: Iterable[TripleTable], file: Any) -> None:
 
 
 def _write_turtle(tables: Iterable[TripleTable], file: Any) -> None:
-    serialize(_parsed(tables), file, RdfFormat.TURTLE, prefixes=PREFIXES)
+    serialize(_sorted_quads(tables), file, RdfFormat.TURTLE, prefixes=PREFIXES)
 
 
 def _write_csv(tables: Iterable[TripleTable], file: Any) -> None:
+    """Writes a row for each triple. Text that a spreadsheet would run as a formula gets a quote in front."""
     file.write(b"subject,predicate,object\n")
     for table in tables:
         for kind, cells in table.objects:

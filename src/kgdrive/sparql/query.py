@@ -1,20 +1,73 @@
-"""Asking the knowledge graph. This is apart from building it, whose imports would double a small query's time."""
+"""The public `query` function, which runs SPARQL on a workspace and recovers from a damaged index.
+
+Keep the imports light: those that build the graph would double the time of a small query.
+"""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import reduce
+from itertools import islice
+from typing import Any
 
+from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike
 from kgdrive.sparql.answer import Answer
-from kgdrive.sparql.prepare import Value, prepare
-from kgdrive.sparql.retry import RetryingAnswer
+from kgdrive.sparql.index import STORE_ERRORS, distrust_index, open_index
+from kgdrive.sparql.prepare import Query, Value, prepare
 from kgdrive.workspace.folder import Workspace
 
 log = logging.getLogger(__name__)
 
 
 def query(sparql: PathLike, values: Mapping[str, Value] | None = None, *, workspace: PathLike | None = None) -> Answer:
-    """Run SPARQL, given as text, a file or the name of a shipped query. `values` binds its variables."""
+    """Runs a SPARQL query on the knowledge graph. The index is brought up to date first, if it is behind.
+
+    Args:
+        sparql: The query's text, a file that holds it, or the name of a shipped query such as "failure-rate".
+        values: Values for the query's variables, by name without the `?`. They are bound, not pasted into the text.
+        workspace: The workspace's folder. By default, $KGDRIVE_WORKSPACE or else ./kgdrive-data.
+
+    Returns:
+        The result. Read it through `rows` or `to_pandas()`, or through `boolean` for an ASK query.
+    """
     prepared, folder = prepare(sparql, values or {}), Workspace(workspace)
     if folder.manifest().simulated:
         log.info("This workspace holds simulated drives.")
     return RetryingAnswer(prepared, folder)
+
+
+class RetryingAnswer(Answer):
+    """An `Answer` that has the index checked and runs the query again, if the store fails while the query runs."""
+
+    def __init__(self, query: Query, workspace: Workspace) -> None:
+        self._query, self._workspace = query, workspace
+        store = open_index(workspace)
+        try:
+            answer = query.run(store)
+        except STORE_ERRORS:
+            answer = self._run_again()
+        super().__init__(answer._result)
+
+    def stream(self) -> Iterator[tuple[Any, ...]]:
+        count = digest = 0
+        try:
+            for row in super().stream():
+                count += 1
+                digest = _add_to_digest(digest, row)
+                yield row
+        except STORE_ERRORS:
+            # The second run can take over only if it starts with the rows that the caller already has.
+            rows = self._run_again().stream()
+            if reduce(_add_to_digest, islice(rows, count), 0) != digest:
+                raise KgdriveError(
+                    "The SPARQL index failed in the middle of this answer, and has been renewed. Run the query again."
+                ) from None
+            yield from rows
+
+    def _run_again(self) -> Answer:
+        distrust_index(self._workspace)
+        return self._query.run(open_index(self._workspace))
+
+
+def _add_to_digest(digest: int, row: tuple[Any, ...]) -> int:
+    return hash((digest, row))

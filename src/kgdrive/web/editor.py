@@ -1,4 +1,4 @@
-"""The SPARQL editor."""
+"""Serves `/query`, the page on which a user edits a SPARQL query, runs it and sees the first rows of its result."""
 
 import json
 import time
@@ -30,7 +30,7 @@ LIMIT 20
 
 @router.api_route("/query", methods=["GET", "POST"])
 async def editor(request: Request) -> Response:
-    """`?name=` fills the editor with a named query, and `?query=` runs one."""
+    """Shows the editor. `?name=` fills the editor with a named query, and `?query=` runs one."""
     workspace, fields = live_of(request).workspace, await read_fields(request)
     if not is_workspace(workspace.root) or not (manifest := workspace.manifest()).days:
         return render(request, "empty.html")
@@ -41,16 +41,16 @@ async def editor(request: Request) -> Response:
     if "query" in fields or (values and all(values.values())):
         try:
             result = await _run(request, text, values)
-        except (HTTPException, KgdriveError) as error:
-            problem = error.detail if isinstance(error, HTTPException) else str(error)
+        except HTTPException as error:
+            problem = error.detail
+        except KgdriveError as error:
+            problem = str(error)
     return render(
         request,
         "query.html",
         text=text,
         values=values,
-        examples={
-            name: example.partition("\n")[0].lstrip("# ").partition(" (")[0] for name, example in examples.items()
-        },
+        examples={name: _title(example) for name, example in examples.items()},
         chosen=next((name for name, example in examples.items() if example.split() == text.split()), None),
         result=result,
         problem=problem,
@@ -60,7 +60,13 @@ async def editor(request: Request) -> Response:
     )
 
 
+def _title(query: str) -> str:
+    """Returns a named query's opening comment, without any remark in brackets."""
+    return query.partition("\n")[0].lstrip("# ").partition(" (")[0]
+
+
 async def _run(request: Request, text: str, values: dict[str, str]) -> dict[str, Any]:
+    """Runs a query, and returns the worker's preview of the result, with a table of it and the time taken."""
     if missing := [name.removeprefix("set.") for name, value in values.items() if not value]:
         raise KgdriveError(f"This query needs a value for {missing[0]}. Fill it in, and run it again.")
     started = time.monotonic()

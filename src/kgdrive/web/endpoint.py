@@ -1,4 +1,7 @@
-"""`/sparql`: the query operation of the SPARQL 1.1 Protocol."""
+"""Serves `/sparql`, the query operation of the SPARQL 1.1 Protocol.
+
+It reads the query from the request, has `pool` run it, and streams the result back.
+"""
 
 from collections.abc import Iterator
 from typing import IO
@@ -10,7 +13,7 @@ from starlette.datastructures import ImmutableMultiDict
 
 from kgdrive._common.errors import suggest
 from kgdrive.web.formats import GRAPH_TYPES, RESULT_TYPES
-from kgdrive.web.worker import Question
+from kgdrive.web.worker import QueryRequest
 
 router = APIRouter()
 
@@ -23,10 +26,12 @@ _READ_ONLY = "This endpoint only reads. Change the graph with `kgdrive build-kg`
 
 @router.api_route("/sparql", methods=["GET", "POST"])
 async def sparql(request: Request) -> Response:
+    """Answers a query. `download=SUFFIX` asks for a file in that format. A browser with no query gets the editor."""
     fields = await read_fields(request)
-    if not fields and "text/html" in request.headers.get("accept", ""):
+    accept = request.headers.get("accept", "")
+    if not fields and "text/html" in accept:
         return RedirectResponse("/query")
-    accept, headers = request.headers.get("accept", ""), {"Vary": "Accept"}
+    headers = {"Vary": "Accept"}
     if suffix := fields.get("download"):
         if not (accept := ",".join(media_type for media_type, end in _SUFFIXES.items() if end == suffix)):
             raise HTTPException(400, f"download={suffix} is unknown. {suggest(suffix, set(_SUFFIXES.values()))}")
@@ -36,22 +41,23 @@ async def sparql(request: Request) -> Response:
 
 
 async def ask(request: Request, fields: Fields, accept: str) -> tuple[IO[bytes], str]:
+    """Runs the query in a request's fields, and returns the result as a temporary file, with its media type."""
     if "update" in fields:
         raise HTTPException(400, _READ_ONLY)
     if len(fields.getlist("query")) != 1:
         raise HTTPException(400, "Give exactly one query, as the parameter `query`.")
-    question = Question(
+    query = QueryRequest(
         text=fields["query"],
         accept=accept,
         values={name.removeprefix("set."): value for name, value in fields.items() if name.startswith("set.")},
         default_graphs=[iri for iri in fields.getlist("default-graph-uri") if iri],
         named_graphs=[iri for iri in fields.getlist("named-graph-uri") if iri],
     )
-    return await request.app.state.pool.ask(question, request.is_disconnected)
+    return await request.app.state.pool.ask(query, request.is_disconnected)
 
 
 async def read_fields(request: Request) -> Fields:
-    """The parameters in the address, and those in the body of a POST."""
+    """Returns the parameters in the URL, together with those in the body of a POST."""
     kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     try:
         pairs = parse_qsl(request.url.query, keep_blank_values=True, errors="strict")
@@ -69,6 +75,7 @@ async def read_fields(request: Request) -> Fields:
 
 
 async def _body(request: Request) -> str:
+    """Reads the body as text, and stops as soon as it is too large."""
     body = bytearray()
     async for chunk in request.stream():
         body += chunk
@@ -78,6 +85,7 @@ async def _body(request: Request) -> str:
 
 
 def _chunks(result: IO[bytes]) -> Iterator[bytes]:
+    """Yields the file's content, and then closes it, which deletes it."""
     with result:
         while chunk := result.read(1 << 18):
             yield chunk

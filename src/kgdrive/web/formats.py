@@ -1,12 +1,12 @@
-"""The formats of SPARQL results, and the choice among them."""
+"""Lists the formats in which `/sparql` can send a result, and picks one by the request's Accept header."""
 
 import re
 from collections.abc import Iterable
 
 CSV = "text/csv"
-PREVIEW = "preview"  # the first rows as text, for the editor
+PREVIEW = "preview"  # Not a media type: the editor asks with it for the first rows as text.
 
-# Media types with their file suffixes. The first of each is the default.
+# Media types and their file suffixes, for SELECT and ASK results and for graphs. The first of each is the default.
 RESULT_TYPES = {
     "application/sparql-results+json": "json",
     "application/sparql-results+xml": "xml",
@@ -24,7 +24,10 @@ GRAPH_TYPES = {
 
 
 def negotiate(accept: str, offered: Iterable[str]) -> str | None:
-    """The type that an Accept header likes best. As in RFC 9110, a type's weight comes from its closest match."""
+    """Returns the offered media type that an Accept header prefers, or None if it accepts none of them.
+
+    As in RFC 9110, a type's weight comes from the most specific entry that matches it.
+    """
     weights = {}
     for entry in (accept.lower().strip() or "*/*").split(","):
         weight = re.search(r";\s*q=(\d(\.\d*)?|\.\d+)", entry)

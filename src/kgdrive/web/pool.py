@@ -1,4 +1,7 @@
-"""Hands queries to worker processes, and kills the one that passes a limit."""
+"""Runs the server's SPARQL queries in worker processes, and kills a worker whose query exceeds a limit.
+
+Oxigraph cannot cancel a query, so killing its process is the only way to stop one. `worker` is the other end.
+"""
 
 import asyncio
 import os
@@ -15,33 +18,41 @@ from typing import IO
 import psutil
 from fastapi import HTTPException
 
-from kgdrive.web.worker import Job, Question, Reply
+from kgdrive.web.worker import QueryJob, QueryRequest, WorkerReply
 from kgdrive.workspace.folder import Workspace
 
 WORKERS = 4
 _POLL_SECONDS = 0.05
 _LONGEST_REPLY = 1 << 24
+_ADVICE = "Narrow it, or start the server with a higher"
 
 
 @dataclass(frozen=True)
 class QueryLimits:
+    """What one query may use. `megabytes` counts the worker's memory and the size of the result together."""
+
     seconds: float = 30
-    megabytes: int = 2000  # the worker's memory and the result's size together
+    megabytes: int = 2000
 
 
 class QueryPool:
+    """Runs up to `WORKERS` queries at once. Workers are started on demand and reused."""
+
     def __init__(self, workspace: Workspace, limits: QueryLimits) -> None:
         self.limits = limits
         self._workspace = workspace
         self._slots = asyncio.Semaphore(WORKERS)
-        self._workers: list[Process] = []
+        self._workers: set[Process] = set()
         self._idle: list[Process] = []
         self._is_closed = False
         self._indexing: asyncio.Task[None] | None = None
-        self._indexed = ""
+        self._indexed_version = ""
 
-    async def ask(self, question: Question, is_abandoned: Callable[[], Awaitable[bool]]) -> tuple[IO[bytes], str]:
-        """(the result in a file that goes when it is closed, its media type)."""
+    async def ask(self, query: QueryRequest, is_abandoned: Callable[[], Awaitable[bool]]) -> tuple[IO[bytes], str]:
+        """Runs a query, and returns the result as a temporary file, with its media type. Closing the file deletes it.
+
+        The query is stopped if `is_abandoned` says that the client has gone. Any failure raises `HTTPException`.
+        """
         await self._wait_for_index()
         try:
             await asyncio.wait_for(self._slots.acquire(), self.limits.seconds)
@@ -49,9 +60,7 @@ class QueryPool:
             raise _try_later(f"{WORKERS} other queries are running.") from None
         result = NamedTemporaryFile(prefix="kgdrive-")  # noqa: SIM115
         try:
-            worker = await self._take()
-            job = Job(question=question, output=Path(result.name), seconds=self.limits.seconds)
-            return result, await self._run(worker, job, self._watch(worker, result, is_abandoned))
+            return result, await self._run(query, result, is_abandoned)
         except BaseException:
             result.close()
             raise
@@ -59,94 +68,87 @@ class QueryPool:
             self._slots.release()
 
     async def close(self) -> None:
-        """Stop all queries, and take no more."""
+        """Stops all queries, and accepts no more."""
         self._is_closed = True
         await asyncio.gather(*map(_kill, self._workers), *filter(None, [self._indexing]), return_exceptions=True)
 
     async def _wait_for_index(self) -> None:
-        """Loading the index is no query's fault, so it has no limits, and goes on when the client gives up."""
-        while (version := str(self._workspace.manifest().triple_files())) != self._indexed:
+        """Waits until the index is up to date. That work has no limits, and goes on even if the client gives up."""
+        while (version := str(self._workspace.manifest().triple_files())) != self._indexed_version:
             if self._indexing is None or self._indexing.done():
-                self._indexing = asyncio.create_task(self._index(version))
+                self._indexing = asyncio.create_task(self._update_index(version))
             done, _ = await asyncio.wait([self._indexing], timeout=max(self.limits.seconds, QueryLimits.seconds))
             if not done:
                 raise _try_later("The SPARQL index is being loaded, which takes minutes for a large fleet.")
             done.pop().result()
 
-    async def _index(self, version: str) -> None:
-        self._keep(await self._take())
-        self._indexed = version
+    async def _update_index(self, version: str) -> None:
+        self._release(await self._ready_worker())  # A worker updates the index when it opens it.
+        self._indexed_version = version
 
-    async def _take(self) -> Process:
-        """A worker with the index open, so that its start does not count against the query."""
+    async def _ready_worker(self) -> Process:
+        """Returns a worker that has the index open, so that opening it does not count against the query's time."""
         self._idle = [worker for worker in self._idle if worker.returncode is None]
         worker = self._idle.pop() if self._idle else await _start(self._workspace)
-        self._workers = [
-            worker,
-            *(other for other in self._workers if other is not worker and other.returncode is None),
-        ]
+        self._workers = {worker} | {other for other in self._workers if other.returncode is None}
         try:
             if self._is_closed:
                 raise _try_later("The server is stopping.")
-            _check(await _exchange(worker, ""))
+            await _send(worker, "")
         except BaseException:
             await _kill(worker)
             raise
         return worker
 
-    async def _run(self, worker: Process, job: Job, watch: Awaitable[Reply]) -> str:
-        work, guard = asyncio.ensure_future(_exchange(worker, job.model_dump_json())), asyncio.ensure_future(watch)
+    async def _run(self, query: QueryRequest, result: IO[bytes], is_abandoned: Callable[[], Awaitable[bool]]) -> str:
+        """Has a worker write the result, and checks the limits while it does. Returns the result's media type."""
+        seconds, megabytes = self.limits.seconds, self.limits.megabytes
+        worker = await self._ready_worker()
+        job = QueryJob(query=query, output=Path(result.name), seconds=seconds)
+        reply = asyncio.create_task(_send(worker, job.model_dump_json()))
+        deadline = time.monotonic() + seconds
         try:
-            await asyncio.wait([work, guard], return_when=asyncio.FIRST_COMPLETED)
-            return _check(work.result() if work.done() else guard.result())
+            while not reply.done():
+                if time.monotonic() >= deadline:
+                    raise HTTPException(500, f"The query was stopped after {seconds:g} s. {_ADVICE} --query-timeout.")
+                if _megabytes(worker) + os.fstat(result.fileno()).st_size / 1e6 > megabytes:
+                    raise HTTPException(500, f"The query was stopped at {megabytes:,} MB. {_ADVICE} --query-memory.")
+                if await is_abandoned():
+                    raise HTTPException(500, "The query was stopped, as nobody waits for it.")
+                await asyncio.wait([reply], timeout=_POLL_SECONDS)
+            return reply.result()
         finally:
-            guard.cancel()
-            if work.cancel():
+            if reply.cancel():  # This is true only while the query is still running.
                 await _kill(worker)
             else:
-                self._keep(worker)
+                self._release(worker)
 
-    async def _watch(self, worker: Process, result: IO[bytes], is_abandoned: Callable[[], Awaitable[bool]]) -> Reply:
-        """Returns when the query has to be stopped."""
-        deadline, cure = time.monotonic() + self.limits.seconds, "Narrow it, or start the server with a higher"
-        while time.monotonic() < deadline:
-            if _megabytes(worker) + os.fstat(result.fileno()).st_size / 1e6 > self.limits.megabytes:
-                text = f"The query was stopped at {self.limits.megabytes:,} MB. {cure} --query-memory."
-                return Reply(status=500, text=text)
-            if await is_abandoned():
-                return Reply(status=500, text="The query was stopped, as nobody waits for it.")
-            await asyncio.sleep(_POLL_SECONDS)
-        return Reply(status=500, text=f"The query was stopped after {self.limits.seconds:g} s. {cure} --query-timeout.")
-
-    def _keep(self, worker: Process) -> None:
-        """One that has grown would start the next query near the limit. It ends when its input does."""
+    def _release(self, worker: Process) -> None:
+        """Keeps a worker for reuse, unless it has grown so much that the next query would start near the limit."""
         assert worker.stdin
         if 0 < _megabytes(worker) < self.limits.megabytes / 2 and len(self._idle) < WORKERS:
             self._idle.append(worker)
         else:
-            worker.stdin.close()
+            worker.stdin.close()  # A worker exits at the end of its input.
 
 
 async def _start(workspace: Workspace) -> Process:
-    """In a session of its own, so that Ctrl+C reaches only the server."""
+    """Starts a worker in a session of its own, so that Ctrl+C reaches only the server."""
     command = (sys.executable, "-P", "-m", "kgdrive.web.worker", str(workspace.root))
     return await asyncio.create_subprocess_exec(
         *command, stdin=PIPE, stdout=PIPE, limit=_LONGEST_REPLY, start_new_session=True
     )
 
 
-async def _exchange(worker: Process, request: str) -> Reply:
+async def _send(worker: Process, request: str) -> str:
+    """Sends a worker one line, and returns the text of its reply. A reply that reports a failure is raised."""
     assert worker.stdin and worker.stdout
     worker.stdin.write(f"{request}\n".encode())
-    if line := await worker.stdout.readline():
-        return Reply.model_validate_json(line)
-    await worker.wait()
-    return Reply(
-        status=500, text="The query's process ended. The query may be nested too deeply, or the server stopping."
-    )
-
-
-def _check(reply: Reply) -> str:
+    if not (line := await worker.stdout.readline()):
+        await worker.wait()
+        causes = "The query may be nested too deeply, or the server stopping."
+        raise HTTPException(500, f"The query's process ended. {causes}")
+    reply = WorkerReply.model_validate_json(line)
     if reply.status != 200:
         raise HTTPException(reply.status, reply.text)
     return reply.text
@@ -157,6 +159,7 @@ def _try_later(cause: str) -> HTTPException:
 
 
 def _megabytes(worker: Process) -> float:
+    """Returns the memory that a worker uses, or 0 if it has ended."""
     with suppress(psutil.NoSuchProcess):
         return psutil.Process(worker.pid).memory_info().rss / 1e6
     return 0

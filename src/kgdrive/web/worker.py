@@ -1,14 +1,13 @@
-"""The process that runs queries. Oxigraph cannot cancel one, but a process can be killed.
+"""The program that `pool` starts to run the server's SPARQL queries, in a process that can be killed.
 
-It answers each line of stdin with a line of `Reply`. An empty line has it open the index, caught up if need be. A `Job`
-after that has it run a query, and write the result to the job's file.
+It answers each line on stdin with one line of JSON, a `WorkerReply`. An empty line makes it open the index, and update
+that if need be. A `QueryJob` after an empty line makes it run the query and write the result to the job's file.
 """
 
 import faulthandler
 import io
 import json
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -20,7 +19,7 @@ from pyoxigraph import DefaultGraph, NamedNode, Store
 from kgdrive._common.errors import KgdriveError
 from kgdrive.report.answers import table_cell, write_answer
 from kgdrive.sparql.answer import Answer
-from kgdrive.sparql.index import distrust_index, open_index
+from kgdrive.sparql.index import STORE_ERRORS, distrust_index, open_index
 from kgdrive.sparql.prepare import prepare_text
 from kgdrive.web.formats import CSV, GRAPH_TYPES, PREVIEW, RESULT_TYPES, negotiate
 from kgdrive.workspace.folder import Workspace
@@ -30,7 +29,9 @@ _PREVIEW_CHARACTERS = 2000
 _GRACE_SECONDS = 10
 
 
-class Question(BaseModel):
+class QueryRequest(BaseModel):
+    """A query as the client sent it. `accept` is the Accept header, or `PREVIEW` for the editor."""
+
     text: str
     accept: str
     values: dict[str, str] = {}
@@ -38,73 +39,81 @@ class Question(BaseModel):
     named_graphs: list[str] = []
 
 
-class Job(BaseModel):
-    question: Question
+class QueryJob(BaseModel):
+    """A query, with the file for its result and its time limit."""
+
+    query: QueryRequest
     output: Path
     seconds: float
 
 
-class Reply(BaseModel):
+class WorkerReply(BaseModel):
+    """An HTTP status. `text` is the result's media type if the status is 200, and otherwise says what went wrong."""
+
     status: int = 200
-    text: str = ""  # the result's media type, or what went wrong
+    text: str = ""
 
 
-def _work(workspace: Workspace) -> Iterator[Reply]:
+def _serve_requests(workspace: Workspace) -> None:
     store = None
     for line in sys.stdin.buffer:
         if store is not None and line.strip():
-            yield _run(workspace, store, Job.model_validate_json(line))
+            reply = _run(workspace, store, QueryJob.model_validate_json(line))
             store = None
-            continue
-        try:
-            store, reply = open_index(workspace), Reply()
-        except (KgdriveError, OSError) as error:
-            reply = Reply(status=503, text=f"The SPARQL index cannot be opened: {error}")
-        yield reply
+        else:
+            try:
+                store = open_index(workspace)
+                reply = WorkerReply()
+            except (KgdriveError, OSError) as error:
+                reply = WorkerReply(status=503, text=f"The SPARQL index cannot be opened: {error}")
+        sys.stdout.buffer.write(reply.model_dump_json().encode() + b"\n")
+        sys.stdout.flush()
 
 
-def _run(workspace: Workspace, store: Store, job: Job) -> Reply:
-    # Should the server be killed, nobody else would stop the query.
+def _run(workspace: Workspace, store: Store, job: QueryJob) -> WorkerReply:
+    # If the server is killed, nothing else would stop the query. This timer then ends the process.
     faulthandler.dump_traceback_later(job.seconds + _GRACE_SECONDS, exit=True)
     try:
         with job.output.open("wb") as out:
-            return _answer(store, job.question, out)
+            return _write_result(store, job.query, out)
     except (KgdriveError, ValueError, TypeError) as error:
-        return Reply(status=400, text=str(error))
-    except (OSError, RuntimeError) as error:
+        return WorkerReply(status=400, text=str(error))
+    except STORE_ERRORS as error:
         distrust_index(workspace)
-        return Reply(status=500, text=f"The query failed: {error}. The index is checked before the next one.")
+        return WorkerReply(status=500, text=f"The query failed: {error}. The index is checked before the next one.")
     finally:
         faulthandler.cancel_dump_traceback_later()
 
 
-def _answer(store: Store, question: Question, out: BinaryIO) -> Reply:
-    graphs = {"default_graph": question.default_graphs, "named_graphs": question.named_graphs}
-    dataset = {part: [_graph(iri) for iri in iris] for part, iris in graphs.items() if any(graphs.values())}
-    answer = prepare_text(question.text, question.values).run(store, **dataset)
+def _write_result(store: Store, query: QueryRequest, out: BinaryIO) -> WorkerReply:
+    """Runs a query, and writes its result in the format that the client prefers."""
+    graphs = {"default_graph": query.default_graphs, "named_graphs": query.named_graphs}
+    # In the SPARQL protocol, a request that gives either list replaces both.
+    dataset = {part: [_graph(iri) for iri in iris] for part, iris in graphs.items()} if any(graphs.values()) else {}
+    answer = prepare_text(query.text, query.values).run(store, **dataset)
     offered = GRAPH_TYPES if answer.is_graph else RESULT_TYPES
-    media_type = PREVIEW if question.accept == PREVIEW else negotiate(question.accept, offered)
+    media_type = PREVIEW if query.accept == PREVIEW else negotiate(query.accept, offered)
     if media_type is None:
-        return Reply(status=406, text=f"This kind of query gives one of: {', '.join(offered)}.")
+        return WorkerReply(status=406, text=f"This kind of query gives one of: {', '.join(offered)}.")
     if media_type == PREVIEW:
         out.write(json.dumps(_preview(answer)).encode())
-    elif media_type == CSV:  # as `kgdrive query` writes it, safe for spreadsheets
+    elif media_type == CSV:  # Oxigraph's own CSV would let a spreadsheet run a value as a formula.
         with io.TextIOWrapper(out, "utf-8", newline="\r\n") as text:
             write_answer(answer, "csv", text)
     else:
         answer.write(out, media_type)
-    return Reply(text=media_type)
+    return WorkerReply(text=media_type)
 
 
 def _graph(iri: str) -> NamedNode | DefaultGraph:
-    """rdflib's Dataset has a name of its own for the default graph."""
+    """Returns the graph that an IRI names. rdflib's Dataset sends an IRI of its own for the default graph."""
     return DefaultGraph() if iri == "urn:x-rdflib:default" else NamedNode(iri)
 
 
 def _preview(answer: Answer) -> dict[str, object]:
-    rows = [
-        [table_cell(term)[:_PREVIEW_CHARACTERS] for term in row] for row in islice(answer.stream(), PREVIEW_ROWS + 1)
-    ]
+    """Returns the first rows as text, for the editor. One more row is read, to tell whether the result goes on."""
+    first_rows = islice(answer.stream(), PREVIEW_ROWS + 1)
+    rows = [[table_cell(term)[:_PREVIEW_CHARACTERS] for term in row] for row in first_rows]
     return {
         "boolean": answer.boolean,
         "is_graph": answer.is_graph,
@@ -116,6 +125,4 @@ def _preview(answer: Answer) -> dict[str, object]:
 
 if __name__ == "__main__":
     with suppress(BrokenPipeError):
-        for reply in _work(Workspace(sys.argv[1])):
-            sys.stdout.buffer.write(reply.model_dump_json().encode() + b"\n")
-            sys.stdout.flush()
+        _serve_requests(Workspace(sys.argv[1]))
