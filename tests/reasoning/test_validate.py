@@ -10,7 +10,6 @@ import kgdrive
 from kgdrive import KgdriveError, validate
 from kgdrive.cli.commands import app
 from kgdrive.reasoning.shapes import Shapes
-from kgdrive.reasoning.triples import n_triples
 
 HEADER = "date,serial_number,model,failure,smart_5_raw,smart_9_raw,smart_194_raw,offset"
 PREFIXES = "@prefix kg: <https://w3id.org/kgdrive#> . @prefix sh: <http://www.w3.org/ns/shacl#> .\n"
@@ -87,8 +86,8 @@ def test_screening_hides_no_problem(faulty, constraint, monkeypatch):
 
 
 def test_pyshacl_sees_no_sound_reading_under_the_shipped_shapes(faulty, monkeypatch):
-    judge, seen = Shapes._judge, []
-    monkeypatch.setattr(Shapes, "_judge", lambda self, triples: seen.append(n_triples(triples)) or judge(self, triples))
+    run, seen = Shapes._run_pyshacl, []
+    monkeypatch.setattr(Shapes, "_run_pyshacl", lambda self, data: seen.append(data.to_ntriples()) or run(self, data))
     validate(since="2018-01-03")
     assert b"reading/Old" in seen[0] and b"reading/Fine" not in seen[0]
 

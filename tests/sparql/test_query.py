@@ -27,6 +27,10 @@ def test_the_four_forms():
     assert len(query('DESCRIBE ?d { ?d kg:serialNumber "A" }').rows) == 4
 
 
+def test_a_row_has_none_for_each_unbound_variable():
+    assert query("SELECT ?a ?n ?z { ?r kg:smart5 ?n FILTER (?n = 24) }").rows == [(None, 24, None)]
+
+
 def test_failure_rate():
     assert query("failure-rate").rows == [("M2", 2, 4, 1, 9125), ("M1", 2, 6, 0, 0)]
 

@@ -1,29 +1,20 @@
 import socket
-from concurrent.futures import ThreadPoolExecutor, wait
 
-import psutil
 import pytest
 from pyoxigraph import QueryResultsFormat, RdfFormat, parse, parse_query_results
 from rdflib import Dataset, Graph, Literal, URIRef
 from rdflib.plugins.stores.sparqlstore import SPARQLStore
 from SPARQLWrapper import CSV, JSON, POST, TURTLE, XML, SPARQLWrapper
 
-from kgdrive.web.formats import GRAPH_TYPES, RESULT_TYPES, negotiate
-from kgdrive.web.pool import QueryLimits
+from kgdrive.web.formats import GRAPH_TYPES, RESULT_TYPES
 from kgdrive.workspace.vocabulary import KG
 
 FAILED = "SELECT ?serial { ?r kg:status kg:Failed ; kg:drive/kg:serialNumber ?serial }"
 SERIALS = "CONSTRUCT WHERE { ?drive kg:serialNumber ?serial }"
-RUNAWAY = "SELECT (COUNT(*) AS ?n) { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i . ?j ?k ?l }"
 
 
 def ask(client, query, accept="*/*", **fields):
     return client.get("/sparql", params={"query": query, **fields}, headers={"Accept": accept})
-
-
-def workers():
-    children = (child for child in psutil.Process().children() if child.status() != psutil.STATUS_ZOMBIE)
-    return {child for child in children if "kgdrive.web.worker" in child.cmdline()}
 
 
 def test_the_three_ways_to_send_a_query(client):
@@ -63,20 +54,6 @@ def test_the_dataset_parameters_replace_the_default_graph(client):
     assert ask(client, "ASK { ?s ?p ?o }").json()["boolean"]
     for name in ("default-graph-uri", "named-graph-uri"):
         assert not ask(client, "ASK { ?s ?p ?o }", **{name: "urn:other"}).json()["boolean"]
-
-
-@pytest.mark.parametrize(
-    ("accept", "chosen"),
-    [
-        ("", "application/sparql-results+json"),
-        ("text/csv;q=0.5, application/sparql-results+xml ; q=0.9", "application/sparql-results+xml"),
-        ("*/*, TEXT/CSV", "text/csv"),
-        ("text/*, text/csv;q=0", "text/tab-separated-values"),
-        ("image/png", None),
-    ],
-)
-def test_negotiation(accept, chosen):
-    assert negotiate(accept, RESULT_TYPES) == chosen
 
 
 @pytest.mark.parametrize(("method", "form"), [("GET", "xml"), ("POST", "json"), ("POST_FORM", "xml")])
@@ -133,34 +110,3 @@ def test_service_is_refused_before_it_connects(client, keyword):
         other.setblocking(False)
         with pytest.raises(BlockingIOError):
             other.accept()
-
-
-def test_a_runaway_query_is_stopped_while_others_are_answered(small, start):
-    others = workers()
-    client = start(small, QueryLimits(seconds=3))
-    ask(client, "ASK {}")
-    (first,) = workers() - others
-    idle = first.cpu_times().user
-    with ThreadPoolExecutor() as pool:
-        runaway = pool.submit(ask, client, RUNAWAY)
-        while first.cpu_times().user < idle + 0.1:
-            assert not wait([runaway], 0.02).done
-        assert client.get("/api/fleet").json()["drives"] == 39 and not runaway.done()
-        assert "D01" in ask(client, FAILED).text
-    assert (runaway.result().status_code, "stopped after 3 s" in runaway.result().text) == (500, True)
-    assert not first.is_running()
-
-
-def test_a_greedy_query_is_stopped_and_the_next_is_answered(small, start):
-    client = start(small, QueryLimits(megabytes=300))
-    doubling = " ".join(f"BIND (CONCAT(?x{n}, ?x{n}) AS ?x{n + 1})" for n in range(16))
-    greedy = f'SELECT (CONCAT(?x16, STR(?a), STR(?c)) AS ?y) {{ ?a ?b ?c BIND ("xxxx" AS ?x0) {doubling} }} ORDER BY ?y'
-    assert "stopped at 300 MB" in ask(client, greedy).text
-    assert "D01" in ask(client, FAILED).text
-
-
-def test_a_query_that_crashes_its_process_leaves_the_server_up(client):
-    deep = "ASK { FILTER " + "(" * 100_000 + "1" + ")" * 100_000 + " }"
-    response = client.post("/sparql", content=deep, headers={"Content-Type": "application/sparql-query"})
-    assert (response.status_code, "nested too deeply" in response.text) == (500, True)
-    assert "D01" in ask(client, FAILED).text

@@ -1,4 +1,7 @@
-"""Adding, listing and dropping expert rules."""
+"""The public `infer` function, which adds, lists and drops a workspace's expert rules.
+
+It changes the list of rules in the manifest, and has `update` bring their conclusions up to date in the same commit.
+"""
 
 import logging
 import os
@@ -20,11 +23,20 @@ from kgdrive.workspace.parts import read_table
 
 log = logging.getLogger(__name__)
 
-_ONLY_WHEN_NAMED = "entailment"
+_ONLY_WHEN_NAMED = "entailment"  # This shipped rule adds half or more to the graph's size.
 
 
 @dataclass(frozen=True)
 class RuleSummary:
+    """One of a workspace's rules.
+
+    Attributes:
+        name: The name of the rule's file, without its suffix.
+        description: The rule's opening comment, or its name if it has none.
+        feeds_models: Whether models may read its conclusions.
+        triples: How many triples it has concluded.
+    """
+
     name: str
     description: str
     feeds_models: bool
@@ -38,9 +50,18 @@ def infer(
     list_only: bool = False,
     workspace: PathLike | None = None,
 ) -> list[RuleSummary]:
-    """Add rules to the workspace and run them: files, folders of them, or shipped names. With none, the shipped ones.
+    """Adds expert rules to the workspace and runs them, or drops or lists them.
 
-    `drop` takes the named rules out again, or all. Returns the rules that the workspace then has.
+    Args:
+        *rules: Files of SPARQL CONSTRUCT queries, folders of such files, or names of shipped rules. A rule replaces
+            one of the same name. With none, all shipped rules but "entailment" are added.
+        drop: Remove the named rules and their conclusions instead, or all rules if none is named.
+        drop_risks: Remove the risks that `predict` has stored. Rules are then added only if they are named.
+        list_only: Change nothing.
+        workspace: The workspace's folder. By default, $KGDRIVE_WORKSPACE or else ./kgdrive-data.
+
+    Returns:
+        A summary of each rule that the workspace has afterwards.
     """
     folder = Workspace(workspace)
     manifest = folder.manifest()
@@ -54,10 +75,10 @@ def infer(
     with folder.writing() as before:
         manifest = before.model_copy(deep=True)
         derived = manifest.derived
-        leaving = _names_to_drop(rules, manifest) if drop else {rule.name for rule in added}
-        staying = Program.of([rule for rule in derived.rules if rule.name not in leaving]).rules
-        program = Program([*staying, *added])
-        derived.rules = [program.stored(rule) for rule in program.rules]
+        removed = _names_to_drop(rules, manifest) if drop else {rule.name for rule in added}
+        kept = Program.of([rule for rule in derived.rules if rule.name not in removed]).rules
+        program = Program([*kept, *added])
+        derived.rules = program.stored_rules()
         if drop_risks:
             log.info("Dropping %d day(s) of stored risks.", len(derived.risks))
             derived.risks = {}
@@ -69,12 +90,13 @@ def infer(
     named = {rule.name for rule in added if rules}
     for summary in summaries:
         if summary.name in named and not summary.triples:
-            hint = " It sees no later days unless it has the line `# Feeds models: no`." * summary.feeds_models
+            hint = " It sees no later days unless it has the line `# Feeds models: no`." if summary.feeds_models else ""
             log.warning("The rule %s matched nothing. Check the names in it.%s", summary.name, hint)
     return summaries
 
 
 def _load(sources: Sequence[PathLike]) -> list[Rule]:
+    """Reads and parses the rules in some files, folders or shipped names. With no source, the default rules."""
     shipped = shipped_rules()
     paths: list[Path] = []
     for source in sources or [name for name in shipped if name != _ONLY_WHEN_NAMED]:
@@ -95,13 +117,14 @@ def _load(sources: Sequence[PathLike]) -> list[Rule]:
 def _names_to_drop(rules: Sequence[PathLike], manifest: Manifest) -> set[str]:
     present = {rule.name for rule in manifest.derived.rules}
     names = {str(rule) if str(rule) in present else Path(rule).stem for rule in rules}
-    for name in sorted(names - present):
-        cure = suggest(name, present) if present else "It has none."
-        raise KgdriveError(f"The workspace has no rule named {name!r}. {cure}")
+    if unknown := sorted(names - present):
+        hint = suggest(unknown[0], present) if present else "It has none."
+        raise KgdriveError(f"The workspace has no rule named {unknown[0]!r}. {hint}")
     return names or present
 
 
 def _advise(rule: Rule, sight: Sight) -> None:
+    """Tells the author if a rule will not feed the models although its header does not say so, or will be slow."""
     if rule.feeds is None and sight != Sight.INPUTS:
         log.warning(
             "The rule %s reads what models may not see, such as kg:status, so it does not feed them.", rule.name
@@ -111,12 +134,12 @@ def _advise(rule: Rule, sight: Sight) -> None:
 
 
 def _summaries(workspace: Workspace, manifest: Manifest) -> list[RuleSummary]:
+    """Summarises each rule. Its conclusions are counted in the named graph that each rule has."""
     derived = manifest.derived
     counts: Counter[str] = Counter()
     for part in (*derived.days.values(), derived.lasting, derived.hindsight):
         if (table := read_table(workspace, part)).graphs is not None:
             for _, cells in table.objects:
-                counts.update(
-                    dict(row.values() for row in pc.value_counts(table.graphs.filter(cells.is_valid())).to_pylist())
-                )
+                graphs = pc.value_counts(table.graphs.filter(cells.is_valid())).to_pylist()
+                counts.update({graph["values"]: graph["counts"] for graph in graphs})
     return [RuleSummary(rule.name, rule.description, rule.feeds, counts[rule.iri]) for rule in derived.rules]

@@ -1,4 +1,7 @@
-"""Finds readings by serial number, whatever names the mapping gives them, and what is derived about them."""
+"""Looks up the nodes of drives and readings in the triple tables, and drops the stored risks of removed readings.
+
+The mapping chooses the nodes' IRIs, so they have to be looked up, and cannot be built from a serial number.
+"""
 
 from datetime import date
 
@@ -15,8 +18,8 @@ from kgdrive.workspace.vocabulary import KG, PREFIXES
 OF_READING = Property(PREFIXES["prov"] + "wasDerivedFrom")
 
 
-def subjects_with(table: TripleTable, predicate: str, values: pa.Array) -> pa.Array:
-    """For each of `values`, the subject that has it, or null."""
+def _subjects_with(table: TripleTable, predicate: str, values: pa.Array) -> pa.Array:
+    """Returns, for each of `values`, the subject that has it as the object of `predicate`, or null."""
     found = pa.nulls(len(values), pa.string())
     for kind, cells in table.objects:
         if kind.predicate == predicate:
@@ -26,15 +29,17 @@ def subjects_with(table: TripleTable, predicate: str, values: pa.Array) -> pa.Ar
 
 
 def drives_of(workspace: Workspace, manifest: Manifest, serials: pa.Array) -> pa.Array:
-    return subjects_with(read_table(workspace, manifest.facts), KG + "serialNumber", serials)
+    """Returns the drive node of each serial number, or null where there is none."""
+    return _subjects_with(read_table(workspace, manifest.facts), KG + "serialNumber", serials)
 
 
 def readings_of(workspace: Workspace, manifest: Manifest, drives: pa.Array, day: date) -> pa.Array:
-    return subjects_with(read_table(workspace, manifest.days.get(day)), KG + "drive", drives)
+    """Returns the node of each drive's reading on a day, or null where there is none."""
+    return _subjects_with(read_table(workspace, manifest.days.get(day)), KG + "drive", drives)
 
 
 def drop_stray_risks(workspace: Workspace, manifest: Manifest) -> None:
-    """A stored risk goes when its reading does."""
+    """Removes each stored risk whose reading no longer exists, and the descriptions of models left with no risks."""
     derived = manifest.derived
     for name, risks in list(derived.risks.items()):
         day = manifest.days.get(risks.day)
@@ -45,6 +50,7 @@ def drop_stray_risks(workspace: Workspace, manifest: Manifest) -> None:
         sources = flat(dict(table.objects)[OF_READING])
         is_kept = pc.is_in(sources, read_table(workspace, day).subjects)
         if day and is_kept.true_count:
+            # The rows with no source describe the prediction run itself.
             kept = write_part(workspace, f"risks-{risks.day}", [table.filter(pc.or_(is_kept, sources.is_null()))])
             assert kept
             derived.risks[name] = risks.model_copy(update=dict(kept, checked_against=day.triples_file))

@@ -1,4 +1,8 @@
-"""Checks triples against SHACL shapes. pyshacl is slow, so it gets only what the shapes name, of doubtful nodes."""
+"""Reads SHACL shapes from Turtle files, and checks triples against them with pyshacl, on behalf of `validate`.
+
+pyshacl is slow, so it gets only the predicates and classes that the shapes name, and only the nodes that `screening`
+suspects.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,28 +19,30 @@ from rdflib.plugins.sparql.parser import parseQuery
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import read_text
 from kgdrive.mapping.rules import RDF_TYPE
-from kgdrive.reasoning import triples as t
 from kgdrive.reasoning.rules.syntax import descendants
 from kgdrive.reasoning.screening import suspects
+from kgdrive.reasoning.triples import TYPE, Triples, entailed, ontology
 
-_TARGETS: list[tuple[URIRef, URIRef | None]] = [
-    (SH[f"target{kind}"], None) for kind in ("Class", "Node", "SubjectsOf", "ObjectsOf")
-]
-_TARGETS += [(RDF.type, RDFS.Class)]  # a shape that is a class applies to its members
+_TARGETS = [SH.targetClass, SH.targetNode, SH.targetSubjectsOf, SH.targetObjectsOf]
 
 
 @dataclass(frozen=True)
 class Violation:
+    """One result of a SHACL report. `predicates` are those on the path of the shape that `node` violates."""
+
     node: str
-    predicates: list[str]  # those on the shape's path
+    predicates: list[str]
     value: str | None
     severity: str
     message: str
 
 
 class Shapes:
+    """The shapes in some Turtle files."""
+
     def __init__(self, files: Sequence[Path]) -> None:
-        self.place, self.graph = ", ".join(map(str, files)), Graph()
+        self.place = ", ".join(map(str, files))
+        self.graph = Graph()
         for path in files:
             self.graph += _read(path)
         named = {str(term) for triple in self.graph for term in triple if isinstance(term, URIRef)}
@@ -45,28 +51,29 @@ class Shapes:
         self.names = None if reads_all else named | {RDF_TYPE}
         self.is_closed = (None, SH.closed, None) in self.graph
 
-    def breaches(self, parts: Sequence[t.Triples]) -> Iterator[Violation]:
-        # What the ontology entails would break every closed shape.
-        stated = [*parts, t.ontology()]
-        triples = t.merged(stated) if self.is_closed else t.entailed(stated, self.names)
-        if self.names and t.TYPE in triples:
-            triples |= t.where({t.TYPE: triples.pop(t.TYPE)}, "o", t.nodes(*self.names))
-        doubtful = suspects(self.graph, triples)
-        if doubtful is not None:
-            own = t.where(triples, "s", t.nodes(*doubtful))
-            linked = {node for kind, rows in own.items() if not kind.datatype for node in rows["o"].to_pylist()}
-            triples = t.merged([own, t.where(triples, "s", t.nodes(*linked))])
-        return (breach for breach in self._judge(triples) if doubtful is None or breach.node in doubtful)
+    def violations(self, stated: Triples) -> list[Violation]:
+        """Checks some triples, together with the ontology and what it entails."""
+        parts = [stated, ontology()]
+        # The entailed triples would violate every closed shape, so those see only what is stated.
+        triples = Triples.merged(parts) if self.is_closed else entailed(parts, self.names)
+        if self.names and TYPE in triples:  # Classes that no shape names are left out.
+            triples |= Triples([(TYPE, triples.pop(TYPE))]).where("o", list(self.names))
+        if (suspected := suspects(self.graph, triples)) is None:
+            return list(self._run_pyshacl(triples))
+        # sh:class needs the linked nodes too. Their own links are missing, so results about them are not valid.
+        about = triples.where("s", list(suspected))
+        found = self._run_pyshacl(Triples.merged([about, triples.where("s", about.linked_nodes())]))
+        return [violation for violation in found if violation.node in suspected]
 
-    def _judge(self, triples: t.Triples) -> Iterator[Violation]:
+    def _run_pyshacl(self, triples: Triples) -> Iterator[Violation]:
         labels: dict[str, BNode] = {}
-        data = Graph().parse(data=t.n_triples(triples), format="nt", bnode_context=labels)
+        data = Graph().parse(data=triples.to_ntriples(), format="nt", bnode_context=labels)
         names = {node: f"_:{label}" for label, node in labels.items()}
         try:
             _, report, _ = pyshacl.validate(data, shacl_graph=self.graph, inplace=True)
             if isinstance(report, Exception):
                 raise report
-        except Exception as error:  # for a bad query or pattern, pyshacl lets through whatever rdflib or `re` raises
+        except Exception as error:  # For a bad query or pattern, pyshacl passes on whatever rdflib or `re` raises.
             raise _cannot_run(self.place, error) from error
         for result in report.objects(None, SH.result):
             focus, value = report.value(result, SH.focusNode), report.value(result, SH.value)
@@ -80,6 +87,7 @@ class Shapes:
             )
 
     def _predicates(self, path: Any) -> list[str]:
+        """Returns all the predicates that a SHACL path mentions."""
         if not isinstance(path, BNode):
             return [] if path is None or isinstance(path, Literal) else [str(path)]
         steps = Collection(self.graph, path) if (path, RDF.first, None) in self.graph else self.graph.objects(path)
@@ -87,12 +95,14 @@ class Shapes:
 
 
 def _read(path: Path) -> Graph:
+    """Reads one file of shapes, and refuses it if it would check nothing or would reach the network."""
     try:
         quads = parse(read_text(path), RdfFormat.TURTLE, base_iri=path.resolve().as_uri())
         graph = Graph().parse(data=serialize(quads, format=RdfFormat.N_TRIPLES), format="nt")
     except SyntaxError as error:
         raise KgdriveError(f"{path} is not valid Turtle: {error.msg}.") from None
-    if not any((None, *target) in graph for target in _TARGETS):
+    has_class_shape = (None, RDF.type, RDFS.Class) in graph  # A shape that is a class targets its own members.
+    if not has_class_shape and not any((None, target, None) in graph for target in _TARGETS):
         raise KgdriveError(f"{path} has no shape with a target, so it would check nothing. Add sh:targetClass.")
     for query in (*graph.objects(None, SH.select), *graph.objects(None, SH.ask)):
         try:

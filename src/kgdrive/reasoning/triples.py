@@ -1,13 +1,17 @@
-"""Triples by property, which is how rules and shapes read them, and the ontology's entailment."""
+"""Holds triples in memory, grouped by property, which is the form in which rules and shapes read them.
+
+It also loads the shipped ontology, and works out the triples that its subclasses and subproperties entail.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import cache
+from typing import Self
 
 import networkx as nx
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, Triple, parse
+from pyoxigraph import BlankNode, Literal, NamedNode, Quad, RdfFormat, Triple, parse
 
 from kgdrive._common.columns import flat
 from kgdrive._common.files import shipped
@@ -17,118 +21,143 @@ from kgdrive.mapping.rules import RDF_TYPE
 from kgdrive.mapping.tables import Property, TripleTable
 from kgdrive.workspace.vocabulary import PREFIXES
 
-Triples = dict[Property, pa.Table]  # each has the columns s and o, and at least one row
-
 TYPE = Property(RDF_TYPE)
-SUBCLASS, SUBPROPERTY = (PREFIXES["rdfs"] + name for name in ("subClassOf", "subPropertyOf"))
 
 
-def from_table(table: TripleTable, predicates: Collection[str] | None = None) -> Triples:
-    wanted = ((kind, cells) for kind, cells in table.objects if predicates is None or kind.predicate in predicates)
-    pairs = {kind: pa.table({"s": table.subjects, "o": flat(cells)}).drop_null() for kind, cells in wanted}
-    return {kind: rows for kind, rows in pairs.items() if len(rows)}
+class Triples(dict[Property, pa.Table]):
+    """For each property, a table of subjects (column `s`) and objects (column `o`). No table is empty."""
 
+    def __init__(self, tables: Iterable[tuple[Property, pa.Table]] = ()) -> None:
+        """Concatenates the tables that have the same property, and leaves out the empty ones."""
+        grouped = defaultdict(list)
+        for kind, rows in tables:
+            if len(rows):
+                grouped[kind].append(rows)
+        super().__init__((kind, pa.concat_tables(group)) for kind, group in grouped.items())
 
-def from_terms(triples: Iterable[Triple | Quad]) -> Triples:
-    found: dict[tuple[str, str | None, str | None], list[tuple[str, str]]] = defaultdict(list)
-    for triple in triples:
-        subject, term = triple.subject, triple.object
-        datatype, language = (term.datatype.value, term.language) if isinstance(term, Literal) else (None, None)
-        found[triple.predicate.value, datatype, language].append((_text(subject), _text(term)))
-    columns = {Property(*kind): [pa.array(side) for side in zip(*pairs, strict=True)] for kind, pairs in found.items()}
-    return {k: pa.table({"s": s, "o": typed(o, k.datatype) if k.datatype else o}) for k, (s, o) in columns.items()}
+    @classmethod
+    def from_table(cls, table: TripleTable, predicates: Collection[str] | None = None) -> Self:
+        """Takes a triple table's triples, or only those that have one of `predicates`."""
+        wanted = ((kind, cells) for kind, cells in table.objects if predicates is None or kind.predicate in predicates)
+        return cls((kind, pa.table({"s": table.subjects, "o": flat(cells)}).drop_null()) for kind, cells in wanted)
+
+    @classmethod
+    def from_terms(cls, triples: Iterable[Triple | Quad]) -> Self:
+        """Takes pyoxigraph triples. Raises `CellError` if a literal is not valid for its datatype."""
+        pairs: dict[tuple[str, str | None, str | None], list[tuple[str, str]]] = defaultdict(list)
+        for triple in triples:
+            term = triple.object
+            datatype, language = (term.datatype.value, term.language) if isinstance(term, Literal) else (None, None)
+            pairs[triple.predicate.value, datatype, language].append((_text(triple.subject), _text(term)))
+        columns = {Property(*kind): map(pa.array, zip(*rows, strict=True)) for kind, rows in pairs.items()}
+        return cls(
+            (kind, pa.table({"s": subjects, "o": typed(objects, kind.datatype) if kind.datatype else objects}))
+            for kind, (subjects, objects) in columns.items()
+        )
+
+    @classmethod
+    def merged(cls, parts: Iterable["Triples"]) -> Self:
+        """Puts several sets of triples together. A triple that is in two of them is kept twice."""
+        return cls(pair for part in parts for pair in part.items())
+
+    @property
+    def size(self) -> int:
+        """The number of triples."""
+        return sum(map(len, self.values()))
+
+    def subjects(self) -> pa.ChunkedArray:
+        """Returns the subject of every triple, with repeats."""
+        return pa.chunked_array([chunk for rows in self.values() for chunk in rows["s"].chunks], pa.string())
+
+    def linked_nodes(self) -> pa.ChunkedArray:
+        """Returns every object that is not a literal, with repeats."""
+        columns = (rows["o"] for kind, rows in self.items() if not kind.datatype)
+        return pa.chunked_array([chunk for column in columns for chunk in column.chunks], pa.string())
+
+    def with_predicates(self, predicates: Collection[str]) -> "Triples":
+        return Triples((kind, rows) for kind, rows in self.items() if kind.predicate in predicates)
+
+    def where(self, column: str, nodes: pa.Array | pa.ChunkedArray | list[str], keep: bool = True) -> "Triples":
+        """Returns the triples whose subject ("s") or object ("o") is one of `nodes`. `keep=False` returns the rest."""
+        among = pa.array(nodes, pa.string()) if isinstance(nodes, list) else nodes
+
+        def matching(kind: Property, rows: pa.Table) -> pa.Table:
+            is_literal = column == "o" and kind.datatype
+            is_among = pa.repeat(False, len(rows)) if is_literal else pc.is_in(rows[column], among)
+            return rows.filter(is_among if keep else pc.invert(is_among))
+
+        return Triples((kind, matching(kind, rows)) for kind, rows in self.items())
+
+    def minus(self, *others: "Triples") -> "Triples":
+        """Returns the triples that are in none of `others`."""
+
+        def keys(rows: pa.Table) -> pa.Array:
+            return pc.binary_join_element_wise(flat(rows["s"]), lexical(flat(rows["o"])), " ")
+
+        left = dict(self)
+        for other in others:
+            for kind in left.keys() & other.keys():
+                left[kind] = left[kind].filter(pc.invert(pc.is_in(keys(left[kind]), keys(other[kind]))))
+        return Triples(left.items())
+
+    def to_tables(self, graph: str | None = None) -> list[TripleTable]:
+        """Returns a triple table for each property, in the named graph `graph` or else in the default graph."""
+        return [
+            TripleTable(flat(rows["s"]), [(kind, flat(rows["o"]))], pa.repeat(graph, len(rows)) if graph else None)
+            for kind, rows in self.items()
+        ]
+
+    def to_ntriples(self) -> bytes:
+        return b"".join(joined(lines) for table in self.to_tables() for lines in quad_lines(table))
 
 
 def _text(term: object) -> str:
     return term.value if isinstance(term, NamedNode | Literal) else str(term)
 
 
-def to_tables(triples: Triples, graph: str | None = None) -> list[TripleTable]:
-    return [
-        TripleTable(flat(rows["s"]), [(kind, flat(rows["o"]))], None if graph is None else pa.repeat(graph, len(rows)))
-        for kind, rows in triples.items()
-    ]
-
-
-def n_triples(triples: Triples) -> bytes:
-    return b"".join(joined(lines) for table in to_tables(triples) for lines in quad_lines(table))
-
-
-def size(triples: Triples) -> int:
-    return sum(map(len, triples.values()))
-
-
-def merged(parts: Iterable[Triples]) -> Triples:
-    found: dict[Property, list[pa.Table]] = defaultdict(list)
-    for part in parts:
-        for kind, rows in part.items():
-            found[kind].append(rows)
-    return {kind: pa.concat_tables(tables) for kind, tables in found.items()}
-
-
-def where(triples: Triples, column: str, among: pa.Array | pa.ChunkedArray, keep: bool = True) -> Triples:
-    """The triples whose subject (`s`) or object (`o`) is, or is not, one of some nodes."""
-    found = {}
-    for kind, rows in triples.items():
-        is_literal = column == "o" and kind.datatype
-        hit = pa.repeat(False, len(rows)) if is_literal else pc.is_in(rows[column], among)
-        if len(kept := rows.filter(hit if keep else pc.invert(hit))):
-            found[kind] = kept
-    return found
-
-
-def minus(triples: Triples, parts: Iterable[Triples]) -> Triples:
-    def keys(rows: pa.Table) -> pa.Array:
-        return pc.binary_join_element_wise(flat(rows["s"]), lexical(flat(rows["o"])), " ")
-
-    left = dict(triples)
-    for part in parts:
-        for kind in left.keys() & part.keys():
-            left[kind] = left[kind].filter(pc.invert(pc.is_in(keys(left[kind]), keys(part[kind]))))
-    return {kind: rows for kind, rows in left.items() if len(rows)}
-
-
-def nodes(*names: str) -> pa.Array:
-    return pa.array(names, pa.string())
-
-
 @cache
 def ontology() -> Triples:
+    """Returns the shipped ontology. Triples with blank nodes are left out, since each parse gives those new names."""
     files = [shipped("ontology") / name for name in ("kgdrive.ttl", "derived.ttl")]
     quads = (quad for path in files for quad in parse(path=path, format=RdfFormat.TURTLE))
-    # Blank nodes get new names at each reading.
-    return from_terms(q for q in quads if isinstance(q.subject, NamedNode) and not str(q.object).startswith("_:"))
+    named = (quad for quad in quads if isinstance(quad.subject, NamedNode) and not isinstance(quad.object, BlankNode))
+    return Triples.from_terms(named)
 
 
 @cache
 def _hierarchy() -> nx.DiGraph:
-    pairs = (row for name in (SUBCLASS, SUBPROPERTY) for row in ontology()[Property(name)].to_pylist())
-    return nx.DiGraph((row["s"], row["o"]) for row in pairs)
+    """Returns a graph with an edge from each class or property to each of its direct parents."""
+    links = ontology().with_predicates([PREFIXES["rdfs"] + name for name in ("subClassOf", "subPropertyOf")])
+    return nx.DiGraph((row["s"], row["o"]) for rows in links.values() for row in rows.to_pylist())
 
 
 @cache
 def broader(name: str) -> frozenset[str]:
-    """A class or property, and all that it is a kind of."""
+    """Returns a class or property together with all its superclasses or superproperties."""
     return frozenset([name, *(nx.descendants(_hierarchy(), name) if name in _hierarchy() else ())])
 
 
 @cache
 def narrower(name: str) -> frozenset[str]:
+    """Returns a class or property together with all its subclasses or subproperties."""
     return frozenset([name, *(nx.ancestors(_hierarchy(), name) if name in _hierarchy() else ())])
 
 
 def entailed(parts: Iterable[Triples], predicates: Collection[str] | None, object_: str | None = None) -> Triples:
-    """The triples with some predicates, and perhaps one object, that are stated or follow from the ontology."""
-    stated = merged(parts)
+    """Returns the triples that `parts` state, and those that follow from them by subclass or subproperty.
+
+    Only triples with one of `predicates` and with the node `object_` are returned. For either, None means any.
+    """
+    stated = Triples.merged(parts)
     found = [
-        {Property(name, kind.datatype, kind.language): rows}
+        (Property(name, kind.datatype, kind.language), rows)
         for kind, rows in stated.items()
         for name in sorted(broader(kind.predicate))
         if predicates is None or name in predicates
     ]
     if TYPE in stated and (predicates is None or RDF_TYPE in predicates):
-        for own in stated[TYPE]["o"].unique().to_pylist():
-            for name in sorted(name for name in broader(own) - {own} if object_ in (None, name)):
-                members = stated[TYPE].filter(pc.equal(stated[TYPE]["o"], own))["s"]
-                found.append({TYPE: pa.table({"s": members, "o": pa.repeat(name, len(members))})})
-    return merged(found) if object_ is None else where(merged(found), "o", nodes(object_))
+        for class_ in stated[TYPE]["o"].unique().to_pylist():
+            for superclass in sorted(name for name in broader(class_) - {class_} if object_ in (None, name)):
+                members = stated[TYPE].filter(pc.equal(stated[TYPE]["o"], class_))["s"]
+                found.append((TYPE, pa.table({"s": members, "o": pa.repeat(superclass, len(members))})))
+    return Triples(found) if object_ is None else Triples(found).where("o", [object_])

@@ -41,10 +41,8 @@ async def editor(request: Request) -> Response:
     if "query" in fields or (values and all(values.values())):
         try:
             result = await _run(request, text, values)
-        except HTTPException as error:
-            problem = error.detail
-        except KgdriveError as error:
-            problem = str(error)
+        except (HTTPException, KgdriveError) as error:
+            problem = error.detail if isinstance(error, HTTPException) else str(error)
     return render(
         request,
         "query.html",

@@ -5,18 +5,18 @@ import random
 import pytest
 from pyoxigraph import RdfFormat, Store, parse
 
-from kgdrive.reasoning import triples as t
 from kgdrive.reasoning.rules.program import Program
 from kgdrive.reasoning.rules.prune import needed
 from kgdrive.reasoning.rules.rule import parse_rule, shipped_rules
 from kgdrive.reasoning.rules.run import RuleRunner, View
+from kgdrive.reasoning.triples import Triples, entailed
 from kgdrive.workspace.vocabulary import KG, PREFIXES
 
 NODES, NUMBERS = ("?a", "?b", "?c"), ("?x", "?y")
 
 
 def graph_of(turtle):
-    return t.from_terms(parse(f"@prefix kg: <{KG}> . {turtle}", RdfFormat.TURTLE))
+    return Triples.from_terms(parse(f"@prefix kg: <{KG}> . {turtle}", RdfFormat.TURTLE))
 
 
 def random_graph(rng, subjects):
@@ -62,24 +62,24 @@ def random_group(rng, depth):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_random_rules_conclude_the_same_as_on_the_whole_graph(seed, tmp_path):
-    rng, telling = random.Random(seed), 0
+    rng, non_empty = random.Random(seed), 0
     for _ in range(60):
         today, earlier = random_graph(rng, range(3)), random_graph(rng, range(3, 6))
         template = "?a kg:found ?x, ?y, ?b, ?c" + rng.choice(["", ". ?b kg:back ?a"])
         text = f"CONSTRUCT {{ {template} }} WHERE {{ {random_group(rng, 2)} }}"
         rule, whole = parse_rule("random", text, "random"), Store()
-        whole.load(t.n_triples(t.merged([today, earlier])), RdfFormat.N_TRIPLES)
+        whole.load(Triples.merged([today, earlier]).to_ntriples(), RdfFormat.N_TRIPLES)
 
         def keep(triples):
-            return t.where(triples, "s", t.nodes(*(f"{KG}n{n}" for n in range(3))))
+            return triples.where("s", [f"{KG}n{n}" for n in range(3)])
 
         program = Program([rule])
         program.recursive = set()  # plain Oxigraph runs it once
         found = RuleRunner(program, tmp_path, {rule: View([today], [earlier])}.get, keep).fixed_point([rule])[rule]
-        expected = keep(t.from_terms(whole.query(text, prefixes=PREFIXES)))
-        assert set(t.n_triples(found).splitlines()) == set(t.n_triples(expected).splitlines()), text
-        telling += bool(expected)
-    assert telling > 20
+        expected = keep(Triples.from_terms(whole.query(text, prefixes=PREFIXES)))
+        assert set(found.to_ntriples().splitlines()) == set(expected.to_ntriples().splitlines()), text
+        non_empty += bool(expected)
+    assert non_empty > 20
 
 
 def test_a_rule_about_growth_loads_only_the_drives_that_can_have_grown():
@@ -92,7 +92,7 @@ def test_a_rule_about_growth_loads_only_the_drives_that_can_have_grown():
     rule = parse_rule("growing", shipped_rules()["growing-pending"].read_text(), "growing")
 
     def lookup(pattern):
-        return t.entailed([today] if pattern.subject == rule.about else [today, earlier], pattern.predicates)
+        return entailed([today] if pattern.subject == rule.subject else [today, earlier], pattern.predicates)
 
-    loaded = t.merged(needed(rule.where, lookup, lookup))
+    loaded = Triples.merged(needed(rule.where, lookup, lookup))
     assert {name for rows in loaded.values() for name in rows["s"].to_pylist()} == {KG + "now7", KG + "then7"}

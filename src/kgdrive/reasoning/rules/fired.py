@@ -1,4 +1,4 @@
-"""Which rules hold for a drive on a day. This reads the tables, and needs no index."""
+"""Finds the rules that hold for a drive on a day, for `explain`. It reads the stored conclusions, not the index."""
 
 from datetime import date
 
@@ -13,7 +13,7 @@ from kgdrive.workspace.parts import read_table
 
 
 def fired(workspace: Workspace, manifest: Manifest, serial: str, day: date) -> list[StoredRule]:
-    """The rules that concluded something about the day's reading or, by then, about the drive."""
+    """Returns the rules that concluded something about the drive's reading on `day`, or about the drive by then."""
     derived = manifest.derived
     if not derived.rules:
         return []

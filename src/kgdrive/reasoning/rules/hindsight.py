@@ -1,59 +1,52 @@
-"""Runs the rules that see all days at once, and describes the rules. No model reads this part."""
+"""Runs the rules that see all days at once, and stores their conclusions as the workspace's "hindsight" table.
+
+That table also holds the ontology and a description of each rule. No model reads it, since it depends on later days.
+"""
 
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgdrive.mapping.rules import RDF_TYPE
-from kgdrive.reasoning import triples as t
 from kgdrive.reasoning.rules.program import Program, Sight, stated_predicates
 from kgdrive.reasoning.rules.run import RuleRunner, View
-from kgdrive.workspace.derived import Part, in_graphs, rule_iri
+from kgdrive.reasoning.triples import Triples, ontology
+from kgdrive.workspace.derived import Part, StoredRule, in_graphs
 from kgdrive.workspace.folder import Workspace
-from kgdrive.workspace.manifest import DayEntry, FactsEntry, Manifest
+from kgdrive.workspace.manifest import DayEntry, Manifest
 from kgdrive.workspace.parts import digest, read_table, write_part
 from kgdrive.workspace.vocabulary import KG, PREFIXES
 
 
 def update_hindsight(workspace: Workspace, manifest: Manifest, program: Program) -> None:
-    derived, about = manifest.derived, t.merged([t.ontology(), _descriptions(manifest)])
+    """Rewrites the hindsight table, unless nothing that it depends on has changed."""
+    derived = manifest.derived
+    descriptions = Triples.from_terms(triple for rule in derived.rules for triple in _describe(rule))
+    schema = Triples.merged([ontology(), descriptions])
     rules = [rule for rule in program.rules if program.sight[rule] == Sight.ALL]
-    parts: list[Part | DayEntry | FactsEntry | None] = [manifest.facts, derived.lasting]
+    undated = (manifest.facts, derived.lasting)
+    others: list[Part | DayEntry] = []
     if rules:
-        parts += [
-            *manifest.days.values(),
-            *derived.days.values(),
-            *derived.risks.values(),
-            *derived.predictors.values(),
-        ]
-    inputs = digest(derived.rules, t.n_triples(about), [part.triples_file for part in parts if part])
+        others += [*manifest.days.values(), *derived.days.values()]
+        others += [*derived.risks.values(), *derived.predictors.values()]
+    inputs = digest(derived.rules, schema.to_ntriples(), [part.triples_file for part in (*undated, *others) if part])
     if inputs == derived.hindsight_digest:
         return
-    wanted = stated_predicates(pattern for rule in rules for pattern in (*rule.reads, *rule.concludes))
-    stated = [
-        # Only facts and lasting conclusions can repeat what the ontology says.
-        t.from_table(in_graphs(read_table(workspace, part), [""]), None if place < 2 else wanted)
-        for place, part in enumerate(parts)
+    # The undated parts are read in full, because they can repeat what the ontology says, which must be stored once.
+    facts = [Triples.from_table(in_graphs(read_table(workspace, part), [""])) for part in undated]
+    predicates = stated_predicates(rules)
+    stated = facts + [Triples.from_table(in_graphs(read_table(workspace, part), [""]), predicates) for part in others]
+    found = RuleRunner(program, workspace.scratch, lambda rule: View([*stated, schema], [])).fixed_point(rules)
+    named_graphs = [table for rule, triples in found.items() for table in triples.to_tables(rule.iri)]
+    default_graph = Triples.merged([schema.minus(*facts), Triples.merged(found.values()).minus(*stated)])
+    derived.hindsight = write_part(workspace, "hindsight", named_graphs + default_graph.to_tables())
+    derived.hindsight_digest = inputs
+
+
+def _describe(rule: StoredRule) -> list[Triple]:
+    """Returns the triples that let a query find a rule's name and description from its named graph."""
+    node = NamedNode(rule.iri)
+    return [
+        Triple(node, NamedNode(RDF_TYPE), NamedNode(KG + "Rule")),
+        Triple(node, NamedNode(PREFIXES["rdfs"] + "label"), Literal(rule.name)),
+        Triple(node, NamedNode(PREFIXES["rdfs"] + "comment"), Literal(rule.description)),
+        Triple(node, NamedNode(KG + "feedsModels"), Literal(rule.feeds)),
     ]
-    run = RuleRunner(program, workspace.scratch, lambda rule: View([*stated, about], []), keep=lambda triples: triples)
-    found = run.fixed_point(rules)
-    named = [table for rule, triples in found.items() for table in t.to_tables(triples, rule_iri(rule.name))]
-    plain = t.merged([t.minus(about, stated[:2]), t.minus(t.merged(found.values()), stated)])
-    derived.hindsight, derived.hindsight_digest = write_part(workspace, "hindsight", named + t.to_tables(plain)), inputs
-
-
-def _descriptions(manifest: Manifest) -> t.Triples:
-    def describe(iri: str, facts: dict[str, NamedNode | Literal]) -> list[Triple]:
-        return [Triple(NamedNode(iri), NamedNode(predicate), value) for predicate, value in facts.items()]
-
-    return t.from_terms(
-        triple
-        for rule in manifest.derived.rules
-        for triple in describe(
-            rule.iri,
-            {
-                RDF_TYPE: NamedNode(KG + "Rule"),
-                PREFIXES["rdfs"] + "label": Literal(rule.name),
-                PREFIXES["rdfs"] + "comment": Literal(rule.description),
-                KG + "feedsModels": Literal(rule.feeds),
-            },
-        )
-    )

@@ -1,4 +1,7 @@
-"""The outline of a SPARQL query: its triple patterns, and the limits on their variables."""
+"""Defines the outline of a SPARQL query: its triple patterns, and the limits on their variables.
+
+`syntax` builds the outline of a rule, and `program` and `prune` use it to tell what the rule can read.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -6,15 +9,19 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Var:
+    """A variable of the query. A blank node in a pattern counts as one."""
+
     name: str
 
 
-Node = Var | str | None  # text is an IRI; None is a literal, or anything
+Node = Var | str | None  # A string is an IRI. None stands for a literal, or for any term.
 Names = frozenset[str]
 
 
 @dataclass(frozen=True)
 class Pattern:
+    """A triple pattern. Its predicate is a variable, a set of possible IRIs, or None for any predicate."""
+
     subject: Node
     predicate: Var | Names | None
     object: Node
@@ -30,7 +37,7 @@ class Pattern:
 
 @dataclass(frozen=True)
 class AtLeast:
-    """`larger >= smaller`, or `>` if strict."""
+    """A comparison from a FILTER: `larger >= smaller`, or `larger > smaller` if it is strict."""
 
     larger: Var | int
     smaller: Var | int
@@ -39,12 +46,19 @@ class AtLeast:
 
 @dataclass(frozen=True)
 class Match:
-    """One way for a group to match: each solution of that kind fits all of these patterns and limits."""
+    """One way in which a group can match, such as one branch of a UNION.
+
+    Attributes:
+        patterns: The patterns that each such solution matches.
+        limits: The comparisons that each such solution passes.
+        choices: The IRIs that VALUES allows for some variables.
+        inner: The nested groups (OPTIONAL, MINUS, EXISTS), each with the variables that are sure to be bound there.
+    """
 
     patterns: tuple[Pattern, ...] = ()
     limits: tuple[AtLeast, ...] = ()
-    choices: Mapping[Var, Names] = field(default_factory=dict)  # from VALUES
-    inner: tuple[tuple[frozenset[Var], "Group"], ...] = ()  # OPTIONAL and the like, with the variables sure to be bound
+    choices: Mapping[Var, Names] = field(default_factory=dict)
+    inner: tuple[tuple[frozenset[Var], "Group"], ...] = ()
 
     def __add__(self, other: "Match") -> "Match":
         choices = {**self.choices, **other.choices}
@@ -56,10 +70,11 @@ class Match:
         return self + Match(inner=((bound, group),))
 
 
-Group = list[Match]
+Group = list[Match]  # All the ways in which a group of patterns can match.
 
 
 def all_patterns(group: Group) -> Iterator[Pattern]:
+    """Yields every pattern of a group, including those of its nested groups."""
     for match in group:
         yield from match.patterns
         for _, inner in match.inner:

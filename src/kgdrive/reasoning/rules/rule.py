@@ -1,4 +1,7 @@
-"""A rule's text, checked: what it reads, what it concludes, and what its header says."""
+"""Parses and checks one expert rule: a SPARQL CONSTRUCT query whose comments may hold settings.
+
+The resulting `Rule` says what the query reads and concludes, which `program` needs in order to schedule it.
+"""
 
 import re
 from dataclasses import dataclass
@@ -11,14 +14,17 @@ from rdflib import BNode
 
 from kgdrive._common.errors import KgdriveError
 from kgdrive.reasoning.rules import syntax
-from kgdrive.reasoning.rules.patterns import Group, Node, Pattern, Var, all_patterns
-from kgdrive.sparql.prepare import prepare_text
+from kgdrive.reasoning.rules.patterns import Group, Pattern, Var, all_patterns
+from kgdrive.sparql.prepare import UpdateNotAllowedError, prepare_text
+from kgdrive.workspace.derived import rule_iri
 from kgdrive.workspace.vocabulary import KG
 
+# The predicates that lead from a reading to a node that belongs to no one day.
 _TO_UNDATED = {KG + name for name in ("drive", "model", "datacenter", "pod", "vault", "cluster", "host")}
 _UNREPEATABLE = "which differs from run to run, so the rule would never settle"
 _NEW_NODE = "Name the node instead, as in BIND (IRI(CONCAT(STR(?reading), '/alert')) AS ?alert)"
 _ONE_GRAPH = "but a rule sees one graph, with the other rules' conclusions in it. Leave that out"
+# What a rule may not use, by its name in rdflib's syntax tree, with the end of the error message.
 _REFUSED = {
     "Builtin_RAND": f"RAND(), {_UNREPEATABLE}. Leave it out",
     "Builtin_NOW": f"NOW(), {_UNREPEATABLE}. Use the reading's kg:date",
@@ -32,50 +38,79 @@ _REFUSED = {
 
 @dataclass(frozen=True, eq=False)
 class Rule:
+    """A parsed rule.
+
+    Attributes:
+        name: The name of its file, without the suffix.
+        text: The query, with its comments.
+        description: Its opening comment, or else its name.
+        feeds: The setting `# Feeds models:`, or None if it has none.
+        days_before: The setting `# Days before:`, or None if it has none.
+        where: The outline of its WHERE clause.
+        concludes: The patterns of its CONSTRUCT template.
+        computes: Whether it can make terms that are not in the graph, as BIND can.
+        is_plain: Whether it has no grouping, LIMIT, OFFSET or computed column, so that each solution stands alone.
+    """
+
     name: str
     text: str
     description: str
-    feeds: bool | None  # as the header says
-    days_before: int | None  # likewise
+    feeds: bool | None
+    days_before: int | None
     where: Group
     concludes: list[Pattern]
-    computes: bool  # whether it can make terms that the graph lacks
-    is_plain: bool  # no solution depends on how many others there are
+    computes: bool
+    is_plain: bool
+
+    @property
+    def iri(self) -> str:
+        """The named graph that holds its conclusions."""
+        return rule_iri(self.name)
 
     @cached_property
     def reads(self) -> list[Pattern]:
+        """The distinct triple patterns of its WHERE clause."""
         return list(dict.fromkeys(all_patterns(self.where)))
 
     @cached_property
-    def about(self) -> Node:
-        """The variable that is the subject of all its conclusions, if there is one."""
-        return _one_variable(self.concludes) if self.is_plain else None
+    def subject(self) -> Var | None:
+        """The variable that is the subject of all its conclusions, if it is plain and has one."""
+        return _common_subject(self.concludes) if self.is_plain else None
 
     @cached_property
     def window(self) -> int | None:
-        """How many earlier days it sees. None is all of them, which a rule about one reading has no use for."""
+        """How many earlier days it sees, where None means all of them.
+
+        Without a setting it is 0 for a rule that looks at one reading at a time, since earlier days could not change
+        its conclusions.
+        """
         if self.days_before is not None or not self.is_plain:
             return self.days_before
         undated = {pattern.object for pattern in self.reads if pattern.predicates and pattern.predicates <= _TO_UNDATED}
-        is_alone = self.about and {pattern.subject for pattern in self.reads} <= {self.about, *undated} - {None}
-        return 0 if is_alone or _one_variable(self.reads) else None
+        subjects = {pattern.subject for pattern in self.reads}
+        reads_one_reading = self.subject and subjects <= {self.subject, *undated} - {None}
+        return 0 if reads_one_reading or _common_subject(self.reads) else None
 
 
-def _one_variable(found: list[Pattern]) -> Var | None:
-    first, *others = {pattern.subject for pattern in found} or {None}
+def _common_subject(patterns: list[Pattern]) -> Var | None:
+    """Returns the variable that is the subject of all the patterns, if there is one."""
+    first, *others = {pattern.subject for pattern in patterns} or {None}
     return first if isinstance(first, Var) and not others else None
 
 
 def shipped_rules() -> dict[str, Path]:
+    """Returns the files of the shipped rules, by name."""
     return {path.stem: path for path in sorted((Path(__file__).parent / "shipped").glob("*.rq"))}
 
 
 @cache
 def parse_rule(name: str, text: str, place: str) -> Rule:
+    """Parses a rule, and refuses it if it is not valid or might never settle. Error messages call it `place`."""
     query = _syntax_tree(text, place)
-    kinds = {part.name for part in syntax.descendants(query)}
-    for kind in sorted(kinds & _REFUSED.keys()):
-        raise KgdriveError(f"{place} uses {_REFUSED[kind]}.")
+    parts = list(syntax.descendants(query))
+    if refused := sorted({part.name for part in parts} & _REFUSED.keys()):
+        raise KgdriveError(f"{place} uses {_REFUSED[refused[0]]}.")
+    # In CONSTRUCT WHERE { ... } the condition is also the template. The misspelt name is rdflib's.
     is_short_form = query.where is not None and query.where.name == "FakeGroupGraphPatten"
     template = syntax.triples(query.where.part[0].triples if is_short_form else query.template)
     if not template:
@@ -94,23 +129,20 @@ def parse_rule(name: str, text: str, place: str) -> Rule:
         days_before=None if days is None else int(days),
         where=syntax.reads(query),
         concludes=[syntax.plain_pattern(*triple) for triple in template],
-        computes=any(part.name in ("Bind", "GroupAs") or part.evar for part in syntax.descendants(query)),
-        is_plain=not any(
-            part.groupby or part.having or part.limitoffset or part.evar for part in syntax.descendants(query)
-        ),
+        computes=any(part.name in ("Bind", "GroupAs") or part.evar for part in parts),
+        is_plain=not any(part.groupby or part.having or part.limitoffset or part.evar for part in parts),
     )
 
 
 def _syntax_tree(text: str, place: str) -> Any:
+    """Returns rdflib's syntax tree of a CONSTRUCT query. Oxigraph, which will run it, has to accept it too."""
     if not text.strip():
         raise KgdriveError(f"{place} is empty. Write a CONSTRUCT query in it.")
     try:
         prepare_text(text, {}, place)
         query = syntax.syntax_tree(text)
-    except KgdriveError as error:
-        if " is an update" in str(error):
-            raise KgdriveError(f"{place} is an update. Write CONSTRUCT in place of INSERT.") from None
-        raise
+    except UpdateNotAllowedError:
+        raise KgdriveError(f"{place} is an update. Write CONSTRUCT in place of INSERT.") from None
     except ParseException as error:
         raise KgdriveError(
             f"{place} goes beyond SPARQL 1.1 at or after line {error.lineno}. Write it without extensions, "
@@ -122,6 +154,7 @@ def _syntax_tree(text: str, place: str) -> Any:
 
 
 def _setting(comments: list[str], name: str, form: str, wanted: str, place: str) -> str | None:
+    """Returns the value of the comment `name: value`, if any. It must match `form`, which `wanted` puts in words."""
     values = {found[1].lower() for line in comments if (found := re.match(rf"(?i){name}\s*:\s*(.*)", line))}
     if len(values) > 1 or not all(re.fullmatch(form, value) for value in values):
         raise KgdriveError(f"{place}: `# {name}:` takes {wanted}, once.")

@@ -1,4 +1,7 @@
-"""What a SPARQL query can read. Oxigraph runs the query; this only bounds it, and errs towards reading more."""
+"""Turns rdflib's syntax tree of a rule into the outline that `patterns` defines, which says what the rule can read.
+
+Oxigraph runs the query itself. The outline only limits which triples it gets, so in doubt it allows more.
+"""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
@@ -19,6 +22,7 @@ _MOST_MATCHES = 64
 
 
 def syntax_tree(text: str) -> CompValue:
+    """Parses a query with rdflib, and resolves its prefixed names and property paths."""
     prologue, query = parseQuery(text)
     names = algebra.translatePrologue(prologue, None, PREFIXES)
     for step in (partial(algebra.translatePName, prologue=names), algebra.translatePath):
@@ -27,6 +31,7 @@ def syntax_tree(text: str) -> CompValue:
 
 
 def descendants(tree: Any, stop_at: Iterable[str] = ()) -> Iterator[CompValue]:
+    """Yields every node of a syntax tree, without looking inside those whose name is in `stop_at`."""
     if isinstance(tree, CompValue):
         yield tree
         if tree.name not in stop_at:
@@ -37,6 +42,7 @@ def descendants(tree: Any, stop_at: Iterable[str] = ()) -> Iterator[CompValue]:
 
 
 def triples(blocks: Iterable[Any] | None) -> list[tuple[Any, ...]]:
+    """Regroups rdflib's flat lists of terms into triples."""
     terms = [term for block in blocks or [] for term in block]
     return [tuple(terms[start : start + 3]) for start in range(0, len(terms), 3)]
 
@@ -51,6 +57,7 @@ def plain_pattern(subject: Any, predicate: Any, object_: Any) -> Pattern:
 
 
 def reads(query: CompValue) -> Group:
+    """Returns the outline of all that a query can read."""
     return _settled(_query(query), {})
 
 
@@ -60,11 +67,12 @@ def _query(query: CompValue) -> Group:
 
 
 def _apart(group: Group) -> Match:
-    """A group that must be read in full, whatever stands around it."""
+    """Wraps a group that must be read in full, whatever the patterns around it match."""
     return Match(inner=((frozenset(), group),))
 
 
 def _exists(expression: Any) -> Group:
+    """Returns the outline of every EXISTS and NOT EXISTS in an expression."""
     kinds = ("Builtin_EXISTS", "Builtin_NOTEXISTS")
     return [match for part in descendants(expression, kinds) if part.name in kinds for match in _group(part.graph)]
 
@@ -91,12 +99,14 @@ def _group(tree: CompValue | None) -> Group:
 
 
 def _join(left: Group, right: Group) -> Group:
+    """Combines each match of one group with each of the other. If that gives too many, it nests `right` instead."""
     if len(right) > 1 and len(left) * len(right) > _MOST_MATCHES:
         return [match.with_inner(right) for match in left]
     return [one + other for one, other in product(left, right)]
 
 
 def _path(start: Any, path: Any, end: Any) -> Group:
+    """Returns the outline of one triple pattern, whose predicate may be a property path."""
     if isinstance(path, URIRef | Variable):
         return [Match((plain_pattern(start, path, end),))]
     if isinstance(path, paths.InvPath):
@@ -122,13 +132,14 @@ def _path(start: Any, path: Any, end: Any) -> Group:
 
 
 def _choices(block: CompValue) -> dict[Var, Names]:
+    """Returns the columns of a VALUES block that hold only IRIs."""
     rows = [[row] if isinstance(row, str) else list(row) for row in block.value or []]
     columns = zip(block.var or [], zip(*rows, strict=True), strict=False)
     return {Var(v.n3()): frozenset(map(str, c)) for v, c in columns if all(isinstance(term, URIRef) for term in c)}
 
 
 def _operand(expression: Any) -> Any:
-    """The grammar wraps every operand in each level of precedence."""
+    """Unwraps an operand, which rdflib's grammar nests in one node for each level of precedence."""
     while isinstance(expression, CompValue) and expression.name.endswith("Expression") and expression.op is None:
         if expression.other is not None:
             break
@@ -137,7 +148,7 @@ def _operand(expression: Any) -> Any:
 
 
 def _limits(expression: Any) -> Group:
-    """What must hold for a filter to pass."""
+    """Returns the comparisons that must hold for a filter to pass."""
     test = _operand(expression)
     kind = test.name if isinstance(test, CompValue) else None
     if kind == "ConditionalOrExpression":
@@ -156,13 +167,14 @@ def _limits(expression: Any) -> Group:
 
 
 def _bound(term: Any, widen: Any) -> Var | int | None:
+    """Returns one side of a comparison as a variable, as a number rounded by `widen`, or as None for anything else."""
     if isinstance(term, Literal) and term.datatype in (XSD.integer, XSD.decimal) and term.value is not None:
         return widen(term.value)
     return Var(term.n3()) if isinstance(term, Variable) else None
 
 
 def _settled(group: Group, outer: Mapping[Var, Names]) -> Group:
-    """Each variable predicate as the names that VALUES allows it, or as None."""
+    """Replaces each variable predicate with the IRIs that VALUES allows for it, or with None if there is no limit."""
     settled = []
     for match in group:
         known = {**outer, **match.choices}
