@@ -1,4 +1,7 @@
-"""Finds the predicates that say a node's label over again. It is shown the training labels only."""
+"""Finds the predicates of a graph that merely repeat a node's label, so that `classify` can leave them out.
+
+A predicate leaks if its objects are spelt like the labels, or match them one to one. Only training labels are used.
+"""
 
 import re
 from collections import defaultdict
@@ -12,31 +15,41 @@ from pyoxigraph import Literal, NamedNode, Store
 from kgdrive.mapping.names import local_name
 from kgdrive.mapping.rules import RDF_TYPE
 
-_NAMED_SHARE = 0.9  # of the objects that name a label, those that must name the node's own
-_MISMATCHES, _FEWEST = 0.02, 10  # a code may differ from its class on this share; a smaller class proves nothing
-_TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_NAMED_SHARE = 0.9  # of the links to a term that spells a label, the share that must come from nodes with that label
+_MISMATCHES = 0.02  # the share of a class's nodes on which a code for it may be wrong
+_FEWEST = 10  # a match on fewer nodes than this could be chance
+_BOOLEANS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
-_Holders = dict[Any, set[str]]  # for each term at the far end of a predicate, the training nodes that have it
+_NodesByTerm = dict[Any, set[str]]  # for each term at the other end of a predicate, the training nodes that link to it
 
 
 @dataclass(frozen=True)
 class LabelLeak:
+    """A predicate to leave out of the graph.
+
+    Attributes:
+        predicate: Its IRI.
+        reason: Why it is left out, in words for the user.
+        classes: For rdf:type, the classes that give the label away. Triples with other classes stay.
+    """
+
     predicate: str
     reason: str
-    classes: tuple[str, ...] = ()  # for rdf:type, the only objects to leave out
+    classes: tuple[str, ...] = ()
 
 
 def find_label_leaks(store: Store, labels: Mapping[str, str]) -> list[LabelLeak]:
-    """`labels` gives each training node's label by its IRI."""
-    paths: dict[tuple[str, str], _Holders] = defaultdict(lambda: defaultdict(set))
-    groups: dict[str, set[str]] = defaultdict(set)
+    """Returns the predicates that repeat the label. `labels` maps each training node's IRI to its label."""
+    paths: dict[tuple[str, str], _NodesByTerm] = defaultdict(lambda: defaultdict(set))
+    nodes_by_label: dict[str, set[str]] = defaultdict(set)
     for node, label in labels.items():
-        groups[label].add(node)
-        for predicate, way, term in _around(store, NamedNode(node)):
-            paths[predicate, way][term].add(node)
+        nodes_by_label[label].add(node)
+        for predicate, route, term in _neighbours(store, NamedNode(node)):
+            paths[predicate, route][term].add(node)
     found = {}
-    for (predicate, _), holders in sorted(paths.items()):
-        named, coded = _naming(holders, groups), _coding(holders, list(groups.values()))
+    for (predicate, _), nodes_by_term in sorted(paths.items()):
+        named = _terms_naming_labels(nodes_by_term, nodes_by_label)
+        coded = _terms_coding_labels(nodes_by_term, list(nodes_by_label.values()))
         reason = "it names the label" if named else "it matches the labels one to one"
         if (terms := named + coded) and predicate not in found:
             classes = sorted({term.value for term in terms if term}) if predicate == RDF_TYPE else []
@@ -44,8 +57,11 @@ def find_label_leaks(store: Store, labels: Mapping[str, str]) -> list[LabelLeak]
     return list(found.values())
 
 
-def _around(store: Store, node: NamedNode) -> Iterator[tuple[str, str, Any]]:
-    """(predicate, how it is reached, far end): links both ways, and those of a record that the node alone points to."""
+def _neighbours(store: Store, node: NamedNode) -> Iterator[tuple[str, str, Any]]:
+    """Yields (predicate, route, term) for each triple of a node, where the route is "in" or "out".
+
+    A record that only this node points to counts as part of it. Its triples have the linking predicate as their route.
+    """
     for quad in store.quads_for_pattern(None, None, node):
         yield quad.predicate.value, "in", quad.subject
     for quad in store.quads_for_pattern(node, None, None):
@@ -56,34 +72,40 @@ def _around(store: Store, node: NamedNode) -> Iterator[tuple[str, str, Any]]:
                 yield further.predicate.value, quad.predicate.value, further.object
 
 
-def _naming(holders: _Holders, groups: Mapping[str, set[str]]) -> list[Any]:
-    """The terms that are labels by name, if they belong to the nodes with that label."""
-    members = {_name(label, is_iri="://" in label): nodes for label, nodes in groups.items()}
-    names = {term: _name(term.value, isinstance(term, NamedNode)) for term in holders}
+def _terms_naming_labels(nodes_by_term: _NodesByTerm, nodes_by_label: Mapping[str, set[str]]) -> list[Any]:
+    """Returns the terms that are spelt like a label, provided that they mostly belong to nodes with that label."""
+    members = {_normalise(label, is_iri="://" in label): nodes for label, nodes in nodes_by_label.items()}
+    names = {term: _normalise(term.value, isinstance(term, NamedNode)) for term in nodes_by_term}
     named = {term: members[name] for term, name in names.items() if name in members}
-    right, every = sum(len(holders[term] & nodes) for term, nodes in named.items()), sum(len(holders[t]) for t in named)
-    # Any flag or small count is spelt like the labels 0 and 1, so numbers must agree throughout.
+    right = sum(len(nodes_by_term[term] & nodes) for term, nodes in named.items())
+    total = sum(len(nodes_by_term[term]) for term in named)
+    # Any flag or small count is spelt like the labels 0 and 1, so numbers must match on every node.
     if all(names[term].isdigit() for term in named):
-        return list(named) if len(named) > 1 and right == every >= _FEWEST else []
-    return list(named) if right >= _NAMED_SHARE * every else []
+        return list(named) if len(named) > 1 and right == total >= _FEWEST else []
+    return list(named) if right >= _NAMED_SHARE * total else []
 
 
-def _name(text: str, is_iri: bool) -> str:
+def _normalise(text: str, is_iri: bool) -> str:
+    """Returns a spelling that ignores case, spaces and namespaces, and in which 1.0, true and yes are all 1."""
     name = re.sub(r"(?<=\d)\.0+$|[\s_]", "", (local_name(text) if is_iri else text).casefold())
-    return _TRUTHS.get(name, name)
+    return _BOOLEANS.get(name, name)
 
 
-def _coding(holders: _Holders, groups: list[set[str]]) -> list[Any]:
-    """A term for each class but at most one, held by just its nodes. None stands for having any term at all."""
-    having = set().union(*holders.values())
-    for classes in (groups, [nodes & having for nodes in groups]):
+def _terms_coding_labels(nodes_by_term: _NodesByTerm, all_classes: list[set[str]]) -> list[Any]:
+    """Returns the terms that act as codes for the classes, provided that all classes, or all but one, have such a term.
+
+    A code belongs to one class's nodes and to almost no others. The code None stands for having the predicate at all.
+    The classes are tried in full, and then with only their nodes that have the predicate.
+    """
+    with_predicate = set().union(*nodes_by_term.values())
+    for classes in (all_classes, [nodes & with_predicate for nodes in all_classes]):
         total, large = sum(map(len, classes)), [nodes for nodes in classes if len(nodes) >= _FEWEST]
         codes = {}
-        for place, nodes in enumerate(large):
+        for number, nodes in enumerate(large):
             allowed = _MISMATCHES * min(len(nodes), total - len(nodes))
-            for term, held in (*holders.items(), (None, having)):
-                if abs(len(held) - len(nodes)) <= allowed and len(held ^ nodes) <= allowed:
-                    codes[term] = place
+            for term, linked in (*nodes_by_term.items(), (None, with_predicate)):
+                if abs(len(linked) - len(nodes)) <= allowed and len(linked ^ nodes) <= allowed:
+                    codes[term] = number
         if len(large) > 1 and len(set(codes.values())) >= len(large) - 1:
             return list(codes)
     return []

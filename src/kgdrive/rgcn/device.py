@@ -1,4 +1,4 @@
-"""Where to compute."""
+"""Turns the `--device` option into a torch device, or explains why that device cannot be used."""
 
 import torch
 
@@ -6,6 +6,7 @@ from kgdrive._common.errors import KgdriveError
 
 
 def choose_device(name: str) -> torch.device:
+    """Returns the device for "cpu", "cuda" or "auto", which takes a GPU if there is one."""
     if name not in ("auto", "cpu", "cuda"):
         raise KgdriveError(f"--device {name!r} is unknown. Choose auto, cpu or cuda.")
     if name == "cuda" and not torch.cuda.is_available():

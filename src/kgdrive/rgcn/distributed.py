@@ -1,4 +1,7 @@
-"""The processes that torchrun started. Each works on its own drives, and all end with the same model."""
+"""Data-parallel training over the processes that torchrun starts.
+
+Each process works on its own share of the examples. Their gradients are averaged, so all end with the same model.
+"""
 
 import atexit
 import os
@@ -16,32 +19,34 @@ from kgdrive._common.torchrun import processes
 
 @dataclass(frozen=True)
 class ProcessGroup:
-    """A lone process is a team of one."""
+    """The processes that train together, and this one's rank among them. Without torchrun, it is a group of one."""
 
     rank: int = 0
     size: int = 1
 
     def owns(self, numbers: Ints) -> Mask:
+        """Marks the numbered items that are this process's share of the work."""
         return numbers % self.size == self.rank
 
     def total(self, part: Tensor) -> Tensor:
-        """Adds the other processes' parts to `part`."""
+        """Sums a tensor over all the processes, in place, and returns it. Every process must call this."""
         if self.size > 1:
             distributed.all_reduce(part)
         return part
 
     def agrees_on(self, text: str, device: torch.device) -> bool:
-        """Waits for the other processes."""
-        sums = torch.zeros(self.size, dtype=torch.int64, device=device)
-        sums[self.rank] = zlib.crc32(text.encode())
-        return len(self.total(sums).unique()) == 1
+        """Returns whether every process passed the same text. It waits until all of them have called it."""
+        checksums = torch.zeros(self.size, dtype=torch.int64, device=device)
+        checksums[self.rank] = zlib.crc32(text.encode())
+        return len(self.total(checksums).unique()) == 1
 
     def wait(self) -> None:
+        """Waits until every process has reached this point."""
         if self.size > 1:
             distributed.barrier()
 
     def in_step(self, module: nn.Module) -> nn.Module:
-        """`module`, with gradients that are the mean of every process's."""
+        """Wraps `module` in DistributedDataParallel, which averages the gradients, if there are several processes."""
         return DistributedDataParallel(module) if self.size > 1 else module
 
 
@@ -49,7 +54,7 @@ SINGLE_PROCESS = ProcessGroup()
 
 
 def join(device: torch.device) -> ProcessGroup:
-    """Meet the other processes, if torchrun started any. On CUDA, each takes the GPU of its local rank."""
+    """Connects to the other processes, if torchrun started any. On CUDA, each takes the GPU of its local rank."""
     if processes() == 1:
         return SINGLE_PROCESS
     if not distributed.is_initialized():

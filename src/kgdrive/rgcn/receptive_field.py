@@ -1,4 +1,4 @@
-"""Any `HeteroData`, cut down to what two layers can carry to its target nodes."""
+"""Prepares the input of `classifier`: cuts a `HeteroData` down to two hops around its targets, and builds features."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,31 +14,38 @@ from torch_geometric.data import HeteroData
 from kgdrive._common.arrays import Floats, Ints, Mask
 from kgdrive.rgcn.layer import Relation, Relations
 
-# A number enters as its rank among its predicate's values, and as a ramp from each quartile to the next.
 _QUARTILES = (0, 0.25, 0.5, 0.75, 1)
-_COUNT_SCALE = 0.3  # brings counts to the size of the other inputs
+_COUNT_SCALE = 0.3  # scales the log of a count of neighbours to about the size of the other features
 
-_Block = tuple[Ints, Ints, Floats]  # the rows, columns and values of some features
+_Block = tuple[Ints, Ints, Floats]  # the rows, columns and values of one sparse block of the feature matrix
 
 
 @dataclass(frozen=True)
 class ReceptiveField:
-    """The targets come first, then their neighbours, then those nodes' neighbours."""
+    """The nodes within two hops of the targets. The targets come first, then their neighbours, then the rest.
 
-    features: Tensor  # sparse, a row for each node: its type, identity, counts of neighbours, and numbers
-    outer: Relations  # into the targets and their neighbours
-    inner: Relations  # into the targets
+    Attributes:
+        features: A sparse row for each node, with its type, its identity, its counts of neighbours, and its numbers.
+        outer: The edges into the targets and their neighbours, for the first layer.
+        inner: The edges into the targets, for the second layer.
+        targets: How many targets there are.
+        near: How many nodes are targets or their neighbours.
+    """
+
+    features: Tensor
+    outer: Relations
+    inner: Relations
     targets: int
-    near: int  # the targets and their neighbours
+    near: int
 
     @classmethod
     def of(cls, data: HeteroData, target: str, device: torch.device) -> Self:
-        """Each predicate is a relation, and so is its inverse."""
+        """Builds it around the nodes of the type `target`. Each edge name is a relation, and so is its inverse."""
         sizes = [data[name].num_nodes for name in data.node_types]
         first = dict(zip(data.node_types, np.cumsum([0, *sizes]).tolist(), strict=False))
         node_type = np.repeat(np.arange(len(sizes)), sizes)
         links, numbers = _links_and_numbers(data, target, first)
-        hops = np.where(node_type == data.node_types.index(target), 0, 3)
+        hops = np.where(node_type == data.node_types.index(target), 0, 3)  # 3 stands for out of reach
         for hop in (1, 2):
             senders = links["source"][hops[links["target"]] == hop - 1]
             hops[senders] = np.minimum(hops[senders], hop)
@@ -48,7 +55,8 @@ class ReceptiveField:
         place[kept] = np.arange(len(kept))
         links = links.assign(source=place[links["source"]], target=place[links["target"]]).sort_values("target")
         targets, near = int((hops == 0).sum()), int((hops < 2).sum())
-        blocks = [*_nodes(node_type[kept], links, targets), *_numbers(numbers.assign(node=place[numbers["node"]]))]
+        numbers = numbers.assign(node=place[numbers["node"]])
+        blocks = [*_node_features(node_type[kept], links, targets), *_number_features(numbers)]
         return cls(
             _side_by_side(blocks, len(kept)).to(device),
             _relations(links, device),
@@ -59,10 +67,14 @@ class ReceptiveField:
 
 
 def _links_and_numbers(data: HeteroData, target: str, first: dict[str, int]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """(source, target, relation) in both directions, and (node, predicate, value), under one numbering of nodes."""
+    """Flattens the graph into two tables. All nodes share one numbering, in which each type starts at `first`.
+
+    The links are (source, target, relation), with each edge in both directions. The numbers are (node, predicate,
+    value): an edge to a numeric value becomes a feature of its source, and not a link.
+    """
     rows, columns = np.nonzero(~data[target].x.isnan().numpy())
-    own = {"node": first[target] + rows, "predicate": np.array(data[target].x_names, object)[columns]}
-    numbers = [pd.DataFrame(own | {"value": data[target].x.numpy()[rows, columns]})]
+    cells = {"node": first[target] + rows, "predicate": np.array(data[target].x_names, object)[columns]}
+    numbers = [pd.DataFrame(cells | {"value": data[target].x.numpy()[rows, columns]})]
     links = [pd.DataFrame({"source": [], "target": [], "relation": []}, dtype=np.int64)]
     code = {name: 2 * place for place, name in enumerate(sorted({name for _, name, _ in data.edge_types}))}
     for (start, predicate, end), store in data.edge_items():
@@ -77,7 +89,7 @@ def _links_and_numbers(data: HeteroData, target: str, first: dict[str, int]) -> 
 
 
 def _is_shared(links: pd.DataFrame, targets: int, nodes: int) -> Mask:
-    """Whether a node reaches two targets or more. The identity of any other could only be learnt by heart."""
+    """Marks the nodes that reach two or more targets. An identity feature for any other could only be memorised."""
     sources, ends = links["source"].to_numpy(), links["target"].to_numpy()
     lowest, highest = np.full(nodes, targets), np.full(nodes, -1)
     lowest[:targets] = highest[:targets] = np.arange(targets)
@@ -87,7 +99,8 @@ def _is_shared(links: pd.DataFrame, targets: int, nodes: int) -> Mask:
     return lowest < highest
 
 
-def _nodes(node_type: Ints, links: pd.DataFrame, targets: int) -> Iterator[_Block]:
+def _node_features(node_type: Ints, links: pd.DataFrame, targets: int) -> Iterator[_Block]:
+    """Yields one-hot node types, one-hot identities of the shared nodes, and each target's counts of neighbours."""
     yield np.arange(len(node_type)), node_type, np.ones(len(node_type))
     shared = np.flatnonzero(_is_shared(links, targets, len(node_type)))
     yield shared, np.arange(len(shared)), np.ones(len(shared))
@@ -98,17 +111,22 @@ def _nodes(node_type: Ints, links: pd.DataFrame, targets: int) -> Iterator[_Bloc
     yield counts["target"].to_numpy(), columns.to_numpy(), _COUNT_SCALE * np.log1p(counts["size"].to_numpy())
 
 
-def _numbers(numbers: pd.DataFrame) -> Iterator[_Block]:
+def _number_features(numbers: pd.DataFrame) -> Iterator[_Block]:
+    """Yields each number as its rank among its predicate's values, and as a ramp from each quartile to the next.
+
+    A node with several values of one predicate gets their mean.
+    """
     values = numbers.groupby("predicate")["value"]
-    several = numbers.groupby(["node", "predicate"])["value"].transform("size").to_numpy()
-    heights = [(values.rank() - 0.5) / values.transform("size")]
+    repeats = numbers.groupby(["node", "predicate"])["value"].transform("size").to_numpy()
+    encodings = [(values.rank() - 0.5) / values.transform("size")]
     for low, high in pairwise(values.transform("quantile", share) for share in _QUARTILES):
-        heights.append(((numbers["value"] - low) / (high - low)).fillna(0).clip(0, 1))
-    for height in heights:
-        yield numbers["node"].to_numpy(), values.ngroup().to_numpy(), (height.to_numpy() - 0.5) / several
+        encodings.append(((numbers["value"] - low) / (high - low)).fillna(0).clip(0, 1))
+    for encoding in encodings:
+        yield numbers["node"].to_numpy(), values.ngroup().to_numpy(), (encoding.to_numpy() - 0.5) / repeats
 
 
 def _side_by_side(blocks: list[_Block], nodes: int) -> Tensor:
+    """Joins the blocks into one sparse matrix, in which each block has columns of its own."""
     rows, columns, values = zip(*blocks, strict=True)
     starts = np.cumsum([0, *(column.max(initial=-1) + 1 for column in columns)])
     places = np.stack([np.concatenate(rows), np.concatenate([c + s for c, s in zip(columns, starts, strict=False)])])

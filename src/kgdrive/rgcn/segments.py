@@ -1,4 +1,7 @@
-"""A sparse matrix whose product is a sum over sorted segments. It needs no atomic additions on any device."""
+"""A sparse matrix with a fast product, which `stacked` uses to pass messages along edges.
+
+The entries are sorted by row, so each row of the product is a sum over one segment. No atomic additions are needed.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,11 +10,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-_LONGEST = 512
+_LONGEST = 512  # the most terms that are summed in one go
 
 
 @dataclass(frozen=True)
 class Sparse:
+    """A sparse matrix that holds `weights[i]` at `rows[i]`, `columns[i]`. Repeated positions add up."""
+
     rows: Tensor
     columns: Tensor
     weights: Tensor
@@ -28,10 +33,11 @@ class Sparse:
 
     @cached_property
     def _stages(self) -> list[tuple[Tensor, Tensor, Tensor | None]]:
-        """A long row, such as that of the value zero, is summed in pieces, and the next stage sums those.
+        """The arguments for each call of `embedding_bag` that the product takes.
 
-        That shares it among a GPU's threads, and keeps float32 accurate over millions of terms. The pieces go by
-        block of columns, so that a CPU reads each block from memory once for all rows.
+        A long row, which belongs to a node with many neighbours, is summed in pieces, and the next stage sums those.
+        That shares the work among a GPU's threads, and keeps float32 accurate over millions of terms. The pieces are
+        ordered by block of columns, so that a CPU reads each block from memory once for all rows.
         """
         rows, columns, height = self.rows, self.columns, self.shape[0]
         weights: Tensor | None = self.weights
@@ -49,5 +55,6 @@ class Sparse:
 def _stage(
     columns: Tensor, weights: Tensor | None, order: Tensor, lengths: Tensor
 ) -> tuple[Tensor, Tensor, Tensor | None]:
+    """Puts the entries in `order`, and returns their columns, the offset of each segment, and their weights."""
     starts = torch.cat([lengths.new_zeros(1), lengths.cumsum(0)]).to(columns.dtype)
     return columns[order], starts, None if weights is None else weights[order]

@@ -1,4 +1,4 @@
-"""All of a graph's relations at once: two sparse products, with each weight applied on its relation's smaller side."""
+"""The fast path of `RGCNLayer`, for a graph that is reused. It handles all relations in two sparse products."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,47 +16,55 @@ _BLOCK = 8192
 
 @dataclass(frozen=True)
 class Stack:
-    """A relation has a message for each of its senders or for each of its receivers, whichever are fewer.
+    """A graph's edges as two sparse matrices: one gathers node states into messages, and the other delivers them.
 
-    So a million readings that share a thousand values cost a thousand products with the weight, in both directions.
+    A relation has a message for each of its senders or for each of its receivers, whichever are fewer. So if a million
+    nodes link to a thousand others, the weight multiplies only a thousand messages, whichever way the edges point.
+
+    Attributes:
+        collect: Maps the nodes' states to the messages of all the relations, one relation after another.
+        deliver: Maps the weighted messages to the nodes that receive them.
+        sizes: How many messages each relation has.
     """
 
-    collect: Sparse  # nodes to messages
-    deliver: Sparse  # messages to nodes
-    sizes: list[int]  # each relation's messages
+    collect: Sparse
+    deliver: Sparse
+    sizes: list[int]
 
     @classmethod
     def of(cls, relations: Iterable[_Entries], inputs: int, outputs: int) -> Self:
-        """Each relation is (targets, sources, each edge's share of its target's mean)."""
+        """Builds the matrices from each relation's `Relation.entries`, for so many input and output nodes."""
         collect, deliver, sizes, first = [], [], [], 0
         for targets, sources, shares in relations:
             (receivers, receiver), (senders, sender) = (ends.unique(return_inverse=True) for ends in (targets, sources))
             sizes.append(min(len(senders), len(receivers)))
             messages, ones = first + torch.arange(sizes[-1], device=shares.device), shares.new_ones(sizes[-1])
             if len(senders) < len(receivers):
-                collect.append(_narrow(messages, senders, ones))
-                deliver.append(_narrow(targets, first + sender, shares))
+                collect.append(_as_int32(messages, senders, ones))
+                deliver.append(_as_int32(targets, first + sender, shares))
             else:
-                collect.append(_narrow(first + receiver, sources, shares))
-                deliver.append(_narrow(receivers, messages, ones))
+                collect.append(_as_int32(first + receiver, sources, shares))
+                deliver.append(_as_int32(receivers, messages, ones))
             first += sizes[-1]
-        return cls(_joined(collect, (first, inputs)), _joined(deliver, (outputs, first)), sizes)
+        return cls(_concatenate(collect, (first, inputs)), _concatenate(deliver, (outputs, first)), sizes)
 
     def convolve(self, x: Tensor, weights: Tensor, root: Tensor, bias: Tensor) -> Tensor:
+        """Returns the layer's output. `weights` has a matrix for each relation, and `root` is the self-loop's."""
         return _Convolution.apply(self, x, weights, root, bias)
 
     def weigh(self, messages: Tensor, weights: Tensor) -> Tensor:
+        """Multiplies each relation's messages by that relation's weight matrix."""
         out = messages.new_empty(len(messages), weights.shape[2])
         for part, weight, place in zip(messages.split(self.sizes), weights, out.split(self.sizes), strict=True):
             torch.mm(part, weight, out=place)
         return out
 
 
-def _narrow(rows: Tensor, columns: Tensor, weights: Tensor) -> _Entries:
+def _as_int32(rows: Tensor, columns: Tensor, weights: Tensor) -> _Entries:
     return rows.int(), columns.int(), weights
 
 
-def _joined(parts: list[_Entries], shape: tuple[int, int]) -> Sparse:
+def _concatenate(parts: list[_Entries], shape: tuple[int, int]) -> Sparse:
     rows, columns, weights = map(torch.cat, zip(*parts, strict=True))
     if max(len(rows), *shape) >= 2**31:
         raise ValueError("a graph must have fewer than 2**31 nodes and edges")
@@ -64,14 +72,14 @@ def _joined(parts: list[_Entries], shape: tuple[int, int]) -> Sparse:
 
 
 def _summed_products(a: Tensor, b: Tensor) -> Tensor:
-    """a.T @ b, block by block. In one go, float32 drifts by 0.2% over 250,000 like rows, and more over more."""
-    whole = len(a) - len(a) % _BLOCK
-    left, right = (part[:whole].unflatten(0, (whole // _BLOCK, _BLOCK)) for part in (a, b))
-    return (left.mT @ right).sum(0) + a[whole:].T @ b[whole:]
+    """Returns a.T @ b, summed block by block. As one product, float32 is 0.2% off after only 250,000 similar rows."""
+    blocked = len(a) - len(a) % _BLOCK
+    left, right = (part[:blocked].unflatten(0, (blocked // _BLOCK, _BLOCK)) for part in (a, b))
+    return (left.mT @ right).sum(0) + a[blocked:].T @ b[blocked:]
 
 
 class _Convolution(Function):
-    """Autograd would scatter the gradients edge by edge. Here they take the transposed products."""
+    """The convolution with its own backward pass. Autograd would scatter edge by edge, while this uses transposes."""
 
     @staticmethod
     def forward(ctx: Any, stack: Stack, x: Tensor, weights: Tensor, root: Tensor, bias: Tensor) -> Tensor:
@@ -83,13 +91,13 @@ class _Convolution(Function):
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, to_out: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Any, grad_out: Tensor) -> tuple[Tensor | None, ...]:
         stack, (x, messages, weights, root) = ctx.stack, ctx.saved_tensors
-        to_out, to_x = to_out.contiguous(), None
-        to_weighed = stack.deliver.transposed @ to_out
-        pairs = zip(messages.split(stack.sizes), to_weighed.split(stack.sizes), strict=True)
-        to_weights = torch.stack([part.T @ gradient for part, gradient in pairs])
+        grad_out, grad_x = grad_out.contiguous(), None
+        grad_weighed = stack.deliver.transposed @ grad_out
+        pairs = zip(messages.split(stack.sizes), grad_weighed.split(stack.sizes), strict=True)
+        grad_weights = torch.stack([part.T @ gradient for part, gradient in pairs])
         if ctx.needs_input_grad[1]:
-            to_x = stack.collect.transposed @ stack.weigh(to_weighed, weights.mT)
-            to_x[: len(to_out)].addmm_(to_out, root.T)
-        return None, to_x, to_weights, _summed_products(x[: len(to_out)], to_out), to_out.sum(0)
+            grad_x = stack.collect.transposed @ stack.weigh(grad_weighed, weights.mT)
+            grad_x[: len(grad_out)].addmm_(grad_out, root.T)
+        return None, grad_x, grad_weights, _summed_products(x[: len(grad_out)], grad_out), grad_out.sum(0)

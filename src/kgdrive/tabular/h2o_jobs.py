@@ -1,4 +1,8 @@
-"""H2O AutoML on a table. Each job runs in a process of its own, so H2O's client never enters this one."""
+"""Trains and applies H2O AutoML models on tables of numbers.
+
+Each job writes its tables to a temporary folder as CSV, runs `h2o_worker` there as a separate process, and reads back
+the results. H2O's Python client is never imported into this process.
+"""
 
 import json
 import os
@@ -23,27 +27,35 @@ from kgdrive._common.arrays import Floats, Mask
 from kgdrive._common.errors import KgdriveError
 from kgdrive.evaluation.leaderboard import LeaderboardEntry
 
-Columns = Mapping[str, NDArray[Any]]  # numbers, with NaN where one is missing
-LABEL, WEIGHT, FOLD = "label", "weight", "fold"  # any other column is an input
-MODELS = 7
+Columns = Mapping[str, NDArray[Any]]  # columns of numbers, with NaN where one is missing
+LABEL, WEIGHT, FOLD = "label", "weight", "fold"  # columns with a special role; any other is an input
+MODELS = 7  # the most that a search builds, not counting the ensembles
 
 
 @dataclass(frozen=True)
 class Search:
-    model: bytes  # the leader, in H2O's binary format
+    """The result of an AutoML search.
+
+    Attributes:
+        model: The best model, in H2O's binary format.
+        leaderboard: Every model that was built, best first.
+        flagged: Whether each scored row is positive, at the threshold with the best F1 on the validation rows.
+    """
+
+    model: bytes
     leaderboard: list[LeaderboardEntry]
-    flagged: Mask  # for each scored row, at the threshold that gave the best F1 on the validation rows
+    flagged: Mask
 
 
 def missing() -> str | None:
-    """What to install before H2O can run, as a sentence; None if nothing."""
+    """Returns a sentence that says what to install before H2O can run, or None if it can run."""
     extra = "its extra (`pip install 'kgdrive[h2o]'`)" if not _jar() else ""
     java = "Java (such as `apt install default-jre-headless`)" if not _java() else ""
     return f"H2O AutoML needs {' and '.join(filter(None, (extra, java)))}." if extra or java else None
 
 
 def release() -> str:
-    """A saved model opens only in the release of H2O that made it."""
+    """Returns the installed version of H2O. A saved model opens only in the version that made it."""
     if problem := missing():
         raise KgdriveError(problem)
     return version("h2o")
@@ -52,54 +64,60 @@ def release() -> str:
 def search(
     tables: Mapping[str, Columns], *, categorical: Collection[str] = (), time_limit: int, **settings: object
 ) -> Search:
-    """`tables` has `training` rows, and may have `validation` and `scored` ones. `settings` go to `H2OAutoML`."""
+    """Runs an AutoML search for at most `time_limit` seconds. `settings` are passed on to `H2OAutoML`.
+
+    `tables` must have a "training" table. It may have a "validation" table, and a "scored" table to predict.
+    """
     roles = {"y": LABEL, "weights_column": WEIGHT, "fold_column": FOLD}
-    # Without a share for each model, the first can use up the time, and the ensembles are never built.
+    # Without a limit for each model, the first can use up all the time, and the ensembles are never built.
     limits = {"max_runtime_secs": time_limit, "max_runtime_secs_per_model": max(time_limit // (MODELS + 3), 30)}
-    with _folder() as folder:
-        _run(
+    with _job_folder() as folder:
+        _run_worker(
             folder,
-            tables={name: _write([rows], Path(folder, f"{name}.csv"), categorical) for name, rows in tables.items()},
+            tables={
+                name: _write_csv([rows], Path(folder, f"{name}.csv"), categorical) for name, rows in tables.items()
+            },
             roles={role: name for role, name in roles.items() if name in tables["training"]},
             settings={"max_models": MODELS} | limits | settings,
         )
         return Search(
             model=Path(folder, "model").read_bytes(),
             leaderboard=[_entry(row) for row in json.loads(Path(folder, "leaderboard.json").read_text())],
-            flagged=_scores(folder).column(0).to_numpy() == 1 if "scored" in tables else np.zeros(0, bool),
+            flagged=_read_scores(folder).column(0).to_numpy() == 1 if "scored" in tables else np.zeros(0, bool),
         )
 
 
 def score(model: bytes, pieces: Iterable[Columns], categorical: Collection[str] = ()) -> Floats:
-    """The probability of each row of `pieces`, which are written out one at a time."""
-    with _folder() as folder:
-        if not (types := _write(pieces, Path(folder, "scored.csv"), categorical)):
+    """Returns a saved model's probability for each row. The rows come in `pieces`, so that they need little memory."""
+    with _job_folder() as folder:
+        if not (types := _write_csv(pieces, Path(folder, "scored.csv"), categorical)):
             return np.zeros(0)
         Path(folder, "model").write_bytes(model)
-        _run(folder, tables={"scored": types})
-        return _scores(folder).column(2).to_numpy()
+        _run_worker(folder, tables={"scored": types})
+        return _read_scores(folder).column(2).to_numpy()
 
 
-def _folder() -> "TemporaryDirectory[str]":
+def _job_folder() -> "TemporaryDirectory[str]":
     return TemporaryDirectory(prefix="kgdrive-h2o-", ignore_cleanup_errors=True)
 
 
-def _scores(folder: str) -> pa.Table:
+def _read_scores(folder: str) -> pa.Table:
+    """Reads H2O's predictions, whose columns are the predicted class and the probabilities of 0 and of 1."""
     return csv.read_csv(Path(folder, "scores.csv"))
 
 
 def _entry(row: dict[str, str]) -> LeaderboardEntry:
-    name = re.sub(r"_AutoML_\d+_\d+_\d+", "", row["model_id"])  # less the time of the run
+    name = re.sub(r"_AutoML_\d+_\d+_\d+", "", row["model_id"])  # drops the timestamp
     return LeaderboardEntry(name, *(float(row[figure] or "nan") for figure in ("auc", "aucpr", "logloss")))
 
 
-def _write(pieces: Iterable[Columns], path: Path, categorical: Collection[str]) -> dict[str, str]:
-    """Returns each column's type in H2O."""
+def _write_csv(pieces: Iterable[Columns], path: Path, categorical: Collection[str]) -> dict[str, str]:
+    """Writes the pieces as one CSV file, and returns each column's H2O type. With no pieces, it returns no types."""
     types: dict[str, str] = {}
     with path.open("wb") as file:
         for columns in pieces:
             cells = {name: pa.array(column.astype(np.float32), from_pandas=True) for name, column in columns.items()}
-            # A blank is spelt out, as H2O passes over an empty line.
+            # A missing value is written as NA, because H2O would skip a line that is empty.
             table = pa.table({name: column.cast(pa.string()).fill_null("NA") for name, column in cells.items()})
             csv.write_csv(table, file, csv.WriteOptions(include_header=not types, quoting_style="none"))
             types = {name: "enum" if name == LABEL or name in categorical else "numeric" for name in columns}
@@ -116,14 +134,15 @@ def _java() -> str | None:
     return (home and shutil.which("java", path=Path(home, "bin"))) or shutil.which("java")
 
 
-def _run(folder: str, **job: object) -> None:
+def _run_worker(folder: str, **job: object) -> None:
+    """Writes `job.json`, runs `h2o_worker` in the folder until it ends, and reports the cause if it fails."""
     if problem := missing():
         raise KgdriveError(problem)
     Path(folder, "job.json").write_text(json.dumps(job | {"java": _java(), "jar": str(_jar())}))
     command = [sys.executable, "-P", str(Path(__file__).with_name("h2o_worker.py"))]
     environment = os.environ | {"DO_NOT_TRACK": "1", "no_proxy": "*", "NO_PROXY": "*"}
     with TemporaryFile("w+", errors="replace") as log:
-        # In a session of its own, so that a signal to this process's group leaves it alive to clean up.
+        # The worker leaves our process group, so that Ctrl-C does not kill it before it has stopped the JVM.
         worker = subprocess.Popen(
             command, cwd=folder, env=environment, stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True
         )
@@ -131,7 +150,7 @@ def _run(folder: str, **job: object) -> None:
         try:
             worker.wait()
         finally:
-            worker.stdin.close()
+            worker.stdin.close()  # tells the worker to stop, if we were interrupted
             worker.wait()
         if worker.returncode:
             log.seek(0)

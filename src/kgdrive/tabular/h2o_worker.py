@@ -1,6 +1,7 @@
-"""The process that owns H2O's JVM. `h2o_jobs` runs it as a script in a private folder, which holds `job.json`.
+"""The script that runs one H2O job. `h2o_jobs` starts it in a private folder, which holds `job.json` and the tables.
 
-Its standard input is a lifeline: when that closes, however the parent ended, the JVM is killed and the folder removed.
+It starts H2O's JVM, trains or loads a model, and writes the results to the same folder. Its standard input closes when
+the parent ends, however that happens. The worker then kills the JVM and removes the folder.
 """
 
 import ctypes
@@ -26,17 +27,19 @@ _JVM_OPTIONS = (
     "-XX:MaxRAMPercentage=50",
     "-XX:-UsePerfData",
     "-Dsys.ai.h2o.telemetry.disabled=true",
-    # A model file holds some serialised Java objects. Those of other libraries could run code, as a pickle does.
+    # A model file holds serialised Java objects, which could run code as a pickle does. So only known classes may load.
     "-Djdk.serialFilter=hex.**;water.**;ai.h2o.**;java.lang.*;java.util.*;!*",
 )
 
 
 @contextmanager
 def _jvm(job: dict[str, Any], *arguments: str) -> Iterator["subprocess.Popen[bytes]"]:
+    """Starts H2O's JVM, and kills it when the block ends, the parent goes away, or this process dies."""
+
     def die_with_this_process() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
-    def watch() -> None:
+    def stop_when_stdin_closes() -> None:
         os.read(0, 1)
         java.kill()
         java.wait()
@@ -48,7 +51,7 @@ def _jvm(job: dict[str, Any], *arguments: str) -> Iterator["subprocess.Popen[byt
         stdin=subprocess.DEVNULL,
         preexec_fn=die_with_this_process if sys.platform == "linux" else None,
     )
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=stop_when_stdin_closes, daemon=True).start()
     try:
         yield java
     finally:
@@ -57,7 +60,7 @@ def _jvm(job: dict[str, Any], *arguments: str) -> Iterator["subprocess.Popen[byt
 
 
 def _free_port() -> int:
-    """H2O takes a port and the next."""
+    """Returns a free port whose successor is free too, because H2O needs both."""
     while True:
         with socket.socket() as first, socket.socket() as second:
             first.bind((_LOOPBACK, 0))
@@ -69,9 +72,10 @@ def _free_port() -> int:
 
 @contextmanager
 def _server(job: dict[str, Any]) -> Iterator[None]:
+    """Starts H2O on the loopback address behind a random password, and connects the client to it."""
     port, password, ready = _free_port(), secrets.token_hex(), Path("ready")
-    Path("nodes").write_text(f"{_LOOPBACK}:{port}\n")  # with a list of nodes, H2O does not multicast for others
-    Path("login").write_text(f"kgdrive: {password}\n")  # its API reads and writes files, for whoever asks
+    Path("nodes").write_text(f"{_LOOPBACK}:{port}\n")  # given a list of nodes, H2O does not multicast to find any
+    Path("login").write_text(f"kgdrive: {password}\n")  # or any local user could reach files through H2O's API
     options = (
         f"-ip {_LOOPBACK} -web_ip {_LOOPBACK} -port {port} "
         f"-flatfile nodes -name kgdrive-{secrets.token_hex(8)} -hash_login -login_conf login -notify_local {ready} "
@@ -79,7 +83,7 @@ def _server(job: dict[str, Any]) -> Iterator[None]:
     )
     folders = "-ice_root", str(Path.cwd()), "-flow_dir", str(Path.cwd())
     with _jvm(job, *options.split(), *folders) as java:
-        import h2o
+        import h2o  # slow, so it is imported while Java starts
 
         deadline = time.monotonic() + _SECONDS_TO_START
         while not ready.exists():
@@ -99,11 +103,12 @@ def _frame(job: dict[str, Any], name: str) -> Any:
 
 
 def _train(job: dict[str, Any]) -> Any:
+    """Runs the search, saves its best model and its leaderboard, and returns that model."""
     import h2o
     from h2o.automl import H2OAutoML
 
     frames = {f"{name}_frame": _frame(job, name) for name in job["tables"] if name != "scored"}
-    # H2O discards the model that time runs out on. If that was the first, it is built again, past the limit.
+    # H2O discards a model that is unfinished at the time limit. If that leaves none, one is built with no limit.
     for change in ({}, {"max_models": 1, "max_runtime_secs": None}):
         automl = H2OAutoML(verbosity=None, **job["settings"] | change)
         automl.train(**job["roles"], **frames)
