@@ -1,7 +1,9 @@
-"""`classify` on AIFB and MUTAG: python benchmarks/classify.py FOLDER [--cross-validate [SETTING=VALUE ...]]
+"""Measures the accuracy of `classify` on AIFB and MUTAG, two standard benchmarks of node classification.
+
+usage: python benchmarks/classify.py FOLDER [--cross-validate [SETTING=VALUE ...]]
 
 FOLDER holds aifb/ and mutag/, each with its graph, trainingSet.tsv and testSet.tsv. By default the test sets are
-scored over ten seeds. --cross-validate reads no test file: choose settings with that.
+scored over ten seeds. --cross-validate reads no test file, so use it to choose settings.
 """
 
 import argparse
@@ -14,13 +16,14 @@ import torch
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 import kgdrive
-from kgdrive.experiments.classify import convert, leave_out
+from kgdrive.experiments.classify import leave_out, receptive_field
 from kgdrive.experiments.node_labels import LabelReader, read_rdf
 from kgdrive.rgcn.classifier import ClassifierSettings, classify_nodes
 
-# The columns, and the accuracy in Schlichtkrull et al. 2018.
+# Each data set's node column, its label column, and the accuracy that Schlichtkrull et al. 2018 report.
 DATA = {"aifb": ("person", "label_affiliation", 0.9583), "mutag": ("bond", "label_mutagenic", 0.7323)}
-SHUFFLES = {"aifb": 4, "mutag": 2}  # about 550 predictions each; one shuffle of MUTAG can be four points from the next
+# The folds are repeated to give about 550 predictions, because two shuffles of MUTAG can differ by four points.
+SHUFFLES = {"aifb": 4, "mutag": 2}
 
 
 def score(folder: Path, node_column: str, label_column: str, published: float) -> None:
@@ -39,20 +42,20 @@ def score(folder: Path, node_column: str, label_column: str, published: float) -
     )
 
 
-def cross_validate(folder: Path, node_column: str, label_column: str, recipe: ClassifierSettings) -> None:
+def cross_validate(folder: Path, node_column: str, label_column: str, settings: ClassifierSettings) -> None:
     store = read_rdf(next(folder.glob("*.nt.gz")))
     known = LabelReader(store, node_column, label_column).read(folder / "trainingSet.tsv", needs_labels=True)
     leave_out(store, known)
-    reach, place = convert(store, list(known), torch.device("cpu"))
-    nodes, labels = np.array([place[node] for node in known]), np.unique(list(known.values()), return_inverse=True)[1]
+    field, index = receptive_field(store, list(known), torch.device("cpu"))
+    nodes, labels = np.array([index[node] for node in known]), np.unique(list(known.values()), return_inverse=True)[1]
     folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=SHUFFLES[folder.name], random_state=7)
     found, truth = [], []
     for seed, (train, held) in enumerate(folds.split(nodes, labels)):
-        found.extend(classify_nodes(reach, nodes[train], labels[train], recipe, seed)[nodes[held]])
+        found.extend(classify_nodes(field, nodes[train], labels[train], settings, seed)[nodes[held]])
         truth.extend(labels[held])
     chances = np.array(found)
     loss = -np.log(chances[np.arange(len(truth)), truth]).mean()
-    print(f"{folder.name}: {(chances.argmax(1) == truth).mean():.1%}, loss {loss:.3f}, with {recipe}")
+    print(f"{folder.name}: {(chances.argmax(1) == truth).mean():.1%}, loss {loss:.3f}, with {settings}")
 
 
 if __name__ == "__main__":
@@ -64,5 +67,5 @@ if __name__ == "__main__":
         if arguments.cross_validate is None:
             score(arguments.folder / name, nodes, labels, published)
         else:
-            settings = {key: json.loads(value) for key, value in (pair.split("=") for pair in arguments.cross_validate)}
-            cross_validate(arguments.folder / name, nodes, labels, ClassifierSettings(**settings))
+            changes = {key: json.loads(value) for key, value in (pair.split("=") for pair in arguments.cross_validate)}
+            cross_validate(arguments.folder / name, nodes, labels, ClassifierSettings(**changes))

@@ -1,8 +1,8 @@
-"""A training step with `RGCNLayer` against the same with PyG's `RGCNConv`, on three kinds of graph. Then gpu.py's rows.
+"""Times a training step with `RGCNLayer` against PyG's `RGCNConv` on three kinds of graph, and then runs gpu.py.
 
 usage: python benchmarks/layer.py HISTORY.parquet [--small] [--json]
 
-HISTORY holds Backblaze's columns. Its first rows give the readings. No equal readings are merged.
+HISTORY has Backblaze's columns, and its first rows are used as the readings. Equal readings are not merged.
 """
 
 from pathlib import Path
@@ -15,18 +15,18 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.nn import RGCNConv
 
-from kgdrive.experiments.paper import ATTRIBUTES
 from kgdrive.forecast.rgcn.settings import Settings
 from kgdrive.rgcn import Relations, RGCNLayer
 from kgdrive.rgcn.layer import Relation
 from kgdrive.rgcn.value_graph import ValueGraph
+from kgdrive.sources.attributes import PAPER_ATTRIBUTES
 
 READINGS, DEFAULT = 250_000, Settings()
 RANDOM_RELATIONS, RANDOM_DEGREE = 20, 10
 
 
 class Residual(nn.Module):
-    """Layers like the default model's."""
+    """A stack of residual layers, with the sizes of the default model."""
 
     def __init__(self, relations: int) -> None:
         super().__init__()
@@ -42,20 +42,20 @@ class Residual(nn.Module):
 
 
 def residual_task(relations: Relations, nodes: int) -> tuple:
-    """With random features and labels, which cost as much as real ones."""
+    """Returns a network, a graph and labels. The features and labels are random, which costs as much as real ones."""
     torch.manual_seed(0)
     graph = ValueGraph(torch.randn(nodes, 8), relations, np.arange(nodes), nodes)
     return Residual(len(relations.each)), graph, graph.tally(graph.x[:, 0].numpy() > 1, np.ones(nodes, bool)).float()
 
 
 def paper_task(table: pd.DataFrame) -> tuple:
-    columns = table.filter([f"smart_{name.removeprefix('smart')}_raw" for name in ATTRIBUTES])
+    columns = table.filter([f"smart_{name.removeprefix('smart')}_raw" for name in PAPER_ATTRIBUTES])
     values = {name: column.to_numpy(np.float32, na_value=np.nan) for name, column in columns.items()}
     return gpu.paper_task(values, table["failure"].to_numpy(bool), torch.device("cpu"))
 
 
 def lag_task(table: pd.DataFrame) -> tuple:
-    """Each reading hears from its drive's earlier ones, and from its drive model."""
+    """Builds a graph in which each reading gets messages from its drive's earlier readings, and from its model."""
     table = table.sort_values(["serial_number", "date"])
     drive, (model, models) = pd.factorize(table["serial_number"])[0], pd.factorize(table["model"])
     edges = [(rows := np.flatnonzero(drive[lag:] == drive[:-lag]), rows + lag) for lag in DEFAULT.lags]

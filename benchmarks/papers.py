@@ -2,7 +2,7 @@
 
 usage: python benchmarks/papers.py REFERENCE_FOLDER [PART...] [--time-limit SECONDS] [--workspaces FOLDER]
 
-The reference folder holds data/backblaze. Each part prints its own rows; with none named, all run.
+The reference folder holds data/backblaze. Each part prints its own rows of a table. If no part is named, all run.
 """
 
 import argparse
@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import kgdrive
+from kgdrive.tabular.regressors import cross_validate
 
 RGCN_TABLE = """| | Data | RGCN | H2O AutoML | Trivial baseline |
 |---|---|---|---|---|
@@ -67,15 +68,19 @@ def forward(year: str, workspace: Path, time_limit: int) -> Iterator[list[str]]:
 
 
 def regression(year: str, workspace: Path, time_limit: int) -> Iterator[list[str]]:
+    """Yields the rows for `regress`'s two splits, and one that trains on the first two thirds of the drives to fail."""
     result = kgdrive.regress(workspace=workspace)
     data, failure_day = result.data, result.data.day + result.data.days_left
     cut = np.quantile(failure_day[data.days_left == 0], 2 / 3)
     known, later = failure_day <= cut, data.day > cut
-    in_time = {name: data.fit(name, [(known, later)], seed=0) for name in result.row}
-    whole = f"{year} Q1: {len(data.day):,} readings, {len(set(data.drive))} failures, {len(data.inputs)} attributes"
+    folds = [(np.flatnonzero(known), np.flatnonzero(later))]
+    in_time = {name: cross_validate(name, data.values, data.days_left, folds, seed=0) for name in result.row}
+    everything = (
+        f"{year} Q1: {len(data.day):,} readings, {len(set(data.drive))} failures, {len(data.inputs)} attributes"
+    )
     tested = f"The same: {later.sum():,} later readings, {len(set(data.drive[later]))} failures"
     for label, about, fits in (
-        ("Its protocol", whole, result.row),
+        ("Its protocol", everything, result.row),
         ("Drives held out", "The same", result.drive),
         ("Forward in time", tested, in_time),
     ):
@@ -90,13 +95,15 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
     parser.add_argument("--time-limit", type=int, default=180, help="for each H2O run (default: %(default)s)")
     parser.add_argument("--workspaces", type=Path, help="keep the workspaces here, named by year, for the next run")
-    args, shown = parser.parse_args(), None
+    args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(unknown)}")
+    shown = None
     for part in args.parts or PARTS:
         kind, year = part.split("-")
         if (table := REGRESSION_TABLE if kind == "regression" else RGCN_TABLE) is not shown:
-            print(f"\n{(shown := table)}")
+            print(f"\n{table}")
+            shown = table
         with TemporaryDirectory() as scratch:
             workspace = Path(args.workspaces or scratch, year)
             kgdrive.build_kg(args.reference / "data/backblaze" / FILES[year], index=False, workspace=workspace)

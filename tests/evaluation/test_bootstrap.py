@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score, f1_score
 
-from kgdrive.evaluation.bootstrap import _fleets, confidence_intervals, resampled_ap, resampled_f1
+from kgdrive.evaluation.bootstrap import _resamples, confidence_intervals, resampled_ap, resampled_f1
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -10,9 +10,9 @@ def test_a_draw_is_the_score_of_the_drives_drawn(seed):
     random = np.random.default_rng(seed)
     drive, positive = np.repeat(np.arange(40), 5), random.random(200) < 0.2
     risk = (positive + random.normal(0, 1, 200)).round(1)
-    expected = [average_precision_score(positive, risk, sample_weight=w[drive]) for w in next(_fleets(40)).T[:5]]
+    expected = [average_precision_score(positive, risk, sample_weight=w[drive]) for w in next(_resamples(40)).T[:5]]
     assert resampled_ap(drive, positive, risk)[:5] == pytest.approx(expected)
-    expected = [f1_score(positive, risk > 1, sample_weight=weights) for weights in next(_fleets(200)).T[:5]]
+    expected = [f1_score(positive, risk > 1, sample_weight=weights) for weights in next(_resamples(200)).T[:5]]
     assert resampled_f1(positive, risk > 1)[:5] == pytest.approx(expected)
 
 

@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -19,6 +21,14 @@ def test_the_scores_equal_scikit_learns(pairs):
     expected = np.array([*each, np.sqrt(f2 * f_half[::-1])])
     assert list(vars(found.failed).values()) == pytest.approx(expected[:, 1])
     assert list(vars(found.weighted).values()) == pytest.approx(expected @ support / len(failed))
+
+
+def test_the_scores_of_a_small_matrix():
+    found = Confusion(true_negatives=6, false_positives=2, false_negatives=1, true_positives=1)
+    f2_of_failed, f_half_of_good = 5 / 11, 7.5 / 9
+    assert found.accuracy == pytest.approx(0.7)
+    assert astuple(found.failed) == pytest.approx((1 / 3, 1 / 2, 0.4, (f2_of_failed * f_half_of_good) ** 0.5))
+    assert found.weighted.precision == pytest.approx(0.8 * 6 / 7 + 0.2 / 3)
 
 
 def test_answering_good_to_the_papers_quarter_rounds_to_100_percent():

@@ -1,4 +1,6 @@
 import runpy
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -9,9 +11,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score
 
 from kgdrive._common.days import day_number
-from kgdrive.evaluation.labels import Outcomes
 from kgdrive.evaluation.metrics import average_precision, measure
-from kgdrive.graph.timeline import Timeline
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 5)), max_size=40))
@@ -20,11 +20,14 @@ def test_average_precision_equals_scikit_learns_with_ties(pairs):
     assert average_precision(positive, risk) == pytest.approx(average_precision_score(positive, risk))
 
 
-def test_the_first_failure_is_the_label_and_leaving_is_censored():
-    failed = np.array([0, 0, 0, 1, 0, 1, 0, 0, 0, 0], bool)
-    outcomes = Outcomes.of(Timeline(np.repeat([0, 1], [6, 4]), np.r_[0:6, 0:4], failed, {}, {}))
-    assert outcomes.positive(2).astype(int).tolist() == [0, 1, 1, 0, 0, 0, 0, 0, 0, 0]
-    assert outcomes.known(2).astype(int).tolist() == [1, 1, 1, 0, 0, 0, 1, 1, 0, 0]
+def test_rows_without_a_risk_rank_last_and_tie():
+    positive, risk = np.array([1, 0, 1, 1, 0], bool), np.float32([0.9, 0.8, 0, -np.inf, -np.inf])
+    assert average_precision(positive, risk) == pytest.approx((1 + 2 / 3 + 3 / 5) / 3)
+
+
+def test_reading_a_model_card_loads_neither_scikit_learn_nor_scipy():
+    script = "import sys, kgdrive.workspace.models; assert not {'sklearn', 'scipy'} & sys.modules.keys()"
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @needs_shared

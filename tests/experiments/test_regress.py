@@ -13,7 +13,6 @@ from kgdrive.experiments import regress
 from kgdrive.experiments.regress import FailedDriveReadings
 from kgdrive.graph.timeline import Timeline
 from kgdrive.tabular import regressors
-from kgdrive.tabular.regressors import folds_of
 
 
 def timeline(drives=10, days=20, fail_on=15):
@@ -57,13 +56,6 @@ def test_a_large_fleet_is_sampled(monkeypatch):
     data = FailedDriveReadings.of(timeline(drives=60), seed=0)
     assert (len(data.day), len(set(data.drive)), data.available) == (100, 8, 480)
     np.testing.assert_array_equal(data.days_left, 15 - data.day)
-
-
-def test_each_row_is_tested_once_and_no_drive_is_on_both_sides():
-    drive = np.random.default_rng(0).integers(30, size=200)
-    folds = folds_of(drive, seed=0)
-    assert (np.sum([test for _, test in folds], axis=0) == 1).all()
-    assert not any(set(drive[train]) & set(drive[test]) for train, test in folds)
 
 
 @pytest.mark.parametrize(("options", "message"), [({"drives": 8}, "there are 4"), ({"fail_on": 0}, "earlier days")])

@@ -1,6 +1,7 @@
-"""How much of a score is luck. Drives are resampled, not rows, as a drive's days are far from independent.
+"""Bootstrap confidence intervals for the scores that `compare` shows.
 
-Every function draws the same fleets for the same number of drives, so that two predictors' draws can be subtracted.
+Whole drives are resampled, because one drive's days are far from independent. The seed is fixed, so every predictor
+is scored on the same resamples, and the difference between two predictors gets an interval too.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,42 +13,53 @@ from scipy.sparse import csr_array
 from kgdrive._common.arrays import Floats, Ints, Mask
 
 DRAWS = 1000
-_AT_ONCE = 50
+_DRAWS_PER_BATCH = 50
 
 
 class ConfidenceIntervals(BaseModel):
-    interval: tuple[float, float]  # 95%, of the score
-    against_best: tuple[float, float]  # 95%, of the score less the best predictor's, on the same fleets
-    within_noise: bool  # of the best
+    """How certain a predictor's score is.
+
+    Attributes:
+        interval: The 95% confidence interval of the score.
+        against_best: The 95% interval of the score minus the best predictor's, on the same resamples.
+        within_noise: Whether that interval includes zero, so that the best predictor may be no better.
+    """
+
+    interval: tuple[float, float]
+    against_best: tuple[float, float]
+    within_noise: bool
 
 
 def resampled_ap(drive: Ints, positive: Mask, risk: Floats) -> Floats:
-    """The average precision of each resampled fleet. `drive` counts from 0.
+    """Returns the average precision of each resample, or NaN for one with no failure. `drive` is numbered from 0.
 
-    Only the positives' risks are thresholds, so rows are tallied once, by drive and by the thresholds that they pass.
+    Scoring millions of rows a thousand times would take too long. Precision only matters at the risks of positive
+    rows, so each drive's rows are counted once between those thresholds, and a resample only reweights the counts.
     """
     thresholds = np.unique(risk[positive])
-    step = len(thresholds) - np.searchsorted(thresholds, risk, side="right")  # 0 for the riskiest
+    thresholds_above = len(thresholds) - np.searchsorted(thresholds, risk, side="right")
     shape = len(thresholds) + 1, int(drive.max()) + 1
-    flagged, hits = _tally(step, drive, shape), _tally(step[positive], drive[positive], shape)
+    flagged = _count_pairs(thresholds_above, drive, shape)
+    hits = _count_pairs(thresholds_above[positive], drive[positive], shape)
     draws = []
-    for weights in _fleets(shape[1]):
+    for weights in _resamples(shape[1]):
         found = hits @ weights
         precision = found.cumsum(0) / np.maximum((flagged @ weights).cumsum(0), 1)
-        draws.append(_ratio((found * precision).sum(0), found.sum(0)))
+        draws.append(_ratio_or_nan((found * precision).sum(0), found.sum(0)))
     return np.concatenate(draws)
 
 
 def resampled_f1(failed: Mask, flagged: Mask) -> Floats:
-    """The failed class's F1 for each draw. This one resamples rows, as the papers' split does."""
-    counts = _tally(2 * failed.astype(np.int8) + flagged, np.arange(len(failed)), (4, len(failed)))
-    _, false_alarms, misses, hits = np.hstack([counts @ weights for weights in _fleets(counts.shape[1])])
-    return np.where(hits + misses > 0, _ratio(2 * hits, 2 * hits + misses + false_alarms), np.nan)
+    """Returns the failed class's F1 for each resample. It resamples rows, as the paper's protocol splits by row."""
+    cells = np.array([failed & flagged, failed & ~flagged, ~failed & flagged])
+    hits, misses, false_alarms = np.hstack([cells @ weights for weights in _resamples(len(failed))])
+    return np.where(hits + misses > 0, _ratio_or_nan(2 * hits, 2 * hits + misses + false_alarms), np.nan)
 
 
 def confidence_intervals(draws: Mapping[str, Sequence[Floats]], best: str) -> dict[str, ConfidenceIntervals]:
-    """From each predictor's draws for each of its seeds. The score that is judged is the mean over the seeds."""
-    means, result = {name: np.mean(seeds, axis=0) for name, seeds in draws.items()}, {}
+    """Returns the intervals of each predictor's mean score. `draws` has its resampled scores for each of its seeds."""
+    means = {name: np.mean(seeds, axis=0) for name, seeds in draws.items()}
+    result = {}
     for name, mean in means.items():
         low, high = _interval(mean - means[best])
         result[name] = ConfidenceIntervals(
@@ -57,22 +69,23 @@ def confidence_intervals(draws: Mapping[str, Sequence[Floats]], best: str) -> di
 
 
 def _interval(draws: Floats) -> tuple[float, float]:
-    """The middle 95% of the draws that held a failure."""
+    """Returns the range of the middle 95%. Resamples without a failure have no score, and are skipped."""
     low, high = np.nanquantile(draws, [0.025, 0.975])
     return float(low), float(high)
 
 
-def _tally(kind: Ints, drive: Ints, shape: tuple[int, int]) -> csr_array:
-    return csr_array((np.ones(len(drive)), (kind, drive)), shape=shape)
+def _count_pairs(rows: Ints, columns: Ints, shape: tuple[int, int]) -> csr_array:
+    """Returns a sparse matrix of how often each (row, column) pair occurs."""
+    return csr_array((np.ones(len(rows)), (rows, columns)), shape=shape)
 
 
-def _fleets(drives: int) -> Iterator[Floats]:
-    """How many times each drive was drawn, with a column for each fleet."""
+def _resamples(size: int) -> Iterator[Floats]:
+    """Yields batches of resamples of `size` items. Each column says how many times each item was drawn."""
     random = np.random.default_rng(0)
-    for _ in range(DRAWS // _AT_ONCE):
-        counts = [np.bincount(random.integers(drives, size=drives), minlength=drives) for _ in range(_AT_ONCE)]
+    for _ in range(DRAWS // _DRAWS_PER_BATCH):
+        counts = [np.bincount(random.integers(size, size=size), minlength=size) for _ in range(_DRAWS_PER_BATCH)]
         yield np.stack(counts, axis=1).astype(np.float64)
 
 
-def _ratio(part: Floats, whole: Floats) -> Floats:
-    return part / np.where(whole > 0, whole, np.nan)
+def _ratio_or_nan(numerator: Floats, denominator: Floats) -> Floats:
+    return numerator / np.where(denominator > 0, denominator, np.nan)

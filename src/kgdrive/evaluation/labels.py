@@ -1,4 +1,7 @@
-"""What became of each row's drive. One that leaves without failing is censored, not healthy."""
+"""Labels each row of a timeline by whether its drive fails within the horizon. Training and scoring both use this.
+
+A drive that stops reporting without failing is censored: its last days count as neither healthy nor failing.
+"""
 
 from dataclasses import dataclass
 
@@ -12,8 +15,16 @@ _NEVER = 2**30
 
 @dataclass(frozen=True)
 class Outcomes:
-    fails: Mask  # whether the row's drive ever fails
-    days_left: Ints  # to its first failure or, if it has none, to its last report; not positive from then on
+    """What later happened to the drive of each row of a timeline.
+
+    Attributes:
+        fails: Whether the drive ever fails.
+        days_left: The days until its first failure or, if it never fails, until its last reading. This is zero on that
+            day, and negative after it.
+    """
+
+    fails: Mask
+    days_left: Ints
 
     @classmethod
     def of(cls, timeline: Timeline) -> "Outcomes":
@@ -23,26 +34,31 @@ class Outcomes:
 
     @classmethod
     def before_the_end(cls, timeline: Timeline) -> tuple[Timeline, "Outcomes"]:
-        """The rows that can teach, with their outcomes: those before a drive's first failure or last report."""
-        whole = cls.of(timeline)
-        keep = whole.days_left > 0
-        return timeline.select(keep), cls(whole.fails[keep], whole.days_left[keep])
+        """Returns the rows to train on, and their outcomes: those before a drive's first failure or last reading."""
+        outcomes = cls.of(timeline)
+        keep = outcomes.days_left > 0
+        return timeline.select(keep), cls(outcomes.fails[keep], outcomes.days_left[keep])
 
     def positive(self, horizon: int) -> Mask:
-        """The drive's first failure comes 1 to `horizon` days later."""
+        """Marks the rows whose drive first fails 1 to `horizon` days later."""
         return self.fails & (self.days_left >= 1) & (self.days_left <= horizon)
 
     def known(self, horizon: int) -> Mask:
-        """The drive is working, and it is known whether it fails within `horizon` days."""
+        """Marks the rows whose drive still works, and for which we know whether it fails within `horizon` days."""
         return self.days_left >= np.where(self.fails, 1, horizon)
 
 
 def scored_rows(timeline: Timeline, outcomes: Outcomes, since: int, horizon: int) -> Mask:
-    """Rows with a known label. The last days are left out, as only their failures would be known."""
+    """Marks the rows from the day `since` on whose label is known.
+
+    The last `horizon` days are left out. Only their positive labels are known, which would bias every score.
+    """
     return outcomes.known(horizon) & (timeline.day >= since) & (timeline.day <= timeline.day.max() - horizon)
 
 
 def learnable_failures(timeline: Timeline) -> Ints:
-    """The day of each first failure that has an earlier reading to learn from, in order."""
-    outcomes, first = Outcomes.of(timeline), timeline.starts
-    return np.sort((timeline.day + outcomes.days_left)[first][(outcomes.fails & (outcomes.days_left > 0))[first]])
+    """Returns the sorted days of the drives' first failures, without those that come on a drive's first reading."""
+    outcomes, first_rows = Outcomes.of(timeline), timeline.starts
+    days_left = outcomes.days_left[first_rows]
+    is_learnable = outcomes.fails[first_rows] & (days_left > 0)
+    return np.sort((timeline.day[first_rows] + days_left)[is_learnable])

@@ -1,4 +1,4 @@
-"""How good a ranking of drive-days is."""
+"""Scores a predictor's risks against the labels: average precision, and the share of failing drives caught."""
 
 from dataclasses import dataclass
 
@@ -11,10 +11,23 @@ from kgdrive.graph.timeline import Timeline
 
 @dataclass(frozen=True)
 class Quality:
+    """The scores of one predictor on some drive-days. Model cards store these.
+
+    Attributes:
+        drive_days: How many rows were scored.
+        failing_drives: How many drives have a positive row among them.
+        average_precision: The area under the precision-recall curve of the rows.
+        caught_at_0_2_percent: The share of failing drives that get an alarm within the horizon, at the threshold that
+            0.2% of healthy drives ever exceed. None if there is no healthy drive.
+        caught_at_1_percent: The same at 1%.
+        mean_risk: The rows' mean risk. A calibrated predictor's is close to `observed_rate`.
+        observed_rate: The share of rows that are positive.
+    """
+
     drive_days: int
     failing_drives: int
     average_precision: float
-    caught_at_0_2_percent: float | None  # of failing drives, when that share of healthy ones ever raises an alarm
+    caught_at_0_2_percent: float | None
     caught_at_1_percent: float | None
     mean_risk: float
     observed_rate: float
@@ -22,17 +35,25 @@ class Quality:
 
 @dataclass(frozen=True)
 class ScoredRows:
-    """The drive-days on which predictors are judged. Its methods take a risk for each of them: see `risks`."""
+    """The drive-days on which predictors are judged. Its methods take one risk for each of them, as `risks` returns.
 
-    rows: Mask  # of the timeline
-    drive: Ints  # counted from 0
+    Attributes:
+        rows: Marks the scored rows in the timeline. The other arrays have one entry for each scored row.
+        drive: The row's drive, numbered from 0 in order.
+        positive: Whether the drive fails within the horizon.
+        healthy: Whether the drive never fails.
+        days_left: The days until the drive's first failure or last reading.
+    """
+
+    rows: Mask
+    drive: Ints
     positive: Mask
-    healthy: Mask  # the drive never fails
+    healthy: Mask
     days_left: Ints
 
     @classmethod
     def of(cls, timeline: Timeline, since: int, horizon: int) -> "ScoredRows | None":
-        """The days from `since`, or None where no failure can be scored."""
+        """Selects the rows with a known label from the day `since` on. Returns None if none of them is positive."""
         outcomes = Outcomes.of(timeline)
         rows = scored_rows(timeline, outcomes, since, horizon)
         if not (positive := outcomes.positive(horizon)[rows]).any():
@@ -41,13 +62,12 @@ class ScoredRows:
         return cls(rows, drive, positive, ~outcomes.fails[rows], outcomes.days_left[rows])
 
     def risks(self, timeline_risks: Floats) -> Floats:
-        """The scored rows' risks. A day with none counts as the least risky."""
+        """Picks the scored rows' risks out of the whole timeline's. A row with no risk gets -inf, so it ranks last."""
         return np.where(np.isnan(risk := timeline_risks[self.rows]), -np.inf, risk)
 
     def peaks(self, risk: Floats) -> tuple[Floats, Floats]:
-        """(each failing drive's highest risk within the horizon, each healthy drive's highest on any day)."""
-        failing, healthy = (_peaks(self.drive[rows], risk[rows]) for rows in (self.positive, self.healthy))
-        return failing, healthy
+        """Returns each failing drive's highest risk within the horizon, and each healthy drive's highest on any day."""
+        return self._highest_by_drive(risk, self.positive), self._highest_by_drive(risk, self.healthy)
 
     def quality(self, risk: Floats) -> Quality:
         failing, healthy = self.peaks(risk)
@@ -62,34 +82,35 @@ class ScoredRows:
         )
 
     def warning_days(self, risk: Floats, false_alarms: float) -> Ints:
-        """For each drive that is caught, the days from its first alarm within the horizon to its failure."""
+        """Returns each caught drive's days of warning, when the share `false_alarms` of healthy drives get an alarm.
+
+        The warning runs from the drive's first alarm within the horizon to its failure.
+        """
         healthy = self.peaks(risk)[1]
-        alarms = self.positive & (risk > (alarm_level(healthy, false_alarms) if len(healthy) else np.inf))
+        alarms = self.positive & (risk > (_threshold(healthy, false_alarms) if len(healthy) else np.inf))
         return self.days_left[alarms][np.diff(self.drive[alarms], prepend=-1) != 0]
+
+    def _highest_by_drive(self, risk: Floats, rows: Mask) -> Floats:
+        return np.maximum.reduceat(risk[rows], np.flatnonzero(np.diff(self.drive[rows], prepend=-1)))
 
 
 def measure(timeline: Timeline, risk: Floats, since: int, horizon: int) -> Quality | None:
-    """The quality of `risk` on the days from `since`, or None where no failure can be scored."""
+    """Scores a risk for each row of `timeline`, from the day `since` on. Returns None if no failure can be scored."""
     scored = ScoredRows.of(timeline, since, horizon)
     return scored.quality(scored.risks(risk)) if scored else None
 
 
-def alarm_level(healthy_peaks: Floats, false_alarms: float) -> float:
-    """The risk that at most this share of healthy drives ever pass."""
+def average_precision(positive: Mask, risk: Floats) -> float:
+    """Returns scikit-learn's average precision, and also accepts a risk of -inf."""
+    from sklearn.metrics import average_precision_score  # slow to import, and reading a model card does not need it
+
+    return float(average_precision_score(positive, np.nan_to_num(risk)))
+
+
+def _threshold(healthy_peaks: Floats, false_alarms: float) -> float:
+    """Returns the risk that at most the share `false_alarms` of healthy drives ever exceed."""
     return float(np.quantile(healthy_peaks, 1 - false_alarms, method="higher"))
 
 
-def average_precision(positive: Mask, risk: Floats) -> float:
-    """The mean, over positives, of the precision among all rows at least as risky."""
-    thresholds = np.sort(risk[positive])
-    hits = len(thresholds) - np.searchsorted(thresholds, thresholds)
-    flagged = len(risk) - np.searchsorted(np.sort(risk), thresholds)
-    return float(np.mean(hits / flagged))
-
-
-def _peaks(drive: Ints, risk: Floats) -> Floats:
-    return np.maximum.reduceat(risk, np.flatnonzero(np.diff(drive, prepend=-1)))
-
-
 def _caught(failing_peaks: Floats, healthy_peaks: Floats, false_alarms: float) -> float | None:
-    return float(np.mean(failing_peaks > alarm_level(healthy_peaks, false_alarms))) if len(healthy_peaks) else None
+    return float(np.mean(failing_peaks > _threshold(healthy_peaks, false_alarms))) if len(healthy_peaks) else None

@@ -1,4 +1,7 @@
-"""What acting on a replay's risks would have come to. Each decision uses only what was known on its day."""
+"""Counts what acting on a backtest's risks would have achieved: failures caught, false alarms and drives replaced.
+
+Each alarm and each replacement uses only what was known on its day.
+"""
 
 from dataclasses import dataclass
 from datetime import date
@@ -12,84 +15,107 @@ from kgdrive.evaluation.metrics import average_precision
 from kgdrive.graph.timeline import Timeline
 
 ALARM_SHARE = 0.01
-_WEEK = 7
+_DAYS_PER_WEEK = 7
 
 
 @dataclass(frozen=True)
 class PeriodResult:
-    """Some days of a replay. None means that their outcome is not known yet, or that there is nothing to measure."""
+    """The outcome of some days of a backtest. A figure is None if it is not known yet, or there is nothing to measure.
+
+    Attributes:
+        first_day: The period's first day.
+        last_day: Its last day.
+        drives: How many drives reported in it.
+        failures: How many drives failed in it, and had been ranked within the horizon before.
+        caught: How many of those had an alarm within the horizon before they failed.
+        false_alarms: How many drives had an alarm in it, worked for the whole horizon after, and never failed.
+        expected: The failures within the horizon that were forecast on its average day. None for the rules.
+        actual: The failures that came within the horizon of its average day.
+        average_precision: The average precision of its drive-days.
+        replaced: How many drives the weekly plan replaced in it.
+        prevented: How many of `failures` the plan had replaced within the horizon before they failed.
+    """
 
     first_day: date
     last_day: date
     drives: int
-    failures: int  # on these days, of drives that were ranked within the horizon before
-    caught: int  # of those, the ones with an alarm in that time
-    false_alarms: int | None  # drives with an alarm on these days that worked for the whole horizon, and never failed
-    expected: float | None  # failures within the horizon, as forecast on the average day
-    actual: float | None  # and as they came
+    failures: int
+    caught: int
+    false_alarms: int | None
+    expected: float | None
+    actual: float | None
     average_precision: float | None
-    replaced: int  # under the weekly plan
-    prevented: int  # of `failures`, the ones replaced within the horizon before
+    replaced: int
+    prevented: int
 
 
 def alarm_level(timeline: Timeline, risk: Floats) -> float:
-    """The risk that ALARM_SHARE of the healthy drives reached. A score that most drives share is no alarm."""
+    """Returns the threshold for an alarm: the risk that `ALARM_SHARE` of the healthy drives reached.
+
+    It is always above the median, or a score that most drives share would raise an alarm for all of them.
+    """
     peaks = np.fmax.reduceat(np.where(Outcomes.of(timeline).fails, np.nan, risk), timeline.starts)
     if np.isnan(peaks).all():
         return np.inf
-    usual, high = np.nanquantile(peaks, [0.5, 1 - ALARM_SHARE], method="higher")
-    return float(max(high, np.nextafter(usual, np.inf)))
+    median, high = np.nanquantile(peaks, [0.5, 1 - ALARM_SHARE], method="higher")
+    return float(max(high, np.nextafter(median, np.inf)))
 
 
 def weekly_replacements(timeline: Timeline, risk: Floats, top: int) -> Mask:
-    """The rows on which a drive is replaced: the `top` riskiest that still work, on each week's first day of data."""
+    """Marks the rows of the `top` riskiest drives that still work, which are replaced on each week's first day."""
     outcomes = Outcomes.of(timeline)
     rows = np.flatnonzero(~np.isnan(risk) & ~(outcomes.fails & (outcomes.days_left <= 0)))
     days = np.unique(timeline.day[rows])
-    mornings = days[np.unique((days - days[:1]) // _WEEK, return_index=True)[1]]
-    rows = rows[np.isin(timeline.day[rows], mornings)]
-    replaced, is_gone = np.zeros(len(timeline), bool), np.zeros(timeline.entity.max() + 1, bool)
-    for day in mornings:
-        present = rows[(timeline.day[rows] == day) & ~is_gone[timeline.entity[rows]]]
+    week_starts = days[np.unique((days - days[:1]) // _DAYS_PER_WEEK, return_index=True)[1]]
+    rows = rows[np.isin(timeline.day[rows], week_starts)]
+    replaced, is_removed = np.zeros(len(timeline), bool), np.zeros(timeline.entity.max() + 1, bool)
+    for day in week_starts:
+        present = rows[(timeline.day[rows] == day) & ~is_removed[timeline.entity[rows]]]
         chosen = present[np.argsort(-risk[present], kind="stable")[:top]]
-        replaced[chosen] = is_gone[timeline.entity[chosen]] = True
+        replaced[chosen] = is_removed[timeline.entity[chosen]] = True
     return replaced
 
 
 class Replay:
-    """`risk` is NaN on the days that were not replayed, and `alarm` marks the rows that raised one."""
+    """The risks and alarms of a replayed history, which can be summed up over any of its periods.
+
+    `risk` is NaN on the rows that were not replayed, and `alarm` marks the rows that raised an alarm.
+    """
 
     def __init__(
         self, timeline: Timeline, risk: Floats, alarm: Mask, *, horizon: int, top: int, is_probability: bool
     ) -> None:
         outcomes, ranked = Outcomes.of(timeline), ~np.isnan(risk)
         self._timeline, self._risk, self._alarm, self._is_probability = timeline, risk, alarm, is_probability
-        self._doomed = outcomes.positive(horizon) & ranked
+        self._positive = outcomes.positive(horizon) & ranked
         self._scored = scored_rows(timeline, outcomes, int(timeline.day.min()), horizon) & ranked
         self._healthy = ~outcomes.fails
-        self._end = timeline.day + outcomes.days_left
+        self._end_day = timeline.day + outcomes.days_left
         self._replaced = weekly_replacements(timeline, risk, top)
 
-    def tally(self, first: int, last: int) -> PeriodResult:
+    def summarise(self, first: int, last: int) -> PeriodResult:
+        """Returns the outcome of the days from `first` to `last`, both included."""
+
         def within(days: Ints) -> Mask:
             return (days >= first) & (days <= last)
 
         def drives(rows: Mask) -> int:
             return len(np.unique(self._timeline.entity[rows]))
 
-        now = within(self._timeline.day)
-        failing, scored = self._doomed & within(self._end), self._scored & now
-        risk, positive, days = self._risk[scored], self._doomed[scored], len(np.unique(self._timeline.day[scored]))
+        in_period = within(self._timeline.day)
+        failing, scored = self._positive & within(self._end_day), self._scored & in_period
+        risk, positive = self._risk[scored], self._positive[scored]
+        days = len(np.unique(self._timeline.day[scored]))
         return PeriodResult(
             first_day=day_date(first),
             last_day=day_date(last),
-            drives=drives(now),
+            drives=drives(in_period),
             failures=drives(failing),
             caught=drives(failing & self._alarm),
             false_alarms=drives(scored & self._healthy & self._alarm) if days else None,
             expected=float(risk.sum(dtype=np.float64)) / days if days and self._is_probability else None,
             actual=int(positive.sum()) / days if days else None,
             average_precision=average_precision(positive, risk) if positive.any() else None,
-            replaced=drives(now & self._replaced),
+            replaced=drives(in_period & self._replaced),
             prevented=drives(failing & self._replaced),
         )

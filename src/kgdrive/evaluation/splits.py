@@ -1,4 +1,4 @@
-"""How much history it takes to learn, and where to cut it for a backtest."""
+"""Checks that a history is long enough to train on, and chooses the day that separates training from test days."""
 
 import numpy as np
 
@@ -14,12 +14,15 @@ _SCORED_DAYS = 7
 
 
 def days_needed(horizon: int) -> int:
-    """Some reading must be followed for a whole horizon."""
+    """Returns the fewest days to train on. At least one reading must be followed by a whole horizon."""
     return horizon + 1
 
 
 def check_learnable(timeline: Timeline, horizon: int, has_a_start: bool = False) -> None:
-    """A model that starts from another needs no failures of its own, only drives that were followed."""
+    """Raises an error if the history has too few days or failures to train on.
+
+    `has_a_start` says that training continues from another model. Then it needs enough days, but no failures.
+    """
     first, last = timeline.day.min(), timeline.day.max()
     days, failures = last - first + 1, len(learnable_failures(timeline))
     if has_a_start:
@@ -38,7 +41,10 @@ def check_learnable(timeline: Timeline, horizon: int, has_a_start: bool = False)
 
 
 def backtest_cut(timeline: Timeline, horizon: int) -> int | None:
-    """The last day to train on, leaving about a third of the history to score; None if either side is too thin."""
+    """Returns the last day to train on, which leaves about a third of the history to score.
+
+    The cut moves as far as it must to give each side enough days and failures. Returns None if no cut does.
+    """
     first, last, failures = int(timeline.day.min()), int(timeline.day.max()), learnable_failures(timeline)
     if len(failures) < MIN_FAILURES + MIN_BACKTEST_FAILURES:
         return None
@@ -48,6 +54,7 @@ def backtest_cut(timeline: Timeline, horizon: int) -> int | None:
 
 
 def backtest_needs(horizon: int) -> str:
+    """Returns the part of a message that says how much history `backtest_cut` needs."""
     return (
         f"it needs {days_needed(horizon)} days with {MIN_FAILURES} failures to train on, "
         f"then {horizon + _SCORED_DAYS} days with {MIN_BACKTEST_FAILURES} failures to score"

@@ -1,4 +1,4 @@
-"""Replays the history as an operator would have lived it: train, rank each day, and train again."""
+"""The `backtest` experiment. It replays the history as an operator would live it: train, rank each day, and retrain."""
 
 import logging
 from collections.abc import Callable
@@ -16,10 +16,12 @@ from kgdrive.evaluation import splits
 from kgdrive.evaluation.labels import learnable_failures
 from kgdrive.evaluation.predictor import Predictor
 from kgdrive.evaluation.replay import PeriodResult, Replay, alarm_level
+from kgdrive.forecast.history import FleetHistory
 from kgdrive.forecast.predictors import new_predictor
 from kgdrive.graph.timeline import Timeline
 from kgdrive.workspace.checked_files import Versioned, read_versioned
 from kgdrive.workspace.folder import Workspace
+from kgdrive.workspace.models import RULE_KINDS
 
 log = logging.getLogger(__name__)
 
@@ -27,15 +29,29 @@ _FILE = "backtest.json"
 
 
 class Backtest(Versioned):
-    model: str  # its kind
+    """The result of `backtest`.
+
+    Attributes:
+        model: The kind of model that was replayed.
+        horizon: How many days ahead it predicted failures.
+        every: The days between one training and the next.
+        top: How many drives were replaced each week.
+        seed: The seed of each training.
+        simulated: Whether the workspace holds simulated drives.
+        periods: The outcome of each period, which was ranked by a model trained on the days before it.
+        total: The outcome of all the periods together.
+        counters: The same total for the sum-of-counters rule, as a baseline.
+    """
+
+    model: str
     horizon: int
     every: int
     top: int
     seed: int
     simulated: bool
-    periods: list[PeriodResult]  # each ranked by a model trained on the days before it
+    periods: list[PeriodResult]
     total: PeriodResult
-    counters: PeriodResult  # the total for the sum-of-counters rule, replayed alike
+    counters: PeriodResult
 
 
 def backtest(
@@ -50,15 +66,27 @@ def backtest(
     time_limit: int | None = None,
     workspace: PathLike | None = None,
 ) -> Backtest:
-    """Replay the days from `since` with a model of some kind, trained from nothing each `every` days.
+    """Replays the history with regular retraining, and counts what acting on the risks would have achieved.
 
-    `top` drives are replaced each week. The result is also kept in the workspace, for `serve`'s model page.
+    The result is also saved in the workspace, where the model page of `serve` shows it. No model is saved.
+
+    Args:
+        model: The kind of model: "rgcn", "lightgbm", "automl", "counters" or "rule".
+        every: Train a new model from scratch after this many days.
+        top: How many of the riskiest drives are replaced each week.
+        since: The first day to replay. The default is the first day that has enough history before it.
+        horizon: Predict failure within this many days.
+        seed: The seed of each training.
+        device: Where the RGCN runs: "auto", "cpu" or "cuda".
+        time_limit: The seconds that each AutoML search may take. The default is 600.
+        workspace: The workspace's folder. The default is $KGDRIVE_WORKSPACE, or else ./kgdrive-data.
+
+    Returns:
+        The outcome of each period and of all together, beside that of the sum-of-counters rule.
     """
-    from kgdrive.forecast.history import FleetHistory
-
     first, folder = as_date(since, "since"), Workspace(workspace)
     make = partial(new_predictor, horizon=horizon, seed=seed, device=device, time_limit=time_limit)
-    make(model)  # refuses a bad option before the work
+    make(model)  # rejects a bad option before the slow loading of the history
     for option, number in (("every", every), ("top", top)):
         if number < 1:
             raise KgdriveError(f"--{option} {number} is out of range. Give a number from 1 up.")
@@ -67,10 +95,11 @@ def backtest(
     periods = _periods(timeline, first, every, horizon)
 
     def replay(kind: str) -> Replay:
-        risk, alarm = _replay(timeline, partial(make, kind), periods, horizon, is_quiet=kind != model)
-        return Replay(timeline, risk, alarm, horizon=horizon, top=top, is_probability=kind not in ("rule", "counters"))
+        risk, alarm = _risks_and_alarms(timeline, partial(make, kind), periods, horizon, is_quiet=kind != model)
+        return Replay(timeline, risk, alarm, horizon=horizon, top=top, is_probability=kind not in RULE_KINDS)
 
-    ours, span = replay(model), (periods[0][0], periods[-1][1])
+    replayed = replay(model)
+    all_days = periods[0][0], periods[-1][1]
     result = Backtest(
         model=model,
         horizon=horizon,
@@ -78,9 +107,9 @@ def backtest(
         top=top,
         seed=seed,
         simulated=manifest.simulated,
-        periods=[ours.tally(*period) for period in periods],
-        total=ours.tally(*span),
-        counters=replay("counters").tally(*span),
+        periods=[replayed.summarise(*period) for period in periods],
+        total=replayed.summarise(*all_days),
+        counters=replay("counters").summarise(*all_days),
     )
     try:
         with replacing(folder.root / _FILE) as file:
@@ -91,16 +120,18 @@ def backtest(
 
 
 def newest_backtest(workspace: Workspace) -> Backtest | None:
+    """Returns the result that the last `backtest` saved, if there is one."""
     path = workspace.root / _FILE
     return read_versioned(path, Backtest, "Run `kgdrive backtest` again.") if path.is_file() else None
 
 
 def _periods(timeline: Timeline, since: date | None, every: int, horizon: int) -> list[tuple[int, int]]:
-    """The first and last day of each period that has readings."""
+    """Cuts the days from `since` into periods, and returns the first and last day of each one that has readings."""
     splits.check_learnable(timeline, horizon)
     days = np.unique(timeline.day)
     enough_days = days[np.searchsorted(days, days[0] + splits.days_needed(horizon) - 1)]
-    earliest, last = int(max(enough_days, learnable_failures(timeline)[splits.MIN_FAILURES - 1])) + 1, int(days[-1])
+    enough_failures = learnable_failures(timeline)[splits.MIN_FAILURES - 1]
+    earliest, last = int(max(enough_days, enough_failures)) + 1, int(days[-1])
     if earliest > last:
         raise KgdriveError(
             f"There is nothing to replay: the first model needs every day up to {day_date(last)} to learn from. "
@@ -116,28 +147,34 @@ def _periods(timeline: Timeline, since: date | None, every: int, horizon: int) -
     return [(start, end) for start, end in spans if days[np.searchsorted(days, start)] <= end]
 
 
-def _replay(
+def _risks_and_alarms(
     timeline: Timeline, make: Callable[[], Predictor], periods: list[tuple[int, int]], horizon: int, is_quiet: bool
 ) -> tuple[Floats, Mask]:
-    """(each replayed row's risk, whether it raised an alarm)."""
+    """Trains a predictor before each period, and returns each row's risk and whether it raised an alarm.
+
+    Each predictor also scores its last training days, because their risks set the threshold for its alarms.
+    """
     risk, alarm = np.full(len(timeline), np.nan), np.zeros(len(timeline), bool)
     for number, (first, last) in enumerate(periods, 1):
         if not is_quiet:
             log.info("Period %d of %d: training on the days before %s.", number, len(periods), day_date(first))
         predictor = make()
         predictor.fit(timeline, day_date(first - 1))
-        lead_in = _lead_in(timeline.day[timeline.day < first], horizon)
-        rows = np.flatnonzero((timeline.day >= lead_in - predictor.memory_days) & (timeline.day <= last))
+        score_from = _first_threshold_day(timeline.day[timeline.day < first], horizon)
+        rows = np.flatnonzero((timeline.day >= score_from - predictor.memory_days) & (timeline.day <= last))
         window = timeline.take(rows)
-        scores = predictor.risk(window, day_date(lead_in)).astype(np.float64)
+        scores = predictor.risk(window, day_date(score_from)).astype(np.float64)
         past = window.day < first
         risk[rows[~past]] = scores[~past]
         alarm[rows[~past]] = scores[~past] >= alarm_level(window.select(past), scores[past])
     return risk, alarm
 
 
-def _lead_in(past: Ints, horizon: int) -> int:
-    """The first of the training days that set the level of an alarm: the last horizon, and more where data is thin."""
+def _first_threshold_day(past: Ints, horizon: int) -> int:
+    """Returns the first of the training days that set the alarm threshold. `past` has the day of each training row.
+
+    These are the last `horizon` days, and earlier ones too if they hold fewer readings than so many typical days.
+    """
     days, readings = np.unique(past, return_counts=True)
     enough = days[np.cumsum(readings[::-1])[::-1] >= horizon * np.median(readings)]
     return int(min(enough.max(initial=days[0]), days[-1] - horizon + 1))

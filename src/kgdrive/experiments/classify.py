@@ -1,4 +1,7 @@
-"""Node classification on any RDF graph, with the layer that the drive models use."""
+"""The `classify` experiment: node classification on any RDF graph, with the RGCN layer that the drive models use.
+
+It reads the graph and its labels, removes predicates that give the labels away, and trains `rgcn.classifier`.
+"""
 
 import logging
 from collections import Counter
@@ -29,14 +32,28 @@ from kgdrive.rgcn.receptive_field import ReceptiveField
 
 log = logging.getLogger(__name__)
 
-_TARGET = "urn:kgdrive:Listed"  # the class given to the nodes of both tables
+_TARGET = "urn:kgdrive:Listed"  # an RDF class that marks the training and test nodes for the converter
 
 
 @dataclass(frozen=True)
 class Classification:
-    predictions: pa.Table  # the test nodes: node, predicted, probability, label
-    accuracy: float | None  # over the test nodes that have a label, if any has
-    majority_accuracy: float | None  # of always giving the commonest training label
+    """The result of `classify`.
+
+    Attributes:
+        predictions: A row for each test node, with the columns node, predicted, probability and label.
+        accuracy: The share of the labelled test nodes that were predicted correctly. None if none has a label.
+        majority_accuracy: The accuracy of always predicting the commonest training label.
+        scored: How many test nodes have a label.
+        train_nodes: How many nodes were trained on.
+        classes: The labels of the training nodes, sorted.
+        left_out: The predicates that were removed from the graph, each with the reason.
+        triples: How many triples the file holds.
+        seed: The seed of the network.
+    """
+
+    predictions: pa.Table
+    accuracy: float | None
+    majority_accuracy: float | None
     scored: int
     train_nodes: int
     classes: list[str]
@@ -45,6 +62,7 @@ class Classification:
     seed: int
 
     def as_dict(self) -> dict[str, Any]:
+        """Returns what `--json` prints."""
         lists = {"left_out": [vars(each) for each in self.left_out], "predictions": self.predictions.to_pylist()}
         return {name: value for name, value in vars(self).items() if name not in lists} | lists
 
@@ -62,11 +80,27 @@ def classify(
     output: PathLike | None = None,
     device: str = "auto",
 ) -> Classification:
-    """Learn the labels of the nodes in `train` from the graph around them, and predict those in `test`.
+    """Learns the labels of some nodes of an RDF graph from the triples around them, and predicts those of others.
 
-    Predicates that restate the training labels are left out, but for those in `keep`; so are those in `ignore`.
+    It needs no workspace. Predicates that merely repeat the training labels are found and left out.
+
+    Args:
+        graph: An RDF file, such as .ttl, .nt or .nq. It may be gzipped.
+        train: A table of the nodes to learn from, with their labels.
+        test: A table of the nodes to predict. Those that have a label are also scored.
+        node_column: The column that holds each node's IRI, or the last part of it.
+        label_column: The column that holds its label.
+        seed: The seed of the network.
+        ignore: More predicates to leave out, each by its IRI or the last part of it.
+        keep: Predicates to use even though they seem to repeat the label.
+        output: A file to write the predictions to, such as .csv or .parquet.
+        device: Where the RGCN runs: "auto", "cpu" or "cuda".
+
+    Returns:
+        The predictions, their accuracy, and the predicates that were left out.
     """
-    processor, path = choose_device(device), None if output is None else output_path(output, SUFFIXES)
+    processor = choose_device(device)
+    path = None if output is None else output_path(output, SUFFIXES)
     check_seed(seed)
     if path and path.exists() and any(Path(given).exists() and path.samefile(given) for given in (train, test)):
         raise KgdriveError(f"Cannot write {path}: it is an input. Give another name.")
@@ -76,10 +110,10 @@ def classify(
     asked = reader.read(Path(test), needs_labels=False)
     classes = _check_labels(known, asked, train, test)
     left_out = leave_out(store, known, ignore, keep)
-    reach, place = convert(store, [*known, *asked], processor)
+    field, index = receptive_field(store, [*known, *asked], processor)
     labels = np.searchsorted(classes, list(known.values()))
-    chances = classify_nodes(reach, np.array([place[node] for node in known]), labels, ClassifierSettings(), seed)
-    chances = chances[[place[node] for node in asked]]
+    by_target = classify_nodes(field, np.array([index[node] for node in known]), labels, ClassifierSettings(), seed)
+    chances = by_target[[index[node] for node in asked]]
     predicted = [classes[code] for code in chances.argmax(1)]
     scored = [(label, guess) for label, guess in zip(asked.values(), predicted, strict=True) if label]
     commonest = Counter(sorted(known.values())).most_common(1)[0][0]
@@ -101,6 +135,7 @@ def classify(
 
 
 def _check_labels(known: Mapping[str, str], asked: Mapping[str, str | None], train: object, test: object) -> list[str]:
+    """Checks the training labels (`known`) and the test labels (`asked`), and returns the sorted classes."""
     if len(classes := sorted(set(known.values()))) < 2:
         raise KgdriveError(f"{train} needs two different labels or more, and has {len(classes)}. Check --label-column.")
     if both := [node for node in asked if node in known]:
@@ -116,32 +151,31 @@ def _check_labels(known: Mapping[str, str], asked: Mapping[str, str | None], tra
 def leave_out(
     store: Store, known: Mapping[str, str], ignore: Collection[str] = (), keep: Collection[str] = ()
 ) -> list[LabelLeak]:
-    """Remove what would give the labels away, and say what that was."""
+    """Removes the predicates that give the `known` labels away from `store`, and returns them with the reasons."""
     predicates = {quad.predicate.value for quad in store}
     ignored, kept = _predicates(ignore, predicates, "--ignore"), _predicates(keep, predicates, "--keep")
-    found = [each for each in find_label_leaks(store, known) if each.predicate not in kept | ignored]
-    found += [LabelLeak(predicate, "--ignore names it") for predicate in sorted(ignored)]
-    reasons = {each.predicate: each for each in found}
-    for quad in [quad for quad in store if quad.predicate.value in reasons]:
-        if not (classes := reasons[quad.predicate.value].classes) or str(quad.object)[1:-1] in classes:
+    leaks = {leak.predicate: leak for leak in find_label_leaks(store, known) if leak.predicate not in kept | ignored}
+    leaks |= {predicate: LabelLeak(predicate, "--ignore names it") for predicate in sorted(ignored)}
+    for quad in [quad for quad in store if quad.predicate.value in leaks]:
+        if not (classes := leaks[quad.predicate.value].classes) or str(quad.object)[1:-1] in classes:
             store.remove(quad)
-    return found
+    return list(leaks.values())
 
 
 def _predicates(names: Collection[str], predicates: set[str], option: str) -> set[str]:
+    """Returns the IRIs of the predicates that an option names, in full or by their last part."""
     found = set()
     for name in [names] if isinstance(names, str) else names:
         if not (matches := {iri for iri in predicates if name in (iri, local_name(iri))}):
-            cure = suggest(name, {local_name(iri) for iri in predicates})
-            raise KgdriveError(f"{option} {name!r} is no predicate of the graph. {cure}")
+            hint = suggest(name, {local_name(iri) for iri in predicates})
+            raise KgdriveError(f"{option} {name!r} is no predicate of the graph. {hint}")
         found |= matches
     return found
 
 
-def convert(store: Store, nodes: Sequence[str], device: torch.device) -> tuple[ReceptiveField, dict[str, int]]:
-    """(what can reach the `nodes`, each one's place among the targets)."""
+def receptive_field(store: Store, nodes: Sequence[str], device: torch.device) -> tuple[ReceptiveField, dict[str, int]]:
+    """Returns the network's input for classifying `nodes`, and the row of its output that belongs to each of them."""
     store.extend(Quad(NamedNode(node), NamedNode(RDF_TYPE), NamedNode(_TARGET)) for node in nodes)
     data = from_store(store, GraphSpec(target=_TARGET))
-    return ReceptiveField.of(data, _TARGET, device), {
-        node: place for place, node in enumerate(data[_TARGET].terms.tolist())
-    }
+    index = {node: row for row, node in enumerate(data[_TARGET].terms.tolist())}
+    return ReceptiveField.of(data, _TARGET, device), index

@@ -1,6 +1,5 @@
-"""Every predictor on one split."""
+"""The entry point of `compare`. It checks the options, and hands over to `compare_forward` or `compare_paper`."""
 
-import logging
 from collections.abc import Sequence
 
 from kgdrive._common.errors import KgdriveError, suggest
@@ -8,12 +7,11 @@ from kgdrive._common.files import PathLike
 from kgdrive._common.options import DateLike, as_date
 from kgdrive.experiments.compare_forward import Comparison, compare_forward
 from kgdrive.experiments.compare_paper import PAPER_KINDS, PaperComparison, compare_paper
+from kgdrive.experiments.compare_setup import ComparisonPlan
 from kgdrive.forecast.predictors import KINDS
 from kgdrive.rgcn.device import choose_device
 from kgdrive.tabular import h2o_jobs
 from kgdrive.workspace.folder import Workspace
-
-log = logging.getLogger(__name__)
 
 _KINDS = {"forward": KINDS, "paper": PAPER_KINDS}
 
@@ -30,10 +28,25 @@ def compare(
     device: str = "auto",
     workspace: PathLike | None = None,
 ) -> Comparison | PaperComparison:
-    """Train each of `models` and score them all on the same rows.
+    """Trains several predictors on the same rows, and scores them all on the same other rows.
 
-    `forward` trains up to `until`, scores the days from `since`, and saves each predictor. `paper` splits the rows
-    up to `until` at random, and asks for the status on the day. `time_limit` is AutoML's, in seconds.
+    Args:
+        protocol: "forward" trains on the days up to `until`, scores the later days, and saves each predictor in the
+            workspace. "paper" follows the RGCN paper: it splits the rows at random, asks for each reading's status on
+            its own day, and saves nothing.
+        models: The kinds of predictor, as a list or separated by commas. The default is all that the protocol has:
+            "rule", "automl" and "rgcn", and for "forward" also "counters" and "lightgbm".
+        until: The last day to train on. The default is about two thirds of the way through the history for "forward",
+            and its end for "paper".
+        since: The first day to score, by default the day after `until`. Only for "forward".
+        horizon: Predict failure within this many days, by default 30. Only for "forward".
+        seeds: How many times to train each predictor, each time with another seed.
+        time_limit: The seconds that each AutoML search may take. The default is 600, or 3,600 for "paper".
+        device: Where the RGCN runs: "auto", "cpu" or "cuda".
+        workspace: The workspace's folder. The default is $KGDRIVE_WORKSPACE, or else ./kgdrive-data.
+
+    Returns:
+        Each predictor's scores with their confidence intervals: a `Comparison`, or for "paper" a `PaperComparison`.
     """
     if protocol not in _KINDS:
         raise KgdriveError(f"There is no protocol {protocol!r}. {suggest(protocol, _KINDS)}")
@@ -41,28 +54,29 @@ def compare(
         if number is not None and number < 1:
             raise KgdriveError(f"--{option} {number} is out of range. Give 1 or more.")
     last, first, folder = as_date(until, "until"), as_date(since, "since"), Workspace(workspace)
-    choose_device(device)
-    kinds, skipped = _choose(models, _KINDS[protocol])
+    choose_device(device)  # rejects a bad device even if no RGCN is asked for
+    plan = ComparisonPlan(folder, _choose_kinds(models, _KINDS[protocol]), seeds, time_limit, device)
+    if "automl" in plan.kinds and (problem := h2o_jobs.missing()):
+        if plan.kinds == ["automl"]:
+            raise KgdriveError(problem)
+        plan.kinds.remove("automl")
+        plan.skip("automl", problem)
     if protocol == "forward":
-        days = 30 if horizon is None else horizon
-        return compare_forward(folder, kinds, skipped, last, first, days, seeds, time_limit, device)
+        return compare_forward(plan, last, first, 30 if horizon is None else horizon)
     if first or horizon is not None:
         raise KgdriveError(
             "The paper's protocol has no --since or --horizon: it looks at no later day. Leave them out."
         )
-    return compare_paper(folder, kinds, skipped, last, seeds, time_limit, device)
+    return compare_paper(plan, last)
 
 
-def _choose(models: str | Sequence[str] | None, known: Sequence[str]) -> tuple[list[str], dict[str, str]]:
-    """(the kinds that can run, why each other one cannot)."""
-    names = known if models is None else models.split(",") if isinstance(models, str) else models
+def _choose_kinds(models: str | Sequence[str] | None, known: Sequence[str]) -> list[str]:
+    """Returns the kinds of predictor that `models` names, without repeats."""
+    if isinstance(models, str):
+        models = models.split(",")
+    names = known if models is None else models
     kinds = list(dict.fromkeys(filter(None, (name.strip().lower() for name in names))))
-    for kind in kinds or [""]:
+    for kind in kinds or [""]:  # naming no predictor at all is an error too
         if kind not in known:
             raise KgdriveError(f"--models: this protocol has no predictor {kind!r}. {suggest(kind, known)}")
-    if "automl" not in kinds or not (problem := h2o_jobs.missing()):
-        return kinds, {}
-    if kinds == ["automl"]:
-        raise KgdriveError(problem)
-    log.warning("Leaving out automl. %s", problem)
-    return [kind for kind in kinds if kind != "automl"], {"automl": problem}
+    return kinds

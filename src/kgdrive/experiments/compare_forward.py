@@ -1,4 +1,4 @@
-"""The honest comparison: learn up to a day, and score the days after it."""
+"""The default protocol of `compare`: each predictor is trained up to one day, and scored on the days after it."""
 
 import logging
 import time
@@ -17,24 +17,33 @@ from kgdrive.evaluation.bootstrap import ConfidenceIntervals, confidence_interva
 from kgdrive.evaluation.curves import Curves
 from kgdrive.evaluation.leaderboard import LeaderboardEntry
 from kgdrive.evaluation.metrics import Quality, ScoredRows
-from kgdrive.experiments.compare_setup import forward_split, keep_predictor
+from kgdrive.experiments.compare_setup import ComparisonPlan, forward_split, save_compared
 from kgdrive.forecast.history import FleetHistory
 from kgdrive.forecast.predictors import make_card, new_predictor
 from kgdrive.forecast.train import score_period
-from kgdrive.workspace.folder import Workspace
+from kgdrive.workspace.models import RULE_KINDS
 
 log = logging.getLogger(__name__)
 
-_RULES = ("rule", "counters")  # these learn nothing, so no seed changes them
-
 
 class ForwardScores(ConfidenceIntervals):
-    """A line of the table. Its figures are means over seeds; `curves` and the saved model are seed 0's."""
+    """One predictor's scores, as means over its seeds. The inherited intervals are those of the average precision.
+
+    Attributes:
+        average_precision: The area under the precision-recall curve of the drive-days.
+        caught_at_0_2_percent: The share of failing drives that get an alarm, when 0.2% of healthy drives do.
+        caught_at_1_percent: The same at 1%.
+        median_warning_days: The median days from the first alarm to the failure, among the drives caught at 1%.
+        training_seconds: The wall-clock time of one training.
+        saved_as: The name in the workspace of the model that seed 0 gave.
+        seeds: The scores of each seed.
+        curves: The points of the report's figures, for seed 0.
+    """
 
     average_precision: float
     caught_at_0_2_percent: float | None
     caught_at_1_percent: float | None
-    median_warning_days: float | None  # of the drives caught at 1%
+    median_warning_days: float | None
     training_seconds: float
     saved_as: str
     seeds: list[Quality]
@@ -42,11 +51,29 @@ class ForwardScores(ConfidenceIntervals):
 
 
 class Comparison(BaseModel):
+    """The result of `compare` under the forward protocol.
+
+    Attributes:
+        protocol: Always "forward".
+        simulated: Whether the workspace holds simulated drives.
+        horizon: How many days ahead failures were predicted.
+        trained_until: The last day that was trained on.
+        first_day: The first day that was scored.
+        last_day: The last day that was scored.
+        drive_days: How many rows were scored.
+        failing_drives: How many drives fail within the horizon of a scored row.
+        observed_rate: The share of scored rows that are positive, which is the average precision of guessing.
+        best: The kind of predictor with the highest average precision.
+        models: The scores of each kind.
+        skipped: The reason for each kind that could not be run.
+        leaderboard: The models that AutoML tried with seed 0, if it ran.
+    """
+
     protocol: str = "forward"
     simulated: bool
     horizon: int
     trained_until: date
-    first_day: date  # of those scored
+    first_day: date
     last_day: date
     drive_days: int
     failing_drives: int
@@ -59,34 +86,34 @@ class Comparison(BaseModel):
 
 @dataclass
 class _Runs:
-    """What one kind's seeds gave."""
+    """Collects the results of one kind of predictor. Each list but the leaderboard has an entry for each seed."""
 
     saved_as: str
     curves: Curves
-    leaderboard: list[LeaderboardEntry]
+    leaderboard: Sequence[LeaderboardEntry]
     qualities: list[Quality] = field(default_factory=list)
     draws: list[Floats] = field(default_factory=list)
-    warnings: list[float | None] = field(default_factory=list)
+    warning_days: list[float | None] = field(default_factory=list)
     seconds: list[float] = field(default_factory=list)
 
     def add(self, scored: ScoredRows, risk: Floats, seconds: float) -> None:
         days = scored.warning_days(risk, 0.01)
         self.qualities.append(scored.quality(risk))
         self.draws.append(resampled_ap(scored.drive, scored.positive, risk))
-        self.warnings.append(float(np.median(days)) if len(days) else None)
+        self.warning_days.append(float(np.median(days)) if len(days) else None)
         self.seconds.append(seconds)
 
     @property
     def average_precision(self) -> float:
         return float(np.mean([quality.average_precision for quality in self.qualities]))
 
-    def contender(self, standing: ConfidenceIntervals) -> ForwardScores:
+    def mean_scores(self, intervals: ConfidenceIntervals) -> ForwardScores:
         return ForwardScores(
-            **dict(standing),
+            **dict(intervals),
             average_precision=self.average_precision,
             caught_at_0_2_percent=_mean([quality.caught_at_0_2_percent for quality in self.qualities]),
             caught_at_1_percent=_mean([quality.caught_at_1_percent for quality in self.qualities]),
-            median_warning_days=_mean(self.warnings),
+            median_warning_days=_mean(self.warning_days),
             training_seconds=float(np.mean(self.seconds)),
             saved_as=self.saved_as,
             seeds=self.qualities,
@@ -94,54 +121,42 @@ class _Runs:
         )
 
 
-def compare_forward(
-    workspace: Workspace,
-    kinds: Sequence[str],
-    skipped: dict[str, str],
-    until: date | None,
-    since: date | None,
-    horizon: int,
-    seeds: int,
-    time_limit: int | None,
-    device: str,
-) -> Comparison:
-    new_predictor("rule", horizon=horizon)  # refuses a bad horizon before the wait for the data
-    manifest = workspace.manifest()
-    timeline = FleetHistory.load(workspace, manifest).hard_disks()
+def compare_forward(plan: ComparisonPlan, until: date | None, since: date | None, horizon: int) -> Comparison:
+    """Trains, scores and saves each kind of predictor. One that fails is skipped, unless all of them fail."""
+    new_predictor("rule", horizon=horizon)  # rejects a bad horizon before the slow loading of the history
+    manifest = plan.workspace.manifest()
+    timeline = FleetHistory.load(plan.workspace, manifest).hard_disks()
     until, since, scored = forward_split(timeline, until, since, horizon)
     past = timeline.until(until)
-    if set(kinds) - set(_RULES):
+    if set(plan.kinds) - set(RULE_KINDS):
         splits.check_learnable(past, horizon)
     runs: dict[str, _Runs] = {}
-    for kind in kinds:
-        for seed in range(1 if kind in _RULES else seeds):
-            log.info("%s%s: training up to %s.", kind, f", seed {seed}" * (seeds > 1 and kind not in _RULES), until)
-            predictor = new_predictor(kind, horizon=horizon, seed=seed, device=device, time_limit=time_limit)
+    for kind in plan.kinds:
+        seeds = 1 if kind in RULE_KINDS else plan.seeds  # a rule learns nothing, so no seed changes it
+        for seed in range(seeds):
+            log.info("%s: training up to %s.", f"{kind}, seed {seed}" if seeds > 1 else kind, until)
+            predictor = new_predictor(kind, horizon=horizon, seed=seed, device=plan.device, time_limit=plan.time_limit)
             start = time.perf_counter()
             try:
                 predictor.fit(past, until)
-                seconds, everywhere = time.perf_counter() - start, predictor.risk(timeline, since)
+                seconds = time.perf_counter() - start
+                timeline_risks = predictor.risk(timeline, since)
             except KgdriveError as error:
                 runs.pop(kind, None)
-                if not runs and kind == kinds[-1]:
+                if not runs and kind == plan.kinds[-1]:
                     raise
-                log.warning("Leaving out %s. %s", kind, error)
-                skipped[kind] = str(error)
+                plan.skip(kind, str(error))
                 break
-            risk = scored.risks(everywhere)
+            risk = scored.risks(timeline_risks)
             if seed == 0:
                 card = make_card(manifest, kind, kind, predictor, past, horizon)
-                card.backtest = score_period(timeline, everywhere, day_number(since), horizon)
+                card.backtest = score_period(timeline, timeline_risks, day_number(since), horizon)
                 curves = Curves.of(scored, risk, card.is_probability)
-                runs[kind] = _Runs(
-                    keep_predictor(workspace, card, predictor), curves, getattr(predictor, "leaderboard", [])
-                )
+                runs[kind] = _Runs(save_compared(plan.workspace, card, predictor), curves, predictor.leaderboard)
             runs[kind].add(scored, risk, seconds)
     best = max(runs, key=lambda kind: runs[kind].average_precision)
-    ranks, quality = (
-        confidence_intervals({kind: run.draws for kind, run in runs.items()}, best),
-        runs[best].qualities[0],
-    )
+    intervals = confidence_intervals({kind: run.draws for kind, run in runs.items()}, best)
+    quality = runs[best].qualities[0]
     return Comparison(
         simulated=manifest.simulated,
         horizon=horizon,
@@ -152,12 +167,13 @@ def compare_forward(
         failing_drives=quality.failing_drives,
         observed_rate=quality.observed_rate,
         best=best,
-        models={kind: run.contender(ranks[kind]) for kind, run in runs.items()},
-        skipped=skipped,
-        leaderboard=runs["automl"].leaderboard if "automl" in runs else [],
+        models={kind: run.mean_scores(intervals[kind]) for kind, run in runs.items()},
+        skipped=plan.skipped,
+        leaderboard=[entry for run in runs.values() for entry in run.leaderboard],
     )
 
 
 def _mean(figures: Sequence[float | None]) -> float | None:
+    """Returns the mean of the figures that are not None, if there are any."""
     known = [figure for figure in figures if figure is not None]
     return float(np.mean(known)) if known else None

@@ -1,6 +1,7 @@
-"""Where a forward comparison cuts the history, and under which names it saves its predictors."""
+"""What `compare` needs around the training: its options, the forward split, and the names of the saved predictors."""
 
 import logging
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 from itertools import chain, count
 
@@ -18,15 +19,31 @@ log = logging.getLogger(__name__)
 _NOTE = "Saved by `kgdrive compare`, whose next run replaces it."
 
 
+@dataclass
+class ComparisonPlan:
+    """What to compare, under either protocol. `skipped` collects the reason for each kind that could not be run."""
+
+    workspace: Workspace
+    kinds: list[str]
+    seeds: int
+    time_limit: int | None
+    device: str
+    skipped: dict[str, str] = field(default_factory=dict)
+
+    def skip(self, kind: str, reason: str) -> None:
+        log.warning("Leaving out %s. %s", kind, reason)
+        self.skipped[kind] = reason
+
+
 def forward_split(
     timeline: Timeline, until: date | None, since: date | None, horizon: int
 ) -> tuple[date, date, ScoredRows]:
-    """(the last day to learn from, the first to score, the rows to score)."""
+    """Checks the two dates and fills in any that is missing. Returns both, and the rows to score."""
     if not len(timeline):
         raise KgdriveError("The workspace holds no readings of ATA hard disks. Add some with `kgdrive build-kg`.")
     first, last = day_date(timeline.day.min()), day_date(timeline.day.max())
-    for option, day in (("until", until), ("since", since)):
-        if day and not first + timedelta(option == "since") <= day <= last:
+    for option, day, earliest in (("until", until, first), ("since", since, first + timedelta(1))):
+        if day and not earliest <= day <= last:
             raise KgdriveError(f"--{option} {day} leaves nothing on one side. The readings run from {first} to {last}.")
     if until and since and since <= until:
         raise KgdriveError(f"--since {since} would score days that were learned from. Give a day after {until}.")
@@ -47,8 +64,8 @@ def forward_split(
     return until, since, scored
 
 
-def keep_predictor(workspace: Workspace, card: Card, predictor: Predictor) -> str:
-    """Under its kind's name, unless a model that the user trained has that."""
+def save_compared(workspace: Workspace, card: Card, predictor: Predictor) -> str:
+    """Saves a predictor under its kind's name, or another if a model of the user's has that. Returns the name."""
     kind, taken = card.kind, model_names(workspace)
     names = chain([kind, f"compare-{kind}"], (f"compare-{kind}-{number}" for number in count(2)))
     name = next(name for name in names if name not in taken or _is_replaceable(workspace, name))
@@ -63,6 +80,7 @@ def keep_predictor(workspace: Workspace, card: Card, predictor: Predictor) -> st
 
 
 def _is_replaceable(workspace: Workspace, name: str) -> bool:
+    """Returns whether an earlier comparison saved this model. A model that cannot be read is left alone."""
     try:
         return _NOTE in load_model(workspace, name)[0].notes
     except KgdriveError:

@@ -1,4 +1,8 @@
-"""The RGCN paper's experiment: tell a reading's status on its own day, with rows split at random."""
+"""`train-rgcn --preset paper`: the experiment of Chhetri et al. 2022, which this project calls the RGCN paper.
+
+It reads the readings from the workspace, splits them at random, and trains the network of `rgcn.paper` to tell each
+reading's status on its own day. `compare_paper` uses the same rows and the same way of splitting them.
+"""
 
 import json
 import logging
@@ -23,6 +27,7 @@ from kgdrive.graph.numbering import as_numbers, to_float32
 from kgdrive.mapping.tables import Property
 from kgdrive.rgcn.device import choose_device
 from kgdrive.rgcn.paper import PaperRGCN
+from kgdrive.sources.attributes import PAPER_ATTRIBUTES
 from kgdrive.workspace.folder import Workspace, require_readings
 from kgdrive.workspace.manifest import Manifest
 from kgdrive.workspace.models import model_folder
@@ -30,23 +35,44 @@ from kgdrive.workspace.vocabulary import KG
 
 log = logging.getLogger(__name__)
 
-ATTRIBUTES = tuple(f"smart{number}" for number in (5, 10, 187, 188, 189, 190, 197, 198, 199))
-# Bounds on `row_positions`. The paper trains on 70%; the last seventh of that is watched for early stopping.
+# Where `row_positions` is cut. The paper trains on 70% of the rows, and a seventh of those decide when to stop.
 VALIDATION_FROM, TEST_FROM = 0.6, 0.7
 _FEWEST_READINGS = 10
 
 
 @dataclass(frozen=True)
 class PaperResult:
+    """The result of `train_paper`.
+
+    Attributes:
+        test: The network's confusion matrix on the test readings.
+        train_loss: The cross-entropy of the training readings after each epoch.
+        validation_loss: The same for the validation readings.
+        validation_accuracy: Their accuracy after each epoch.
+        best_epoch: The epoch whose weights were kept, counted from 1.
+        attributes: Those of the paper's nine attributes that some reading has.
+        missing: Those that no reading has.
+        readings: How many readings were used, for training and testing together.
+        distinct_readings: How many nodes they make in the graph. Equal readings share one, unless `merge` is off.
+        failures: How many readings have the status "failed".
+        first_day: The first day of the readings.
+        last_day: Their last day.
+        seed: The seed of the split and of the network.
+        device: Where it ran, "cpu" or "cuda".
+        simulated: Whether the workspace holds simulated drives.
+        seconds: The wall-clock time of the training.
+        weights: The safetensors file with the network's weights.
+    """
+
     test: Confusion
     train_loss: list[float]
     validation_loss: list[float]
     validation_accuracy: list[float]
     best_epoch: int
     attributes: list[str]
-    missing: list[str]  # those of the nine that no reading has
+    missing: list[str]
     readings: int
-    distinct_readings: int  # the graph's reading nodes
+    distinct_readings: int
     failures: int
     first_day: date
     last_day: date
@@ -58,9 +84,11 @@ class PaperResult:
 
     @property
     def baseline(self) -> Confusion:
+        """The confusion matrix of answering "good" to every test reading."""
         return self.test.always_good()
 
     def as_dict(self) -> dict[str, Any]:
+        """Returns what `--json` prints."""
         plain = {name: str(value) if isinstance(value, date | Path) else value for name, value in vars(self).items()}
         del plain["test"]
         return {"rgcn": self.test.as_dict(), "always_good": self.baseline.as_dict()} | plain
@@ -75,9 +103,21 @@ def train_paper(
     merge: bool = True,
     workspace: PathLike | None = None,
 ) -> PaperResult:
-    """Train the paper's network on 70% of the readings, and score the rest.
+    """Trains the RGCN paper's network on a random 70% of the readings, and scores it on the rest.
 
-    It forecasts nothing, so it is saved in the workspace's `experiments`, where `predict` never looks.
+    The network tells a reading's status on its own day, and forecasts nothing. So its weights are saved in the
+    workspace's `experiments` folder, where `predict` never looks.
+
+    Args:
+        device: Where the RGCN runs: "auto", "cpu" or "cuda".
+        until: The last day whose readings are used. The default is the end of the history.
+        seed: The seed of the split and of the network.
+        name: The name of the weights' file, without its suffix.
+        merge: Whether equal readings share one node of the graph, which is far quicker.
+        workspace: The workspace's folder. The default is $KGDRIVE_WORKSPACE, or else ./kgdrive-data.
+
+    Returns:
+        The confusion matrix of the test readings, the losses by epoch, and what was trained on.
     """
     processor, last, folder = choose_device(device), as_date(until, "until") or date.max, Workspace(workspace)
     weights = folder.root / "experiments" / f"{model_folder(folder, name).name}.safetensors"
@@ -89,7 +129,8 @@ def train_paper(
     log.info("Training the paper's network on %s readings.", f"{(~test).sum():,}")
     start = time.perf_counter()
     history = model.fit(values, failed, train, ~train & ~test)
-    seconds, days = time.perf_counter() - start, [day for day in manifest.days if day <= last]
+    seconds = time.perf_counter() - start
+    days = [day for day in manifest.days if day <= last]
     result = PaperResult(
         test=Confusion.of(failed[test], model.probability(values)[test] > 0.5),
         train_loss=history.train_loss,
@@ -97,7 +138,7 @@ def train_paper(
         validation_accuracy=history.validation_accuracy,
         best_epoch=history.best_epoch,
         attributes=list(values),
-        missing=[attribute for attribute in ATTRIBUTES if attribute not in values],
+        missing=[attribute for attribute in PAPER_ATTRIBUTES if attribute not in values],
         readings=len(failed),
         distinct_readings=history.reading_nodes,
         failures=int(failed.sum()),
@@ -116,22 +157,26 @@ def train_paper(
 
 
 def row_positions(rows: int, seed: int) -> Floats:
-    """Each row's place in a random order, from 0 up to 1. The rows from `TEST_FROM` on are the test set."""
+    """Shuffles the rows, and returns each one's position as a fraction. Those from `TEST_FROM` up are the test set."""
     return np.random.default_rng(seed).permutation(rows) / rows
 
 
 def paper_rows(workspace: Workspace, manifest: Manifest, last: date = date.max) -> tuple[dict[str, Floats], Mask]:
-    """(a column for each of the nine attributes that occurs, whether the status is failed), by day and reading."""
+    """Reads the paper's inputs and labels from the triple tables, with a row for each reading up to the day `last`.
+
+    Returns a column for each of the nine attributes that some reading has, and whether each status is "failed".
+    """
     require_readings(workspace, manifest, last=last)
-    parts: dict[str, list[Floats]] = {attribute: [] for attribute in ATTRIBUTES}
+    parts: dict[str, list[Floats]] = {attribute: [] for attribute in PAPER_ATTRIBUTES}
     labels = [np.zeros(0, bool)]
     for table in workspace.triple_tables(manifest, last=last):
         if (status := dict(table.objects).get(Property(KG + "status"))) is None:
             continue
-        known, columns = status.is_valid(), {kind.predicate: cells for kind, cells in table.objects if kind.datatype}
+        known = status.is_valid()
+        literals = {prop.predicate: cells for prop, cells in table.objects if prop.datatype}
         labels.append(pc.equal(flat(status.filter(known)), KG + "Failed").to_numpy(zero_copy_only=False))
         for attribute, found in parts.items():
-            cells = columns.get(KG + attribute, pa.nulls(len(table)))
+            cells = literals.get(KG + attribute, pa.nulls(len(table)))
             found.append(to_float32(as_numbers(cells.filter(known))))
     failed = np.concatenate(labels)
     if len(failed) < _FEWEST_READINGS or not failed.any():
@@ -139,10 +184,10 @@ def paper_rows(workspace: Workspace, manifest: Manifest, last: date = date.max) 
             f"The paper's experiment needs {_FEWEST_READINGS} readings with a kg:status, one of them failed. "
             f"There are {len(failed):,}, and {failed.sum():,} failed. Add more with `kgdrive build-kg`."
         )
-    joined = ((attribute, np.concatenate(parts.pop(attribute))) for attribute in ATTRIBUTES)
+    joined = ((attribute, np.concatenate(parts.pop(attribute))) for attribute in PAPER_ATTRIBUTES)
     if not (values := {attribute: column for attribute, column in joined if not np.isnan(column).all()}):
         raise KgdriveError(
-            f"The readings have none of the paper's attributes ({', '.join(ATTRIBUTES)}). "
+            f"The readings have none of the paper's attributes ({', '.join(PAPER_ATTRIBUTES)}). "
             "Build a workspace from files that have some, with --mapping paper."
         )
     return values, failed

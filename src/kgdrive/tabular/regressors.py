@@ -1,4 +1,4 @@
-"""The regression paper's models of days to failure, and their cross-validation."""
+"""The regression paper's models of the days to failure, and their cross-validation. `regress` runs them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -8,19 +8,22 @@ import numpy as np
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 from sklearn.impute import SimpleImputer
+from sklearn.metrics import mean_absolute_error, mean_squared_error, r2_score
+from sklearn.model_selection import GroupKFold
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 
-from kgdrive._common.arrays import Floats, Ints, Mask
+from kgdrive._common.arrays import Floats, Ints
 
-Folds = list[tuple[Mask, Mask]]  # (training rows, test rows)
+Folds = list[tuple[Ints, Ints]]  # the training rows and the test rows of each fold
 FOLDS = 5
-SVR_ROWS = 3000  # its time grows with the square of the rows
+SVR_ROWS = 3000  # an SVR trains on a sample, because its time grows with the square of the rows
 _EPOCHS = 60
 
+# Each function makes an untrained model from a seed.
 REGRESSORS: dict[str, Callable[[int], Any]] = {
     "decision_tree": lambda seed: DecisionTreeRegressor(random_state=seed),
     "random_forest": lambda seed: RandomForestRegressor(random_state=seed, n_jobs=-1),
@@ -37,47 +40,76 @@ REGRESSORS: dict[str, Callable[[int], Any]] = {
 
 @dataclass
 class Predictions:
-    days: Floats  # for each row, by the model that was not trained on it; NaN if no fold tested it
-    importance: list[Floats] = field(default_factory=list)  # for trees: each input's share of the splits' gain, by fold
-    train_loss: list[float] = field(default_factory=list)  # for the network: the first fold's MSE, by epoch
+    """What one regressor gave over all the folds.
+
+    Attributes:
+        days: Each row's prediction, by the model that was not trained on it. NaN if no fold tested the row.
+        importance: For the tree models, each fold's share of the splits' gain for each input.
+        train_loss: For the neural network, the first fold's training MSE after each epoch.
+        test_loss: The same for that fold's test rows.
+    """
+
+    days: Floats
+    importance: list[Floats] = field(default_factory=list)
+    train_loss: list[float] = field(default_factory=list)
     test_loss: list[float] = field(default_factory=list)
 
 
-def folds_of(groups: Ints, seed: int) -> Folds:
-    """A group's rows stay together."""
-    distinct, group = np.unique(groups, return_inverse=True)
-    fold = np.random.default_rng(seed).permutation(len(distinct))[group] % FOLDS
-    return [(fold != number, fold == number) for number in range(FOLDS)]
+@dataclass(frozen=True)
+class Fit:
+    """One regressor's scores, over the test rows of all the folds together.
+
+    Attributes:
+        mse: The mean squared error, in days squared.
+        mae: The mean absolute error, in days.
+        r2: The coefficient of determination. 1 is exact, and below 0 is worse than predicting the mean.
+        predictions: The predictions that were scored.
+    """
+
+    mse: float
+    mae: float
+    r2: float
+    predictions: Predictions
 
 
-def cross_validate(name: str, values: Floats, days: Floats, folds: Folds, seed: int) -> Predictions:
+def grouped_folds(groups: Ints, seed: int) -> Folds:
+    """Splits the rows into random folds, keeping the rows of each group together."""
+    return list(GroupKFold(FOLDS, shuffle=True, random_state=seed).split(groups, groups=groups))
+
+
+def cross_validate(name: str, values: Floats, days: Floats, folds: Folds, seed: int) -> Fit:
+    """Trains the regressor `name` to predict `days` from `values` on each fold, and scores its predictions."""
     result = Predictions(np.full(len(days), np.nan))
     for train, test in folds:
         _fit_fold(REGRESSORS[name](seed), values, days, train, test, seed, result)
-    return result
+    tested = ~np.isnan(result.days)
+    pair = days[tested], result.days[tested]
+    return Fit(mean_squared_error(*pair), mean_absolute_error(*pair), r2_score(*pair), result)
 
 
-def _fit_fold(model: Any, values: Floats, days: Floats, train: Mask, test: Mask, seed: int, into: Predictions) -> None:
+def _fit_fold(model: Any, values: Floats, days: Floats, train: Ints, test: Ints, seed: int, into: Predictions) -> None:
+    """Trains `model` on one fold with a standardised target, and records the outcome in `into`."""
     steps = [SimpleImputer(strategy="median", keep_empty_features=True)]
-    if isinstance(model, SVR | MLPRegressor):  # counters span many powers of ten
+    if isinstance(model, SVR | MLPRegressor):  # these need scaled inputs, and counters span many powers of ten
         steps += [FunctionTransformer(np.arcsinh), StandardScaler()]
     inputs = make_pipeline(*steps).fit(values[train].astype(np.float64)).transform(values.astype(np.float64))
-    centre, spread = days[train].mean(), days[train].std() or 1
-    rows = np.random.default_rng(seed).permutation(np.flatnonzero(train))[
-        : SVR_ROWS if isinstance(model, SVR) else None
-    ]
-    examples = inputs[rows], (days[rows] - centre) / spread
+    mean, scale = days[train].mean(), days[train].std() or 1
+    rows = np.random.default_rng(seed).permutation(train)
+    if isinstance(model, SVR):
+        rows = rows[:SVR_ROWS]
+    examples = inputs[rows], (days[rows] - mean) / scale
 
-    def predict(part: Mask) -> Floats:
-        """Never outside the range that was seen in training. A polynomial would stray by thousands of days."""
-        return np.clip(model.predict(inputs[part]) * spread + centre, days[train].min(), days[train].max())
+    def predict(part: Ints) -> Floats:
+        """Predicts within the range seen in training, as a polynomial kernel would stray by thousands of days."""
+        return np.clip(model.predict(inputs[part]) * scale + mean, days[train].min(), days[train].max())
 
     if isinstance(model, MLPRegressor):
-        watched = () if into.train_loss else ((into.train_loss, train), (into.test_loss, test))
+        is_first_fold = not into.train_loss
         for _ in range(_EPOCHS):
             model.partial_fit(*examples)
-            for losses, part in watched:
-                losses.append(float(np.mean((predict(part) - days[part]) ** 2)))
+            if is_first_fold:
+                into.train_loss.append(mean_squared_error(days[train], predict(train)))
+                into.test_loss.append(mean_squared_error(days[test], predict(test)))
     else:
         model.fit(*examples)
     into.days[test] = predict(test)
