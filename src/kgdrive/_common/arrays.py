@@ -11,5 +11,5 @@ Mask = NDArray[np.bool_]
 
 
 def ranges(starts: Ints, lengths: Ints) -> Ints:
-    """range(start, start + length) for each pair, end to end."""
+    """Concatenates `range(start, start + length)` for each pair of start and length."""
     return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())

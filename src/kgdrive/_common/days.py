@@ -17,4 +17,5 @@ def day_date(number: int | np.integer[Any]) -> date:
 
 
 def days_before(day: date, days: int) -> date:
+    """Subtracts days from a date, and stops at the earliest date that Python allows."""
     return date.fromordinal(max(day.toordinal() - days, 1))

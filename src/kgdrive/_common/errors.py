@@ -1,15 +1,15 @@
-"""The one error that users are meant to see."""
+"""The errors that a user's mistake raises, and a helper that suggests a fix for a misspelt name."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 class KgdriveError(Exception):
-    """A mistake in a file, query or option. The message names the place and the cure."""
+    """A mistake in a file, query or option. The message says where it is and how to fix it."""
 
 
 class CellError(Exception):
-    """A bad value in a column. Whoever knows where the rows came from turns it into a `KgdriveError`."""
+    """A bad value in a column. The caller that knows the rows' file turns it into a `KgdriveError`."""
 
     def __init__(self, row: int, problem: str) -> None:
         super().__init__(problem)
@@ -17,7 +17,7 @@ class CellError(Exception):
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """The cure for a name that is not among `choices`."""
+    """Returns a sentence that suggests the closest of `choices` to a misspelt word, or else lists them."""
     names = sorted(filter(None, choices))
     if close := get_close_matches(word, names, n=1):
         return f"Did you mean {close[0]!r}?"

@@ -1,6 +1,7 @@
-"""Files that appear whole or not at all, and the folders that ship with the package."""
+"""Helpers for files: writing them atomically, reading text, and finding the data that ships with the package."""
 
 import errno
+import io
 import os
 import uuid
 from collections.abc import Iterator, Sequence
@@ -12,15 +13,19 @@ from kgdrive._common.errors import KgdriveError
 
 PathLike = str | os.PathLike[str]
 
-# To a spreadsheet, a CSV cell that begins so is a formula.
+# A spreadsheet runs a CSV cell that begins with one of these characters as a formula.
 FORMULA_START = r"^[=+\-@\t\r]"
 
+_BOM = "\ufeff"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
 def replacing(path: Path, draft_name: str | None = None) -> Iterator[BinaryIO]:
-    """Write beside `path`, and take its place only on success. A sole writer can reuse one `draft_name`."""
+    """Yields a temporary file beside `path`, which replaces `path` only if the writing succeeds.
+
+    A caller that holds a lock can give a fixed `draft_name`, so that killed runs do not leave many drafts behind.
+    """
     draft = path.with_name(f".{draft_name or uuid.uuid4().hex}.draft")
     try:
         with draft.open("wb") as file:
@@ -38,7 +43,7 @@ def replacing(path: Path, draft_name: str | None = None) -> Iterator[BinaryIO]:
 
 
 def sync_folder(folder: Path) -> None:
-    """Make a new name outlast a power cut. Windows and some network file systems cannot, and say so."""
+    """Flushes a folder's entries to disk, except on Windows and the network file systems that do not allow it."""
     with suppress(PermissionError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -51,7 +56,7 @@ def sync_folder(folder: Path) -> None:
 
 
 def make_folder(folder: Path) -> None:
-    """With its parents, and so that it outlasts a power cut."""
+    """Creates a folder and its parents, so that they survive a power cut."""
     if not folder.is_dir():
         make_folder(folder.parent)
         folder.mkdir(exist_ok=True)
@@ -59,7 +64,7 @@ def make_folder(folder: Path) -> None:
 
 
 def output_path(output: PathLike, suffixes: Sequence[str]) -> Path:
-    """Check a destination before the work that fills it."""
+    """Checks an output file's name and folder, so that a mistake shows before the work is done."""
     path = Path(output)
     if path.suffix.lower() not in suffixes:
         raise KgdriveError(f"Cannot write {path}: give a file name that ends in {' or '.join(suffixes)}.")
@@ -70,9 +75,21 @@ def output_path(output: PathLike, suffixes: Sequence[str]) -> Path:
     return path
 
 
+class TextReader(io.TextIOWrapper):
+    """Decodes an input file. It drops every byte order mark, since files joined with `cat` have them in the middle."""
+
+    def read(self, size: int | None = -1) -> str:
+        return super().read(size).replace(_BOM, "")
+
+    def readline(self, size: int = -1) -> str:  # type: ignore[override]
+        return super().readline(size).replace(_BOM, "")
+
+
 def read_text(path: Path) -> str:
+    """Returns a UTF-8 file's text, or raises an error that is meant for the user."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with TextReader(path.open("rb"), "utf-8") as text:
+            return text.read()
     except UnicodeDecodeError as error:
         raise KgdriveError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except OSError as error:
@@ -80,6 +97,6 @@ def read_text(path: Path) -> str:
 
 
 def shipped(folder: str) -> Path:
-    """`mappings` or `ontology`: inside the package in a wheel, at the top level in a checkout."""
+    """Finds `mappings` or `ontology`, which lie inside the package in a wheel, and at the top level in a checkout."""
     package = Path(__file__).parents[1]
     return package / folder if (package / folder).is_dir() else package.parents[1] / folder

@@ -1,4 +1,4 @@
-"""How large an input may be. Each limit lies far above real use; docs/limits.md says how far."""
+"""The largest inputs that kgdrive accepts, so that no file can fill the memory. docs/limits.md explains each limit."""
 
 from kgdrive._common.errors import KgdriveError
 
@@ -6,14 +6,14 @@ LINE_BYTES = 4 << 20
 COLUMNS = 16_384
 SHEET_CELLS = 100_000_000
 EXPANSION = 200  # times an archive's own size
-EXPANSION_FREE_BYTES = 64 << 20  # any archive may hold this much
+EXPANSION_FREE_BYTES = 64 << 20  # Any archive may expand to this size.
 YAML_BYTES = 1 << 20
 YAML_DEPTH = 50
 YAML_NODES = 100_000  # with each alias written out
-STATEMENTS = 100_000
+STATEMENTS = 100_000  # a mapping's pairs of predicate and object
 JSON_BYTES = 256 << 20
 JSON_DEPTH = 100
-JSON_COMBINATIONS = 100_000
+JSON_COMBINATIONS = 100_000  # the rows that one record's arrays may combine into
 
 
 def check_expansion(name: str, stored: int, expanded: int) -> None:

@@ -1,4 +1,4 @@
-"""Checks that several commands share."""
+"""Checks the values of options that several commands take."""
 
 from datetime import date, datetime
 
@@ -8,6 +8,7 @@ DateLike = date | str
 
 
 def as_date(value: DateLike | None, option: str) -> date | None:
+    """Converts the value of a date option, whose name is `option`, to a date."""
     if not isinstance(value, str):
         return value.date() if isinstance(value, datetime) else value
     try:

@@ -1,4 +1,4 @@
-"""Threads for work in Arrow and NumPy, which release the interpreter's lock."""
+"""Runs a function over a stream of items in threads. This speeds up Arrow and NumPy, which release the GIL."""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -10,11 +10,11 @@ import pyarrow as pa
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_MOST_THREADS = 4  # each holds a piece in memory
+_MOST_THREADS = 4  # Each thread holds an item in memory.
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result, None, None]:
-    """Like `map`, a few items ahead of its reader."""
+    """Yields the results in order, as `map` does, and works only a few items ahead of the caller."""
     threads = min(pa.cpu_count(), _MOST_THREADS)
     with ThreadPoolExecutor(threads) as pool:
         running: deque[Future[Result]] = deque()

@@ -12,7 +12,7 @@ from kgdrive._common.torchrun import is_first_process
 
 @contextmanager
 def progress_bar(description: str, total: float) -> Iterator[Callable[[float], None]]:
-    """Yield a function that advances the bar by some amount."""
+    """Yields a function that advances the bar by some amount."""
     if not sys.stderr.isatty() or not is_first_process():
         yield lambda amount: None
         return

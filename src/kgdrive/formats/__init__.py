@@ -1,1 +1,6 @@
-"""Tables in files, as people save them. Knows nothing of drives or RDF."""
+"""Reads tables from files as people save them, and writes tables back. It knows nothing of drives or RDF.
+
+A CSV, Excel, Parquet or JSON file goes in, and a `RawTable` comes out, which streams Arrow batches and can name any
+row's file and line. Read `table.py` first, and then `opening.py`, which picks the reader for a file. `dates.py` and
+`numbers.py` turn the text in the cells into values, and `writing.py` saves results.
+"""

@@ -1,37 +1,41 @@
-"""JSON, within the limits on size and depth."""
+"""Parses JSON text into values with their line numbers, and enforces the limits on size and depth."""
 
+import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 from kgdrive._common import limits
 from kgdrive._common.errors import KgdriveError
+from kgdrive._common.files import TextReader
 
-_VALUE_START = re.compile(r"[^ \t\r\n\ufeff]")
+_VALUE_START = re.compile(r"[^ \t\r\n]")
 _PLAIN = json.JSONDecoder()
 
 
 def read_json(stream: IO[bytes], name: str, decoder: json.JSONDecoder = _PLAIN) -> Iterator[tuple[int, Any]]:
-    """Each value in a file, with its line: one document, JSON Lines, or documents joined end to end."""
+    """Yields the line and value of each document in a file, which may hold several, one after another."""
     content = stream.read(limits.JSON_BYTES + 1)
     if len(content) > limits.JSON_BYTES:
         raise KgdriveError(f"{name} holds over {limits.JSON_BYTES >> 20} MB of JSON. Split it into several files.")
     try:
-        return json_values(content.decode("utf-8"), name, decoder)
+        return json_values(TextReader(io.BytesIO(content), "utf-8", newline="").read(), name, decoder)
     except UnicodeDecodeError as error:
         raise KgdriveError(f"{name} is not UTF-8 text. Save it as UTF-8.") from error
 
 
 def json_values(text: str, name: str, decoder: json.JSONDecoder = _PLAIN, line: int = 1) -> Iterator[tuple[int, Any]]:
-    """Like `read_json`, for text that begins on `line`."""
+    """Yields the line and value of each document in `text`, which begins on `line` of the file `name`."""
     start = end = 0
     while found := _VALUE_START.search(text, end):
-        line, start = line + text.count("\n", start, found.start()), found.start()
+        line += text.count("\n", start, found.start())
+        start = found.start()
         try:
             value, end = decoder.raw_decode(text, start)
+            # A value with few brackets cannot be deep, and counting them is much quicker than walking it.
             brackets = text.count("{", start, end) + text.count("[", start, end)
-            too_deep = brackets > limits.JSON_DEPTH and isinstance(value, dict | list) and _is_too_deep(value)
+            too_deep = brackets > limits.JSON_DEPTH and _is_too_deep(value)
         except RecursionError:
             too_deep = True
         except json.JSONDecodeError as error:
@@ -44,9 +48,14 @@ def json_values(text: str, name: str, decoder: json.JSONDecoder = _PLAIN, line: 
         yield line, value
 
 
+def children(values: Iterable[Any]) -> list[Any]:
+    """Returns everything that lies directly inside the objects and arrays among `values`."""
+    groups = (item.values() if isinstance(item, dict) else item for item in values if isinstance(item, dict | list))
+    return [inner for group in groups for inner in group]
+
+
 def _is_too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(limits.JSON_DEPTH):
-        groups = (item.values() if isinstance(item, dict) else item for item in level)
-        level = [inner for group in groups for inner in group if isinstance(inner, dict | list)]
-    return bool(level)
+        level = children(level)
+    return any(isinstance(item, dict | list) for item in level)

@@ -1,4 +1,4 @@
-"""Opens a table by its file's name."""
+"""Picks the reader for a table by its file's name: Parquet, Excel, or else CSV."""
 
 from collections.abc import Collection
 
@@ -9,7 +9,7 @@ from kgdrive.formats.table import RawTable, TableFile
 
 
 def open_file(file: TableFile, wanted: Collection[str], dialect: Dialect) -> RawTable:
-    """`wanted` names some of the columns, by which the header is found."""
+    """Opens a table. `wanted` names some of its columns, which helps to find a header below a title."""
     if file.name.lower().endswith(".parquet"):
         return open_parquet(file)
     if file.name.lower().endswith(workbook.SUFFIXES):

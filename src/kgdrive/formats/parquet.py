@@ -1,4 +1,4 @@
-"""Streams a Parquet file."""
+"""Reads a Parquet file as a stream of Arrow batches, whose columns keep their types."""
 
 from collections.abc import Sequence
 

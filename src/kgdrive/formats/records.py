@@ -1,4 +1,4 @@
-"""JSON and JSON Lines as a table of text: a row for each record, and a column for each JSONPath."""
+"""Reads JSON or JSON Lines as a table of text, with a row for each record and a column for each JSONPath."""
 
 import json
 import math
@@ -12,13 +12,11 @@ from typing import Any
 
 from kgdrive._common import limits
 from kgdrive._common.errors import KgdriveError
-from kgdrive.formats.delimited import Dialect, lines_of, open_text
-from kgdrive.formats.json_text import json_values, read_json
-from kgdrive.formats.table import Batches, RawTable, TableFile, readable, text_batch
+from kgdrive.formats.json_text import children, json_values, read_json
+from kgdrive.formats.table import Batches, RawTable, TableFile, lines_of, open_text, readable, text_batches
 
 # A record with arrays becomes a row for each combination of their values. This column tells which rows belong together.
 RECORD_NUMBER = "\0record"
-_ROWS_AT_ONCE = 20_000
 _STEP = re.compile(r"""\.?\[(?:(?P<index>-?\d{1,9})|'(?P<a>[^']*)'|"(?P<b>[^"]*)"|\*)]|\.(?:\*|(?P<c>[^.\[\]*]+))""")
 
 
@@ -39,8 +37,9 @@ _DECODER = json.JSONDecoder(
 
 @cache
 def path_steps(path: str) -> tuple[str | int | None, ...]:
-    """The keys and positions on a path, with None for `*`."""
-    rest, steps = path[1:] if re.match(r"[$@]($|[.\[])", path) else "." + path, []
+    """Splits a JSONPath into its keys and array positions, with None for `*`."""
+    rest = path[1:] if re.match(r"[$@]($|[.\[])", path) else "." + path
+    steps = []
     while rest:
         if not (step := _STEP.match(rest)):
             raise ValueError(f"the JSONPath {path!r} is not supported. Use only .key, ['key'], [0] and [*].")
@@ -50,11 +49,14 @@ def path_steps(path: str) -> tuple[str | int | None, ...]:
 
 
 def open_records(file: TableFile, paths: Collection[str], iterator: str) -> RawTable:
-    """The columns are those of `paths` that some record has, and the records' other plain keys."""
+    """Opens the records that the JSONPath `iterator` selects.
+
+    The columns are those of `paths` that some record has, and the records' other keys that hold a single value.
+    """
 
     def records() -> Iterator[tuple[int, Any]]:
         steps = path_steps(iterator)
-        return ((line, found) for line, value in _documents(file) for found in _spread(_select(value, steps)))
+        return ((line, found) for line, value in _documents(file) for found in _flatten_arrays(_select(value, steps)))
 
     columns, count = {RECORD_NUMBER: None}, 0
     for count, (_, record) in enumerate(records(), 1):
@@ -65,18 +67,19 @@ def open_records(file: TableFile, paths: Collection[str], iterator: str) -> RawT
         if count > 1000 and columns.keys() >= set(paths):
             break
     if not count:
-        if not _has_lines(file) and not list(islice(_documents(file), 1)):
+        if not _is_json_lines(file) and not list(islice(_documents(file), 1)):
             raise KgdriveError(f"{file.name} is empty. Export it again.")
-        stem = tuple(takewhile(lambda step: step is not None, path_steps(iterator)))
-        if stem and not any(_select(value, stem) for _, value in _documents(file)):
+        # An empty array is a table without rows, but a path that leads to no array is a mistake.
+        to_array = tuple(takewhile(lambda step: step is not None, path_steps(iterator)))
+        if to_array and not any(_select(value, to_array) for _, value in _documents(file)):
             raise KgdriveError(f"{file.name} holds nothing at the iterator {iterator!r}. Correct the mapping.")
         columns |= dict.fromkeys(paths)
-    read = [name for name in columns if name != RECORD_NUMBER]
+    data_columns = [name for name in columns if name != RECORD_NUMBER]
 
     def rows() -> Iterator[tuple[int, tuple[str | None, ...]]]:
         for number, (line, record) in enumerate(records()):
             try:
-                cells = [[_text(value) for value in _spread(_values(record, path))] or [None] for path in read]
+                cells = [list(map(_text, _flatten_arrays(_values(record, path)))) or [None] for path in data_columns]
             except ValueError as error:
                 raise KgdriveError(f"{file.name}, line {line}: {error}") from None
             if math.prod(map(len, cells)) > limits.JSON_COMBINATIONS:
@@ -87,9 +90,8 @@ def open_records(file: TableFile, paths: Collection[str], iterator: str) -> RawT
             yield from ((line, (str(number), *row)) for row in product(*cells))
 
     def batches(wanted: Sequence[str]) -> Batches:
-        found = (row for _, row in rows())
-        while some := list(islice(found, _ROWS_AT_ONCE)):
-            yield text_batch(some, list(columns)).select(wanted), 0.0
+        for batch, share in text_batches((row for _, row in rows()), list(columns)):
+            yield batch.select(wanted), share
 
     def locate(row: int) -> str:
         line, (number, *_) = next(islice(rows(), row, None))
@@ -98,24 +100,25 @@ def open_records(file: TableFile, paths: Collection[str], iterator: str) -> RawT
     return RawTable(list(columns), batches, locate, is_exact=True)
 
 
-def _has_lines(file: TableFile) -> bool:
+def _is_json_lines(file: TableFile) -> bool:
     return file.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson"))
 
 
 def _documents(file: TableFile) -> Iterator[tuple[int, Any]]:
-    if not _has_lines(file):
+    if not _is_json_lines(file):
         with readable(file), file.open() as stream:
             yield from read_json(stream, file.name, _DECODER)
         return
-    with open_text(file, Dialect(cure="Save it as UTF-8.")) as text:
+    with open_text(file) as text:
         for number, line in enumerate(lines_of(text, file.name), 1):
             yield from json_values(line.rstrip(), file.name, _DECODER, number)
 
 
 def _values(record: Any, path: str) -> list[Any]:
+    """Returns what a record holds at `path`, which is tried as a plain key first."""
     if isinstance(record, dict) and path in record:
         return [record[path]]
-    with suppress(ValueError):  # a key that only some records have
+    with suppress(ValueError):  # A plain key that this record lacks need not be a valid JSONPath.
         return _select(record, path_steps(path))
     return []
 
@@ -124,10 +127,7 @@ def _select(value: Any, steps: Sequence[str | int | None]) -> list[Any]:
     found = [value]
     for step in steps:
         if step is None:
-            groups = (
-                item.values() if isinstance(item, dict) else item for item in found if isinstance(item, dict | list)
-            )
-            found = [inner for group in groups for inner in group]
+            found = children(found)
         elif isinstance(step, int):
             found = [item[step] for item in found if isinstance(item, list) and -len(item) <= step < len(item)]
         else:
@@ -135,7 +135,7 @@ def _select(value: Any, steps: Sequence[str | int | None]) -> list[Any]:
     return found
 
 
-def _spread(values: list[Any]) -> list[Any]:
+def _flatten_arrays(values: list[Any]) -> list[Any]:
     return [item for value in values for item in (value if isinstance(value, list) else [value])]
 
 

@@ -1,4 +1,4 @@
-"""A file, and the table in it, whatever the format."""
+"""The two types that all formats share: `TableFile`, a file to be read, and `RawTable`, the rows found in it."""
 
 import gzip
 import io
@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -19,15 +20,21 @@ import pyarrow.compute as pc
 from kgdrive._common import limits
 from kgdrive._common.columns import flat, holds_only, without_empty
 from kgdrive._common.errors import CellError, KgdriveError
+from kgdrive._common.files import TextReader
 
 HEADER_WITHIN_ROWS = 50
 _VISIBLE = bytes(range(33, 127))
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
-Batches = Iterator[tuple[pa.RecordBatch, float]]  # each with its share of the file
+_ROWS_PER_BATCH = 20_000
+
+# Each batch comes with the fraction of the file that it covers, for progress bars. That is 0 if it is not known.
+Batches = Iterator[tuple[pa.RecordBatch, float]]
 
 
 @dataclass(frozen=True)
 class TableFile:
+    """A file on disk or a member of a zip. `open` gives its bytes, and unpacks them if its name ends in .gz."""
+
     name: str
     size: int  # bytes on disk
     open_stored: Callable[[], IO[bytes]]
@@ -35,7 +42,7 @@ class TableFile:
 
     @classmethod
     def at(cls, path: Path) -> Self:
-        full = path.absolute()  # a cluster's worker has another working folder
+        full = path.absolute()  # A cluster's worker has another working folder.
         return cls(str(path), path.stat().st_size, lambda: full.open("rb"), path.stat().st_mtime)
 
     def open(self) -> IO[bytes]:
@@ -43,6 +50,8 @@ class TableFile:
 
 
 class _Gunzip(io.RawIOBase):
+    """Unpacks a gzip stream, and stops if it expands past the limit."""
+
     def __init__(self, file: TableFile) -> None:
         self._file, self._stored = file, file.open_stored()
         self._expanded = gzip.GzipFile(fileobj=self._stored)
@@ -55,13 +64,14 @@ class _Gunzip(io.RawIOBase):
         return self._expanded.readinto(memoryview(buffer)[: 1 << 20])
 
     def close(self) -> None:
-        if hasattr(self, "_stored"):
+        if hasattr(self, "_stored"):  # It is missing if the file could not be opened.
             self._stored.close()
         super().close()
 
 
 def check_archive(archive: zipfile.ZipFile, name: str, size: int) -> None:
-    """zipfile stops a deflated member at its stated size, so the stated sizes can be trusted."""
+    """Refuses a zip that expands too far, or that has a member which zipfile cannot read safely."""
+    # zipfile stops a deflated member at its stated size, so the stated sizes can be trusted.
     limits.check_expansion(name, size, sum(member.file_size for member in archive.infolist()))
     for member in archive.infolist():
         if member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
@@ -70,6 +80,7 @@ def check_archive(archive: zipfile.ZipFile, name: str, size: int) -> None:
 
 @contextmanager
 def readable(file: TableFile) -> Iterator[None]:
+    """Turns the errors that libraries raise on a damaged file into one message for the user."""
     try:
         yield
     except PermissionError:
@@ -78,17 +89,44 @@ def readable(file: TableFile) -> Iterator[None]:
         raise KgdriveError(f"{file.name} is damaged or cut short ({error}). Copy or download it again.") from error
 
 
+@contextmanager
+def open_text(file: TableFile, encoding: str = "utf-8", advice: str = "Save it as UTF-8.") -> Iterator[TextReader]:
+    """Opens a file as text. If it is in another encoding, the error message ends in `advice`."""
+    try:
+        with readable(file), TextReader(file.open(), encoding, newline="") as text:
+            yield text
+    except UnicodeError as error:
+        raise KgdriveError(f"{file.name} is not {encoding.upper()} text. {advice}") from error
+
+
+def lines_of(text: TextReader, name: str) -> Iterator[str]:
+    """Yields a file's lines, and refuses one that is past the limit without reading all of it."""
+    for number, line in enumerate(iter(lambda: text.readline(2 * limits.LINE_BYTES), ""), 1):
+        if len(line) > limits.LINE_BYTES:
+            raise limits.line_too_long(f"{name}, line {number}")
+        yield line
+
+
 @dataclass(frozen=True)
 class RawTable:
-    """A file's rows as they were saved."""
+    """A file's rows as they were saved. They are read from the file each time that they are asked for.
+
+    Attributes:
+        columns: The names in the header, which may repeat.
+        batches: Streams the columns whose names it is given.
+        locate: Turns a row's number, counted from 0, into its file and line for an error message.
+        decimal_point: Whether the format implies a decimal point, so that "1.000" is one and not a thousand.
+        is_exact: Whether padding and empty rows are part of the data, as in Parquet and JSON.
+    """
 
     columns: Sequence[str]
     batches: Callable[[Sequence[str]], Batches]
-    locate: Callable[[int], str]  # a row's number to its file and line
-    decimal_point: bool = True  # whether "1.000" is surely one
-    is_exact: bool = False  # whether padding and empty rows can be taken as meant
+    locate: Callable[[int], str]
+    decimal_point: bool = True
+    is_exact: bool = False
 
     def renamed(self, key: Callable[[str], str]) -> Self:
+        """Returns the same table, with each column named `key(name)`."""
         saved = {key(name): name for name in self.columns}
 
         def batches(wanted: Sequence[str]) -> Batches:
@@ -98,8 +136,12 @@ class RawTable:
         return replace(self, columns=[key(name) for name in self.columns], batches=batches)
 
     def tidy(self, wanted: Sequence[str], trim: bool = True) -> Iterator[tuple[dict[str, pa.Array], pa.Array, float]]:
-        """Batches without padding or empty rows: the columns, the rows' numbers, and the share of the file."""
-        offset, padding = 0, _SPACES if self.is_exact else _SPACES + "\0"  # fixed-width exports pad with NUL
+        """Yields each batch's columns, its rows' numbers in the file, and its fraction of the file.
+
+        With `trim`, padding is removed from the cells, and rows whose wanted cells are all empty are left out.
+        """
+        offset = 0
+        padding = _SPACES if self.is_exact else _SPACES + "\0"  # Fixed-width exports pad with NUL.
         for batch, share in self.batches(wanted):
             cells = {name: _trimmed(batch[name], padding) if trim else flat(batch[name]) for name in wanted}
             rows = pa.array(np.arange(offset, offset + len(batch)))
@@ -110,13 +152,13 @@ class RawTable:
             yield cells, rows, share
 
     def distinct(self, column: str) -> set[str]:
-        """One column's values as text, in a pass of their own."""
+        """Reads the file again, and returns one column's distinct values as text."""
         columns = (cells[column].cast(pa.string()) for cells, _, _ in self.tidy([column]))
         return {text for values in columns for text in values.drop_null().unique().to_pylist()}
 
     @contextmanager
     def located(self, column: str, cells: pa.Array, rows: pa.Array) -> Iterator[None]:
-        """Give a bad cell its file, line and column."""
+        """Adds the file, line and column to an error that is raised while `cells` are converted."""
         try:
             yield
         except CellError as error:
@@ -138,14 +180,18 @@ def _trimmed(cells: pa.Array, padding: str) -> pa.Array:
 
 
 def loose_name(name: str) -> str:
-    """What is left of a column's name when case, spaces, dashes and dots don't count."""
-    return re.sub(r"[\s_.\-\"\ufeff]+", "", unicodedata.normalize("NFKC", name).casefold())
+    """Returns a column's name without case, spaces, dashes, dots, quotes or invisible characters, for comparing."""
+    visible = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", name).casefold()))
+    return re.sub(r'[\s_.\-"]+', "", visible)
 
 
 def header_score(cells: Iterable[str], wanted: Collection[str]) -> int:
-    """How many of the wanted columns a row names."""
+    """Counts how many of the wanted columns a row names."""
     return len(set(map(loose_name, cells)).intersection(map(loose_name, wanted)))
 
 
-def text_batch(rows: Sequence[Sequence[str | None]], names: Sequence[str]) -> pa.RecordBatch:
-    return pa.record_batch([pa.array([row[i] or None for row in rows], pa.string()) for i in range(len(names))], names)
+def text_batches(rows: Iterator[Sequence[str | None]], names: Sequence[str]) -> Batches:
+    """Gathers rows of text into batches, with null for an empty cell."""
+    while chunk := list(islice(rows, _ROWS_PER_BATCH)):
+        columns = [pa.array([row[i] or None for row in chunk], pa.string()) for i in range(len(names))]
+        yield pa.record_batch(columns, names), 0.0

@@ -1,14 +1,15 @@
-"""Reads an Excel workbook as one table of text: the rows of every visible sheet that has the header."""
+"""Reads an Excel workbook as one table of text, made of the rows of every visible sheet that has the header."""
 
 import io
 import logging
-import re
 import zipfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, time
+from functools import lru_cache
 from itertools import islice
-from typing import Any
+from typing import IO, Any
+from xml.parsers import expat
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
@@ -23,28 +24,31 @@ from kgdrive.formats.table import (
     header_score,
     loose_name,
     readable,
-    text_batch,
+    text_batches,
 )
 
 log = logging.getLogger(__name__)
 
 SUFFIXES = (".xlsx", ".xlsm")
-_ROWS_AT_ONCE = 20_000
-_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]+)(\d{1,12})["'][^<>]*(?<!/)>""")
+# Only a sheet's tags are measured. Its text may hold these bytes in ways that calamine accepts and expat does not.
+_IGNORED_BYTES = bytes([*range(9), 11, 12, *range(14, 32), ord("&"), *range(128, 256)])
 
 
 def open_workbook(file: TableFile, wanted: Collection[str]) -> RawTable:
-    _check_size(file)
-    found = {}
-    with _opened(file) as book:
-        for sheet in book.sheets_metadata:
-            if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet:
-                top = _sheet(book, sheet.name).to_python(skip_empty_area=False, nrows=HEADER_WITHIN_ROWS)
-                rows = [list(map(_text, row)) for row in top] or [[]]
-                ranks = [(header_score(row, wanted), sum(map(bool, row))) for row in rows]
-                score = max(ranks)[0]
-                first = next(number for number, rank in enumerate(ranks) if rank >= (score, min(max(ranks)[1], 2)))
-                found[sheet.name] = (score, first + 1, rows[first])
+    """Opens the sheets whose headers name the most of the `wanted` columns, and warns of the other sheets."""
+    with readable(file), file.open() as stream:
+        content = stream.read()
+        _check_size(file, content)
+    with _opened(file, content) as book:
+        sheets = book.sheets_metadata
+
+    @lru_cache(maxsize=1)  # One sheet is held at a time.
+    def load(name: str) -> CalamineSheet:
+        with _opened(file, content) as book:  # Threads cannot share an open workbook.
+            return book.get_sheet_by_name(name, load_merged_cells=False)
+
+    visible = (s.name for s in sheets if s.visible == SheetVisibleEnum.Visible and s.typ == SheetTypeEnum.WorkSheet)
+    found = {name: _find_header(load(name), wanted) for name in visible}
     best = max((score for score, _, _ in found.values()), default=0)
     headers = {name: (row, names) for name, (score, row, names) in found.items() if score == best}
     if others := [name for name, (_, _, names) in found.items() if name not in headers and any(names)]:
@@ -55,20 +59,17 @@ def open_workbook(file: TableFile, wanted: Collection[str]) -> RawTable:
         columns += [name for name in names if loose_name(name) not in known]
 
     def records() -> Iterator[tuple[str, int, list[Any]]]:
-        with _opened(file) as book:
-            for name, (header_row, _) in headers.items():
-                sheet = _sheet(book, name)
-                if sheet.start is not None:
-                    rows: Iterator[tuple[int, Any]] = enumerate(sheet.iter_rows(preserve_errors=True), 1)
-                    _, header = next(islice(rows, header_row - 1, None))
-                    margin = [""] * (len(headers[name][1]) - len(header))  # these rows lack empty first columns
-                    yield from ((name, number, margin + cells) for number, cells in rows if cells != header)
+        for name, (header_row, names) in headers.items():
+            if load(name).start is not None:
+                rows: Iterator[tuple[int, Any]] = enumerate(load(name).iter_rows(preserve_errors=True), 1)
+                _, header = next(islice(rows, header_row, None))
+                margin = [""] * (len(names) - len(header))  # iter_rows leaves out the empty columns on the left.
+                yield from ((name, number, margin + cells) for number, cells in rows if cells != header)
 
     def batches(picked: Sequence[str]) -> Batches:
         places = {sheet: [_position(name, names) for name in picked] for sheet, (_, names) in headers.items()}
         rows = ([None if i is None else _text(cells[i]) for i in places[sheet]] for sheet, _, cells in records())
-        while some := list(islice(rows, _ROWS_AT_ONCE)):
-            yield text_batch(some, picked), 0.0
+        return text_batches(rows, picked)
 
     def locate(row: int) -> str:
         sheet, number, _ = next(islice(records(), row, None))
@@ -77,8 +78,13 @@ def open_workbook(file: TableFile, wanted: Collection[str]) -> RawTable:
     return RawTable(columns, batches, locate)
 
 
-def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
-    return book.get_sheet_by_name(name, load_merged_cells=False)
+def _find_header(sheet: CalamineSheet, wanted: Collection[str]) -> tuple[int, int, list[str]]:
+    """Returns how many wanted columns a sheet's header names, the header's index among the rows, and its cells."""
+    rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False, nrows=HEADER_WITHIN_ROWS)] or [[]]
+    # Of rows that score alike, the first with at least two cells wins. A single cell is more likely a title.
+    ranks = [(header_score(row, wanted), min(sum(map(bool, row)), 2)) for row in rows]
+    index = ranks.index(max(ranks))
+    return ranks[index][0], index, rows[index]
 
 
 def _position(name: str, names: list[str]) -> int | None:
@@ -87,47 +93,69 @@ def _position(name: str, names: list[str]) -> int | None:
 
 
 @contextmanager
-def _opened(file: TableFile) -> Iterator[CalamineWorkbook]:
+def _opened(file: TableFile, content: bytes) -> Iterator[CalamineWorkbook]:
     try:
-        with readable(file), file.open() as stream:
-            yield CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
+        with readable(file):
+            yield CalamineWorkbook.from_filelike(io.BytesIO(content))
     except CalamineError as error:
-        raise KgdriveError(f"{file.name} cannot be read as a workbook ({error}). Save it again as .xlsx.") from error
+        raise _unreadable(file, error) from error
 
 
-def _check_size(file: TableFile) -> None:
-    """calamine holds every cell up to the last filled row and column, so one stray value could fill the memory."""
-    with readable(file), file.open() as stream:
-        content = io.BytesIO(stream.read())
-        if not zipfile.is_zipfile(content):
-            raise KgdriveError(f"{file.name} is not a whole workbook, or has a password. Save it again as .xlsx.")
-        with zipfile.ZipFile(content) as archive:
-            check_archive(archive, file.name, file.size)
-            for name in archive.namelist():
-                width = height = 0
+def _unreadable(file: TableFile, error: Exception) -> KgdriveError:
+    return KgdriveError(f"{file.name} cannot be read as a workbook ({error}). Save it again as .xlsx.")
+
+
+def _check_size(file: TableFile, content: bytes) -> None:
+    """Refuses a workbook that would fill the memory: calamine holds every cell up to the last filled row and column."""
+    if not zipfile.is_zipfile(io.BytesIO(content)):
+        raise KgdriveError(f"{file.name} is not a whole workbook, or has a password. Save it again as .xlsx.")
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        check_archive(archive, file.name, file.size)
+        for name in archive.namelist():
+            try:
                 with archive.open(name) as part:
-                    carried = b""
-                    while block := part.read(1 << 22):
-                        if cells := _FILLED_CELL.findall(carried + block):
-                            width = max(width, *map(_column_number, {column for column, _ in cells}))
-                            height = max(height, *map(int, {row for _, row in cells}))
-                        carried = block[-500:]
-                if width * height > limits.SHEET_CELLS:
-                    raise KgdriveError(
-                        f"{file.name} has a sheet of {height:,} rows by {width:,} columns, and the limit is "
-                        f"{limits.SHEET_CELLS:,} cells. Clear stray cells far from the table, or save it as CSV."
-                    )
+                    height, width = _filled_extent(part)
+            except (expat.ExpatError, ValueError) as error:
+                if "worksheets/" in name and name.endswith(".xml"):
+                    raise _unreadable(file, error) from error
+                continue  # The part is a picture or the like.
+            if width * height > limits.SHEET_CELLS:
+                raise KgdriveError(
+                    f"{file.name} has a sheet of {height:,} rows by {width:,} columns, and the limit is "
+                    f"{limits.SHEET_CELLS:,} cells. Clear stray cells far from the table, or save it as CSV."
+                )
 
 
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters[:9].upper())))
+def _filled_extent(part: IO[bytes]) -> tuple[int, int]:
+    """Returns the last row and column that hold a value. The size that a sheet states counts empty cells too."""
+    cell, height, columns = "", 0, set()
+
+    def start_element(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal cell, height
+        name = tag.rpartition(":")[2]
+        if name == "c":
+            cell = attributes.get("r", "")  # such as "AB12"
+        elif cell and name in ("v", "is"):  # a value, or an inline string
+            letters = cell.rstrip("0123456789")
+            columns.add(letters)
+            height = max(height, int(cell[len(letters) :]))
+
+    parser = expat.ParserCreate("utf-8")
+    parser.StartElementHandler = start_element
+    while block := part.read(1 << 20):
+        parser.Parse(block.translate(None, _IGNORED_BYTES))
+    return height, max(map(_column_number, columns), default=0)
+
+
+def _column_number(letters: str) -> int:
+    return sum((ord(letter) - 64) * 26**place for place, letter in enumerate(reversed(letters[:9].upper())))
 
 
 def _text(cell: object) -> str:
-    """A cell as a clean CSV file would hold it."""
+    """Returns a cell's value as a CSV file would hold it."""
     if isinstance(cell, bool):
         return str(cell).lower()
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:  # Excel keeps 15 digits
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:  # Excel keeps 15 digits.
         return str(int(cell))
     if isinstance(cell, date | time):
         return cell.isoformat()

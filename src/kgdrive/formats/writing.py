@@ -1,4 +1,4 @@
-"""Tables as files."""
+"""Saves a table of results as a CSV or Parquet file."""
 
 import csv
 import io
@@ -16,19 +16,20 @@ SUFFIXES = (".csv", ".parquet")
 
 
 def write_table(table: pa.Table, path: Path) -> None:
-    """Parquet keeps every value exact. In CSV, text that a spreadsheet would run gets a leading apostrophe."""
+    """Saves a table. In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe."""
     with replacing(path) as file:
         if path.suffix.lower() == ".parquet":
             pq.write_table(table, file, compression="zstd")
             return
+        # pyarrow would put quotes around every name in the header.
         header = io.StringIO()
-        csv.writer(header, lineterminator="\n").writerow(_as_text(pa.array(table.column_names)).to_pylist())
+        csv.writer(header, lineterminator="\n").writerow(_escape_formulas(pa.array(table.column_names)).to_pylist())
         file.write(header.getvalue().encode())
-        safe = pa.table([_as_text(flat(column)) for column in table.columns], table.column_names)
+        safe = pa.table([_escape_formulas(flat(column)) for column in table.columns], table.column_names)
         pyarrow.csv.write_csv(safe, file, pyarrow.csv.WriteOptions(include_header=False))
 
 
-def _as_text(column: pa.Array) -> pa.Array:
+def _escape_formulas(column: pa.Array) -> pa.Array:
     if column.type not in (pa.string(), pa.large_string(), pa.string_view()):
         return column
     return pc.replace_substring_regex(column.cast(pa.large_string()), FORMULA_START, r"'\0")

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from kgdrive._common import limits
 from kgdrive._common.errors import KgdriveError
+from kgdrive._common.files import TextReader
 from kgdrive.formats.table import TableFile, readable
 from kgdrive.sources.smartctl.documents import Documents
 from kgdrive.sources.smartctl.identity import DriveRegistry, is_placeholder
@@ -33,8 +34,8 @@ def is_smartctl(file: TableFile) -> bool:
         return True
     if name.endswith((".csv", ".tsv", ".parquet")):
         return False
-    with readable(file), file.open() as stream:
-        return stream.read(64).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
+    with readable(file), TextReader(file.open(), "utf-8", errors="replace") as text:
+        return text.read(64).lstrip().startswith("{")
 
 
 def read_calls(

@@ -1,4 +1,8 @@
-"""Reads the files that a mapping names."""
+"""Reads the files that a mapping names as its sources, and hands their rows to the mapping engine.
+
+It matches the mapping's column names to the file's, and respells the numbers, dates and flags in the columns that the
+mapping gives a datatype.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -26,17 +30,9 @@ from kgdrive.mapping.terms import Rows
 _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
 
-def read_source(
-    source: Source, folder: Path, mapping: MappingRules, date_order: DateOrder | None = None, *, keep_all: bool = False
-) -> Rows:
-    return read_file(folder / source.access, source, mapping, date_order, keep_all=keep_all)
-
-
-def read_file(
-    path: Path, source: Source, mapping: MappingRules, date_order: DateOrder | None = None, *, keep_all: bool = False
-) -> Rows:
-    """A whole file in the role of `source`. With `keep_all`, the columns that the mapping does not use come too."""
-    table = SourceFile.open(path, source, mapping, date_order, keep_all=keep_all)
+def read_whole_file(path: Path, source: Source, mapping: MappingRules, date_order: DateOrder | None) -> Rows:
+    """Reads a source's file into memory, including the columns that the mapping does not use."""
+    table = SourceFile.open(path, source, mapping, date_order, keep_all=True)
     pieces = list(table.numbered_pieces())
     if not pieces:
         return Rows(pa.table({name: pa.array([], pa.string()) for name in table.columns}), table.raw.locate)
@@ -47,9 +43,19 @@ def read_file(
 
 @dataclass(frozen=True)
 class SourceFile:
+    """An open source of a mapping.
+
+    Attributes:
+        source: The source as the mapping declares it.
+        raw: The file's rows as they were saved.
+        columns: The name in the file of each column, by its name in the mapping.
+        datatypes: The datatypes that the mapping gives each column that it uses.
+        dates: A reader for each column, in case it holds dates.
+    """
+
     source: Source
     raw: RawTable
-    columns: dict[str, str]  # each column's name in the mapping, and in the file
+    columns: dict[str, str]
     datatypes: dict[str, set[str]]
     dates: dict[str, DateReader]
 
@@ -57,41 +63,44 @@ class SourceFile:
     def open(
         cls, path: Path, source: Source, mapping: MappingRules, date_order: DateOrder | None, *, keep_all: bool = False
     ) -> "SourceFile":
+        """Opens the file and finds the mapping's columns in it. With `keep_all`, its other columns are read too."""
         if not path.is_file():
             raise KgdriveError(f"{source.place}: there is no file {path}. Source paths are relative to the mapping.")
         uses = {reference.column: reference for reference in mapping.references(source)}
         if (format_of(path.name) or source.format) == "json":
             raw = open_records(TableFile.at(path), uses, source.iterator)
         else:
-            cure = f"Save it as CSV in UTF-8, or declare its `encoding` at {source.place}."
-            raw = open_file(TableFile.at(path), uses, Dialect(source.delimiter, source.encoding, cure))
+            advice = f"Save it as CSV in UTF-8, or declare its `encoding` at {source.place}."
+            raw = open_file(TableFile.at(path), uses, Dialect(source.delimiter, source.encoding, advice))
         names = [name for name in raw.columns if name != RECORD_NUMBER]
         if not raw.columns:
             raise KgdriveError(f"{path} is empty. Its first line must name the columns.")
-        columns = {name: _saved_as(use, names, path, source) for name, use in uses.items()}
-        # A row whose used cells are all empty still counts, if its subject is made from none of them.
+        columns = {name: _name_in_file(use, names, path, source) for name, use in uses.items()}
+        # Without a subject, each row gets a blank node. All columns are then needed to tell which rows are empty.
         if keep_all or not uses or any(not rule.subjects for rule in mapping.maps.values() if source in rule.sources):
             columns = {name.strip(): name for name in names if name.strip() and name not in columns.values()} | columns
         dates = {name: DateReader(str(path), partial(raw.distinct, columns[name]), date_order) for name in uses}
         return cls(source, raw, columns, {name: set() for name in uses} | mapping.datatypes(source), dates)
 
     def pieces(self) -> Iterator[Rows]:
+        """Yields the rows a batch at a time."""
         return (piece for piece, _ in self.numbered_pieces())
 
     def numbered_pieces(self) -> Iterator[tuple[Rows, pa.Array]]:
-        """Each piece, with its rows' numbers in the file."""
+        """Yields each batch with its rows' numbers in the file. Refuses a last row that holds totals."""
         wanted = list(dict.fromkeys([*self.columns.values(), *({RECORD_NUMBER} & set(self.raw.columns))]))
         last: tuple[dict[str, pa.Array], int] | None = None
         for cells, rows, _ in self.raw.tidy(wanted or self.raw.columns[:1], trim=not self.raw.is_exact):
-            last = (cells, rows[-1].as_py()) if len(rows) else last
+            if len(rows):
+                last = (cells, rows[-1].as_py())
             table = pa.table({name: self._read(name, cells[saved], rows) for name, saved in self.columns.items()})
             yield Rows(table, partial(_locate, self.raw, rows), cells.get(RECORD_NUMBER, rows)), rows
         if last and not self.raw.is_exact and _ends_in_totals(list(last[0].values())):
-            cure = f"Remove it or, if it is data, declare the `delimiter` at {self.source.place}."
-            raise KgdriveError(f"{self.raw.locate(last[1])}: this looks like a row of totals. {cure}")
+            advice = f"Remove it or, if it is data, declare the `delimiter` at {self.source.place}."
+            raise KgdriveError(f"{self.raw.locate(last[1])}: this looks like a row of totals. {advice}")
 
     def _read(self, name: str, cells: pa.Array, rows: pa.Array) -> pa.Array:
-        """Where the mapping says what a column holds, its spelling is set right."""
+        """Applies the declared null values, and respells the cells as the column's datatype requires."""
         with self.raw.located(name, cells, rows):
             if name in self.datatypes and not (pa.types.is_primitive(cells.type) or pa.types.is_decimal(cells.type)):
                 cells = cells.cast(pa.string())
@@ -109,7 +118,8 @@ class SourceFile:
             return cells
 
 
-def _saved_as(use: Reference, names: Sequence[str], path: Path, source: Source) -> str:
+def _name_in_file(use: Reference, names: Sequence[str], path: Path, source: Source) -> str:
+    """Finds the column that a reference means. Unless a delimiter is declared, case and spacing may differ."""
     found = [name for name in names if name == use.column]
     if not found and not source.delimiter:
         found = [name for name in names if loose_name(name) == loose_name(use.column)]

@@ -1,4 +1,4 @@
-"""Capacities, failure flags and raw values that a spreadsheet has rounded."""
+"""Reads the columns of a drive file that need more than plain numbers: capacities, failure flags and rounded values."""
 
 from decimal import Decimal
 
@@ -11,7 +11,7 @@ from kgdrive.formats.numbers import cast_whole, read_number, truth_text, whole_n
 
 
 def capacities(cells: pa.Array, decimal_point: bool) -> pa.Array:
-    """Bytes. Backblaze writes -1 for unknown, and some copies hold integers misread as tiny floats."""
+    """Returns capacities in bytes, with null for Backblaze's -1 and for an integer that was misread as a tiny float."""
 
     def read(text: str) -> int | None:
         number = read_number(text, decimal_point)
@@ -23,7 +23,8 @@ def capacities(cells: pa.Array, decimal_point: bool) -> pa.Array:
     return keep_where(pc.greater(exact, 0), exact)
 
 
-def flags(cells: pa.Array, decimal_point: bool) -> pa.Array:
+def failure_flags(cells: pa.Array, decimal_point: bool) -> pa.Array:
+    """Returns the flags as 0 and 1. Raises `CellError` for any other value, or an empty cell."""
     values = whole_numbers(truth_text(cells), decimal_point)
     if (row := pc.index(pc.is_in(values, pa.array([0, 1])), False).as_py()) >= 0:
         found = repr(cells[row].as_py()) if cells[row].is_valid else "an empty cell"
@@ -31,8 +32,11 @@ def flags(cells: pa.Array, decimal_point: bool) -> pa.Array:
     return values
 
 
-def rounded(cells: pa.Array, values: pa.Array) -> pa.Array:
-    """Where a number has lost its last digits, as in 1.24556E+11, even if it was then written out in full."""
+def was_rounded(cells: pa.Array, values: pa.Array) -> pa.Array:
+    """Marks the numbers whose last digits a spreadsheet has rounded away, so that their low bits are not unpacked.
+
+    `cells` holds them as they were written, such as 1.24556E+11 or 124556000000, and `values` as integers.
+    """
     if pa.types.is_float32(cells.type):
         return pc.greater(pc.abs(cells), 2**24).fill_null(False)
     numbers = values.fill_null(0).to_numpy()

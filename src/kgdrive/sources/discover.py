@@ -1,4 +1,7 @@
-"""Finds the tables in files, folders and zips. Archives are read in place, never unpacked."""
+"""Finds the drive files in the paths that the user gives, including those in folders and zips.
+
+Zips are read in place, and never unpacked. `column_key` gives the files' columns their standard names.
+"""
 
 import hashlib
 import logging
@@ -25,7 +28,7 @@ _STANDARD = {loose_name(name): name for name in (*_NAMES, "date", "failure", "mo
 
 @cache
 def column_key(name: str) -> str:
-    """One name for a column, however a header spells it."""
+    """Returns a column's standard name, such as smart_5_raw for "SMART-5-Raw"."""
     loose = loose_name(name)
     if smart := re.fullmatch(r"smart0*(\d+)(raw|normali[sz]ed)", loose):
         return f"smart_{smart[1]}_{smart[2].replace('ised', 'ized')}"
@@ -33,7 +36,7 @@ def column_key(name: str) -> str:
 
 
 def find_files(sources: Sequence[Path], leave_out: Callable[[Path], bool]) -> list[Path]:
-    """The files named, and those below the folders named, in the order given and then by name."""
+    """Lists the given files in order, with each folder replaced by its sorted files. Skips `leave_out` folders."""
     found = []
     for source in sources:
         if source.is_file():
@@ -48,11 +51,13 @@ def find_files(sources: Sequence[Path], leave_out: Callable[[Path], bool]) -> li
 
 
 def fingerprint(path: Path) -> str:
+    """Returns a hash of a file's content, by which a file that was added before is recognised."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
 def tables_in(path: Path) -> list[TableFile]:
+    """Lists the drive files in a zip, or returns any other file by itself."""
     if path.suffix.lower() != ".zip":
         if path.name.lower().endswith(_UNREAD_DATA):
             raise KgdriveError(f"{path} is a kind of file that kgdrive does not read. Save it as {_KINDS}.")
@@ -66,20 +71,16 @@ def tables_in(path: Path) -> list[TableFile]:
     visible = [m for m in members if not m.is_dir() and not any(map(_is_hidden, PurePosixPath(m.filename).parts))]
     if not (names := set(_choose([member.filename for member in visible], _TABLES, str(path)))):
         raise KgdriveError(f"{path} holds no drive files. kgdrive reads {_KINDS}.")
-    return [
-        TableFile(
-            f"{path}/{m.filename}",
-            m.compress_size,
-            partial(_open_member, path.absolute(), m),
-            mktime((*m.date_time, 0, 0, -1)),
-        )
-        for m in visible
-        if m.filename in names
-    ]
+    return [_member_file(path, member) for member in visible if member.filename in names]
+
+
+def _member_file(path: Path, member: zipfile.ZipInfo) -> TableFile:
+    opener = partial(_open_member, path.absolute(), member)
+    return TableFile(f"{path}/{member.filename}", member.compress_size, opener, mktime((*member.date_time, 0, 0, -1)))
 
 
 def _open_member(path: Path, member: zipfile.ZipInfo) -> IO[bytes]:
-    with zipfile.ZipFile(path) as archive:  # the member keeps the file open
+    with zipfile.ZipFile(path) as archive:  # The file stays open until the member is closed.
         return archive.open(member)
 
 
@@ -88,6 +89,8 @@ def _is_hidden(name: str) -> bool:
 
 
 def _walk(folder: Path, leave_out: Callable[[Path], bool]) -> Iterator[str]:
+    """Yields the visible files below a folder. It follows links, but visits each folder once."""
+
     def fail(error: OSError) -> None:
         raise error
 
@@ -103,6 +106,7 @@ def _walk(folder: Path, leave_out: Callable[[Path], bool]) -> Iterator[str]:
 
 
 def _choose(names: Sequence[str], suffixes: tuple[str, ...], container: str) -> list[str]:
+    """Returns the names that have one of the suffixes, and warns of the others."""
     chosen = [name for name in names if name.lower().endswith(suffixes) and not name.lower().endswith(".tar.gz")]
     if chosen and (others := sorted(set(names) - set(chosen))):
         log.warning("%s: passed over %d file(s) of other kinds, such as %s.", container, len(others), others[0])

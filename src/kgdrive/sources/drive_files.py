@@ -1,4 +1,4 @@
-"""Opens a drive file, with its columns under Backblaze's names."""
+"""Opens a file of drive readings as a table, and gives its columns Backblaze's names however the file spells them."""
 
 from kgdrive._common.errors import KgdriveError
 from kgdrive.formats.delimited import Dialect

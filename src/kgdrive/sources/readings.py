@@ -1,8 +1,11 @@
-"""The checked table of readings: one row for each drive and day, with typed and decoded columns."""
+"""Turns the rows of a drive file into readings, whose columns are checked, typed and decoded.
+
+A reading is one drive's values on one day. `read_readings` converts a file, and `merge_repeats` leaves one row for each
+drive in a day's readings.
+"""
 
 import re
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cache
 
 import numpy as np
@@ -15,13 +18,13 @@ from kgdrive._common.parallel import in_threads
 from kgdrive.formats.dates import DateOrder, DateReader
 from kgdrive.formats.numbers import number_text, whole_numbers, without_missing
 from kgdrive.formats.table import RawTable
-from kgdrive.sources import cells as numbers
+from kgdrive.sources.cells import capacities, failure_flags, was_rounded
 from kgdrive.sources.decoding import model_name, unpack
 
 REQUIRED = ("date", "serial_number", "failure")
 _SMART = re.compile(r"smart_(\d+)_(raw|packed|normalized)")
 _NUMERIC = {b"text": b"number"}
-_WHOLE = ("failure", "capacity_bytes", "cluster_id", "vault_id", "pod_id", "pod_slot_num")
+_INTEGERS = ("failure", "capacity_bytes", "cluster_id", "vault_id", "pod_id", "pod_slot_num")
 
 
 def is_smart(column: str) -> bool:
@@ -29,15 +32,15 @@ def is_smart(column: str) -> bool:
 
 
 def is_standard(column: str) -> bool:
-    """Whether Backblaze has such a column in some year, so that files may lack it."""
-    return is_smart(column) or column in (*REQUIRED, *_WHOLE, "model", "datacenter", "is_legacy_format")
+    """Tells whether Backblaze's files have this column in some year. It is no mistake if a file lacks such a column."""
+    return is_smart(column) or column in (*REQUIRED, *_INTEGERS, "model", "datacenter", "is_legacy_format")
 
 
 def readings_schema(columns: Iterable[str], numeric: Container[str] = ()) -> pa.Schema:
-    """A column that is not Backblaze's stays text. `numeric` marks those whose text is meant as a number."""
+    """Returns the readings' schema. A user's own columns stay text, and `numeric` names those that hold numbers."""
 
     def arrow_type(name: str) -> pa.DataType:
-        return pa.date32() if name == "date" else pa.int64() if name in _WHOLE or is_smart(name) else pa.string()
+        return pa.date32() if name == "date" else pa.int64() if name in _INTEGERS or is_smart(name) else pa.string()
 
     names = dict.fromkeys([*REQUIRED, "model", *sorted(columns)])
     return pa.schema(pa.field(name, arrow_type(name), metadata=_NUMERIC if name in numeric else None) for name in names)
@@ -46,11 +49,12 @@ def readings_schema(columns: Iterable[str], numeric: Container[str] = ()) -> pa.
 def read_readings(
     name: str, raw: RawTable, schema: pa.Schema, date_order: DateOrder | None
 ) -> Iterator[tuple[pa.Table, pa.Array, float]]:
-    """Batches in `schema`, each with its rows' numbers in the file and its share of the file."""
+    """Yields batches of readings, each with its rows' numbers in the file and the fraction of the file it covers."""
     for column in REQUIRED:
         if column not in raw.columns:
             raise KgdriveError(f"{name}: the header has no {column} column. It needs {', '.join(REQUIRED)}.")
-    wanted = [column for column in dict.fromkeys(map(_stored_as, schema.names)) if column in raw.columns]
+    fields = {_column_in_file(field.name): field for field in schema}
+    wanted = [column for column in fields if column in raw.columns]
     for column in wanted:
         if raw.columns.count(column) > 1:
             raise KgdriveError(f"{name}: the header has two columns named {column!r}. Remove one.")
@@ -59,18 +63,29 @@ def read_readings(
 
     def convert(batch: tuple[dict[str, pa.Array], pa.Array, float]) -> tuple[pa.Table, pa.Array, float]:
         cells, rows, share = batch
-        return _RawCells(cells, rows, raw).readings(schema, dates), rows, share
+        columns = {}
+        for column in wanted:
+            with raw.located(column, cells[column], rows):
+                columns[column] = _typed(fields[column], cells[column], dates, raw.decimal_point)
+        models = columns.get("model", pa.nulls(len(rows), pa.string()))
+        for column in wanted:
+            if (smart := _SMART.fullmatch(column)) and smart[2] == "raw":
+                rounded = was_rounded(cells[column], columns[column])
+                decoded, packed = unpack(int(smart[1]), columns[column], rounded, models)
+                columns |= {column: decoded, f"smart_{smart[1]}_packed": packed}
+        arrays = [columns[f.name] if f.name in columns else pa.nulls(len(rows), f.type) for f in schema]
+        return pa.table(arrays, schema=schema), rows, share
 
     yield from in_threads(convert, raw.tidy(wanted))
 
 
 def merge_repeats(readings: pa.Table, compared: Sequence[str]) -> tuple[pa.Table, int]:
-    """One day's rows to one for each drive, sorted: the later row wins, but a failure flag stays.
+    """Sorts one day's readings by drive, and keeps each drive's last row. A failure flag in any of its rows stays.
 
-    Also gives the number of drives whose rows differed in the `compared` columns.
+    Also returns the number of drives whose rows differed in the `compared` columns.
     """
-    order = pc.sort_indices(readings["serial_number"])  # a stable sort
-    blank = cache(lambda kind: pa.nulls(len(order), kind))  # most columns are empty, and can share their memory
+    order = pc.sort_indices(readings["serial_number"])  # The sort is stable.
+    blank = cache(lambda kind: pa.nulls(len(order), kind))  # Most columns are empty, and can share their memory.
     columns = [blank(cells.type) if cells.null_count == len(order) else cells.take(order) for cells in readings.columns]
     ordered = pa.table(columns, schema=readings.schema)
     serials = flat(ordered["serial_number"])
@@ -84,49 +99,26 @@ def merge_repeats(readings: pa.Table, compared: Sequence[str]) -> tuple[pa.Table
     return merged, pc.greater(versions, 1).true_count
 
 
-def _stored_as(column: str) -> str:
+def _column_in_file(column: str) -> str:
+    """Returns the name of the file's column that a column of the readings is made from."""
     return column.replace("_packed", "_raw") if is_smart(column) else column
 
 
-def _serial_numbers(cells: pa.Array) -> pa.Array:
-    if cells.null_count:
-        raise CellError(
-            pc.index(cells.is_null(), True).as_py(), "the serial number is empty. Correct or remove the row."
-        )
+def _typed(column: pa.Field, cells: pa.Array, dates: DateReader, decimal_point: bool) -> pa.Array:
+    """Converts a file's cells to the column's type. Raises `CellError` for a cell that does not fit."""
+    if column.name == "date":
+        return dates.read(cells)
+    if column.name == "serial_number" and cells.null_count:
+        row = pc.index(cells.is_null(), True).as_py()
+        raise CellError(row, "the serial number is empty. Correct or remove the row.")
+    if column.name == "failure":
+        return failure_flags(cells, decimal_point)
+    if column.name == "capacity_bytes":
+        return capacities(cells, decimal_point)
+    if column.name == "model":
+        return map_distinct(without_missing(cells), model_name, pa.string())
+    if column.type == pa.int64():
+        return whole_numbers(cells, decimal_point)
+    if column.metadata == _NUMERIC and column.name != "serial_number":
+        return number_text(without_missing(cells), decimal_point)
     return cells.cast(pa.string())
-
-
-@dataclass(frozen=True)
-class _RawCells:
-    cells: dict[str, pa.Array]
-    rows: pa.Array
-    raw: RawTable
-
-    def readings(self, schema: pa.Schema, dates: DateReader) -> pa.Table:
-        point = self.raw.decimal_point
-        readers: dict[str, Callable[[pa.Array], pa.Array]] = {
-            "date": dates.read,
-            "serial_number": _serial_numbers,
-            "failure": lambda cells: numbers.flags(cells, point),
-            "capacity_bytes": lambda cells: numbers.capacities(cells, point),
-            "model": lambda cells: map_distinct(without_missing(cells), model_name, pa.string()),
-        }
-        columns = {}
-        for name in self.cells:
-            if name in _WHOLE or is_smart(name):
-                readers.setdefault(name, lambda cells: whole_numbers(cells, point))
-            elif schema.field(name).metadata == _NUMERIC:
-                readers.setdefault(name, lambda cells: number_text(without_missing(cells), point))
-            columns[name] = self._read(name, readers.get(name, lambda cells: cells.cast(pa.string())))
-        models = columns.get("model", pa.nulls(len(self.rows), pa.string()))
-        for name, cells in self.cells.items():
-            if (smart := _SMART.fullmatch(name)) and smart[2] == "raw":
-                decoded, packed = unpack(int(smart[1]), columns[name], numbers.rounded(cells, columns[name]), models)
-                columns |= {name: decoded, f"smart_{smart[1]}_packed": packed}
-        return pa.table(
-            [columns[f.name] if f.name in columns else pa.nulls(len(self.rows), f.type) for f in schema], schema=schema
-        )
-
-    def _read(self, name: str, read: Callable[[pa.Array], pa.Array]) -> pa.Array:
-        with self.raw.located(name, self.cells[name], self.rows):
-            return read(self.cells[name])

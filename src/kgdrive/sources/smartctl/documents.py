@@ -1,5 +1,9 @@
-"""The calls in a file. A broken output is reported, and costs no other."""
+"""Splits files of `smartctl --json` output into single outputs, and collects a reading from each.
 
+A broken output is noted as a problem, and does not stop the others from being read.
+"""
+
+import io
 import re
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
@@ -8,31 +12,41 @@ import pyarrow as pa
 
 from kgdrive._common import limits
 from kgdrive._common.errors import KgdriveError
+from kgdrive._common.files import TextReader
 from kgdrive.formats.json_text import json_values
 from kgdrive.sources.decoding import unpack
 from kgdrive.sources.smartctl.reading import SmartctlReading, read_call
 from kgdrive.sources.smartctl.values import present
 
-# Inside an output, braces are indented. One that was cut off may also have the next on its last line.
-_OUTPUT_START = re.compile(r'^\ufeff?\{|\{(?=\s*"json_format_version")', re.MULTILINE)
+# An output starts with a brace that is not indented. After one that was cut off, the next may start within a line.
+_OUTPUT_START = re.compile(r'^\{|\{(?=\s*"json_format_version")', re.MULTILINE)
 
 
 @dataclass
 class Documents:
-    columns: Container[str]  # those to keep
+    """Collects the readings from several files.
+
+    Attributes:
+        columns: The columns to keep. Other values are dropped.
+        calls: One reading for each output of smartctl.
+        problems: A message for each file or output that could not be read.
+    """
+
+    columns: Container[str]
     calls: list[SmartctlReading] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
     def read(self, content: bytes, name: str, modified: int) -> None:
-        """An output with no time takes that of the one before it, or else the file's."""
+        """Adds a file's outputs. One that states no time gets the previous output's, or else `modified`."""
         if len(content) > limits.JSON_BYTES:
             raise KgdriveError(f"{name} is larger than {limits.JSON_BYTES >> 20} MB. Split it into several files.")
         try:
-            text = content.decode("utf-8-sig")
+            text = TextReader(io.BytesIO(content), "utf-8", newline="").read()
         except UnicodeDecodeError:
             self.problems.append(f"{name}: passed over, since it is not UTF-8 text. Save it as UTF-8.")
             return
-        time, first, known_problems = modified, len(self.calls), len(self.problems)
+        time = modified
+        count_before = len(self.calls) + len(self.problems)
         for line, output in self._outputs(text, name):
             source = name if line == 1 else f"{name}, line {line}"
             try:
@@ -43,11 +57,11 @@ class Documents:
             call.values = {column: value for column, value in call.values.items() if self._keeps(column)}
             self.calls.append(call)
             time = call.time or time
-        if (first, known_problems) == (len(self.calls), len(self.problems)):
+        if len(self.calls) + len(self.problems) == count_before:
             self.problems.append(f"{name}: passed over, since it is empty.")
 
     def unpack(self) -> None:
-        """Decode what smartctl shows as one number, such as a Seagate's error rates, as tables are decoded."""
+        """Decodes the packed raw values that smartctl leaves alone, such as a Seagate's error rates, as for tables."""
         for column in {column for call in self.calls for column in call.values if column.endswith("_raw")}:
             packed_column = column.replace("_raw", "_packed")
             calls = [call for call in self.calls if column in call.values and packed_column not in call.values]
@@ -58,9 +72,11 @@ class Documents:
                 call.values |= present({column: value, packed_column: reported})
 
     def _keeps(self, column: str) -> bool:
-        return column.replace("_packed", "_raw") in self.columns  # a packed number marks its value as decoded
+        # A packed number is kept with its raw value, since it tells `unpack` that the value is decoded already.
+        return column.replace("_packed", "_raw") in self.columns
 
     def _outputs(self, text: str, name: str) -> Iterator[tuple[int, object]]:
+        """Yields each output with its line. Each is parsed separately, unless the file is one JSON array."""
         is_array = re.match(r"\s*\[\s*\{", text)
         starts = [] if is_array else [found.start() for found in _OUTPUT_START.finditer(text)]
         first_line = 1
