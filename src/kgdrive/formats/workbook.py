@@ -8,9 +8,12 @@ from contextlib import contextmanager
 from datetime import date, time
 from functools import lru_cache
 from itertools import islice
+from string import ascii_letters, digits
 from typing import IO, Any
 from xml.parsers import expat
 
+import pyarrow as pa
+import pyarrow.compute as pc
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from kgdrive._common import limits
@@ -128,23 +131,27 @@ def _check_size(file: TableFile, content: bytes) -> None:
 
 def _filled_extent(part: IO[bytes]) -> tuple[int, int]:
     """Returns the last row and column that hold a value. The size that a sheet states counts empty cells too."""
-    cell, height, columns = "", 0, set()
+    cell: str | None = None  # the latest cell's address, such as "AB12"
+    filled: list[str | None] = []
 
     def start_element(tag: str, attributes: dict[str, str]) -> None:
-        nonlocal cell, height
-        name = tag.rpartition(":")[2]
-        if name == "c":
-            cell = attributes.get("r", "")  # such as "AB12"
-        elif cell and name in ("v", "is"):  # a value, or an inline string
-            letters = cell.rstrip("0123456789")
-            columns.add(letters)
-            height = max(height, int(cell[len(letters) :]))
+        nonlocal cell
+        if tag[-1] == "c":  # Only a tag's end is compared, since it may have a namespace prefix.
+            cell = attributes.get("r")
+        elif tag[-1] == "v" or tag[-2:] == "is":  # a value, or an inline string
+            filled.append(cell)
 
     parser = expat.ParserCreate("utf-8")
     parser.StartElementHandler = start_element
+    height = width = 0
     while block := part.read(1 << 20):
         parser.Parse(block.translate(None, _IGNORED_BYTES))
-    return height, max(map(_column_number, columns), default=0)
+        addresses = pa.array(filled, pa.string()).drop_null()
+        filled.clear()
+        if len(addresses):
+            height = max(height, pc.max(pc.ascii_ltrim(addresses, ascii_letters).cast(pa.int64())).as_py())
+            width = max(width, *map(_column_number, pc.ascii_rtrim(addresses, digits).unique().to_pylist()))
+    return height, width
 
 
 def _column_number(letters: str) -> int:
