@@ -5,7 +5,7 @@ from playwright.sync_api import sync_playwright
 
 import kgdrive
 from kgdrive._common.errors import KgdriveError
-from kgdrive.report.figures import new_figure, styled
+from kgdrive.report.figures.style import new_figure, styled
 from kgdrive.report.page import Chart, Heading, Page
 from kgdrive.report.text import TextTable
 

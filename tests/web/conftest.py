@@ -9,9 +9,9 @@ import pytest
 from helpers import day
 
 import kgdrive
-from kgdrive.web.live import Live
+from kgdrive.web.live_workspace import LiveWorkspace
 from kgdrive.web.pool import QueryLimits
-from kgdrive.web.server import Server, listen, make_app
+from kgdrive.web.server import WebServer, listen, make_app
 from kgdrive.workspace.folder import Workspace
 
 ODD_SERIALS = ["<script>alert(1)</script>", "a\"b'c\\d&amp;e #?/../$x$", "=1+1"]
@@ -21,7 +21,7 @@ ODD_MODEL = '<img src=x onerror="alert(2)">'
 @contextmanager
 def running(root, limits=None, **options):
     with listen("127.0.0.1", 0, None) as listener:
-        server = Server(make_app(Live(Workspace(root), None, "cpu"), limits or QueryLimits(), **options))
+        server = WebServer(make_app(LiveWorkspace(Workspace(root), None, "cpu"), limits or QueryLimits(), **options))
         thread = threading.Thread(target=server.run, args=([listener],))
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread.start()

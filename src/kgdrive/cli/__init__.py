@@ -1,4 +1,8 @@
-"""The command line. It parses options, calls `kgdrive`'s functions, and prints what they return."""
+"""The `kgdrive` command line.
+
+Arguments go in, and text and an exit status come out. Each command parses its options, calls the `kgdrive` function of
+the same name, and prints the result with the help of `kgdrive.report`. Read `commands.py` first: it lists them all.
+"""
 
 import logging
 import sys
@@ -8,6 +12,7 @@ from kgdrive.cli.commands import app
 
 
 def main() -> None:
+    """Runs the program. A mistake by the user, or a file that cannot be used, ends it with one line and status 1."""
     log = logging.getLogger("kgdrive")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

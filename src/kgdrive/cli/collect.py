@@ -1,4 +1,4 @@
-"""The commands for an operator's own drives."""
+"""Defines `kgdrive collect` and `record-failure`, with which operators add their own drives' data."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer, echo
 
 import kgdrive
-from kgdrive.cli.options import WorkspaceOption
+from kgdrive.cli.options import WorkspaceOption, output_option
 
 app = Typer()
 
@@ -17,18 +17,18 @@ def collect(
         list[str] | None, Argument(metavar="[HOST...]", help="Machines to read over ssh, instead of this one.")
     ] = None,
     output: Annotated[
-        Path | None, Option("--output", "-o", help="Write a .jsonl file for build-kg, and leave the workspace alone.")
+        Path | None, output_option("Write a .jsonl file for build-kg, and leave the workspace alone.")
     ] = None,
     sudo: Annotated[bool, Option("--sudo", help="Run smartctl, and nothing else, through sudo.")] = False,
     timeout: Annotated[float, Option(metavar="SECONDS", help="How long to wait for each device.")] = 60,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Read your drives with smartctl, without waking those that sleep."""
-    found = kgdrive.collect(*hosts or [], output=output, sudo=sudo, timeout=timeout, workspace=workspace)
-    counts = {"read": found.read, "in standby": found.asleep, "not read": found.unread}
+    result = kgdrive.collect(*hosts or [], output=output, sudo=sudo, timeout=timeout, workspace=workspace)
+    counts = {"read": result.read, "in standby": result.asleep, "not read": result.unread}
     echo(f"Devices: {', '.join(f'{count:,} {state}' for state, count in counts.items() if count)}.")
     echo(f"Wrote {output}. Add it to a workspace with `kgdrive build-kg`." if output else "Next: `kgdrive predict`.")
-    if found.hosts_missed:
+    if result.hosts_missed:
         raise Exit(1)
 
 

@@ -1,14 +1,15 @@
-"""The program and its commands. Each command's imports wait until it runs, so that `--help` is quick."""
+"""Builds the Typer application from the modules that define the commands.
 
-from pathlib import Path
+Each command imports what it needs only when it runs, so that `--help` stays quick.
+"""
+
 from typing import Annotated
 
 import typer
 from typer import Context, Option, echo
 
-from kgdrive.cli import backtest, collect, compare, export, predict, rules, serve, tables, train
+from kgdrive.cli import backtest, collect, compare, demo, export, files, predict, rules, serve, train
 from kgdrive.cli import workspace as workspace_commands
-from kgdrive.cli.demo import FOLDER, run_demo
 from kgdrive.cli.options import WorkspaceOption
 
 app = typer.Typer(
@@ -18,8 +19,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (collect, workspace_commands, predict, serve, train, backtest, compare, rules, export, tables):
-    app.add_typer(group.app)
+# --help lists the commands in this order.
+for module in (demo, collect, workspace_commands, predict, serve, train, backtest, compare, rules, export, files):
+    app.add_typer(module.app)
 
 
 def _show_version(wanted: bool) -> None:
@@ -38,13 +40,6 @@ def _before_any_command(
         bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
+    # `kgdrive -w FOLDER info` means the same as `kgdrive info -w FOLDER`.
     if workspace and context.invoked_subcommand:
         context.default_map = {context.invoked_subcommand: {"workspace": workspace}}
-
-
-@app.command()
-def demo(
-    workspace: Annotated[Path, Option("--workspace", "-w", help="Where to build it.")] = FOLDER / "workspace",
-) -> None:
-    """Run the whole job on a simulated fleet of 2,000 drives, in ./kgdrive-demo."""
-    run_demo(lambda arguments: app(arguments, prog_name="kgdrive", standalone_mode=False), workspace)

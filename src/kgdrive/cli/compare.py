@@ -1,4 +1,4 @@
-"""The commands that set predictors side by side."""
+"""Defines `kgdrive compare` and `regress`, which train several models and score them side by side."""
 
 import json
 from pathlib import Path
@@ -7,14 +7,15 @@ from typing import Annotated
 from typer import Option, Typer, echo
 
 import kgdrive
-from kgdrive.cli.options import DeviceOption, JsonOption, WorkspaceOption
+from kgdrive.cli.options import DeviceOption, HorizonOption, JsonOption, WorkspaceOption, date_option, output_option
+from kgdrive.cli.reports import write_report
+from kgdrive.report.saving import check_destination
 
 app = Typer()
 
-ReportOption = Annotated[Path | None, Option("--output", "-o", metavar="REPORT.html", help="Write a report.")]
-FiguresOption = Annotated[
-    str | None, Option(metavar="png|svg", help="Also save each of the report's figures beside it.")
-]
+ReportOption = Annotated[Path | None, output_option("Write a report.", "REPORT.html")]
+_FIGURES_HELP = "Also save each of the report's figures beside it."
+FiguresOption = Annotated[str | None, Option(metavar="png|svg", help=_FIGURES_HELP)]
 _MODELS_HELP = "From rule, counters, lightgbm, automl and rgcn. [default: all that the protocol has]"
 _TIME_HELP = "For H2O AutoML. [default: 600, and the paper's 3600 under its protocol]"
 
@@ -25,15 +26,9 @@ def compare(
         str, Option(metavar="forward|paper", help="Score later days, or split rows at random as the RGCN paper does.")
     ] = "forward",
     models: Annotated[str | None, Option(metavar="A,B", help=_MODELS_HELP)] = None,
-    until: Annotated[
-        str | None, Option(metavar="DATE", help="Learn from no day after this. [default: two thirds of the way]")
-    ] = None,
-    since: Annotated[
-        str | None, Option(metavar="DATE", help="Score from this day on. [default: the day after --until]")
-    ] = None,
-    horizon: Annotated[
-        int | None, Option(metavar="DAYS", help="Predict failure within this many days. [default: 30]")
-    ] = None,
+    until: Annotated[str | None, date_option("Learn from no day after this. [default: two thirds of the way]")] = None,
+    since: Annotated[str | None, date_option("Score from this day on. [default: the day after --until]")] = None,
+    horizon: HorizonOption = None,
     seeds: Annotated[int, Option(metavar="N", help="Train each predictor this many times.")] = 1,
     time_limit: Annotated[int | None, Option(metavar="SECONDS", help=_TIME_HELP)] = None,
     as_json: JsonOption = False,
@@ -44,7 +39,6 @@ def compare(
 ) -> None:
     """Train every predictor on one split, and score them in one table."""
     from kgdrive.report.comparison import describe_comparison
-    from kgdrive.report.saving import check_destination
 
     check_destination(output, figures)
     result = kgdrive.compare(
@@ -58,7 +52,8 @@ def compare(
         device=device,
         workspace=workspace,
     )
-    _show(result, result.model_dump_json(indent=2) if as_json else describe_comparison(result), output, figures)
+    echo(result.model_dump_json(indent=2) if as_json else describe_comparison(result))
+    write_report(result, output, figures)
 
 
 @app.command()
@@ -71,14 +66,8 @@ def regress(
 ) -> None:
     """Predict the failed drives' days to failure, with rows split at random and with drives held out."""
     from kgdrive.report.regression import describe_regression
-    from kgdrive.report.saving import check_destination
 
     check_destination(output, figures)
     result = kgdrive.regress(seed=seed, workspace=workspace)
-    _show(result, json.dumps(result.as_dict(), indent=2) if as_json else describe_regression(result), output, figures)
-
-
-def _show(result: object, text: str, output: Path | None, figures: str | None) -> None:
-    echo(text)
-    if output:
-        echo(f"Wrote {', '.join(map(str, kgdrive.save_report(result, output, figures=figures)))}.", err=True)
+    echo(json.dumps(result.as_dict(), indent=2) if as_json else describe_regression(result))
+    write_report(result, output, figures)

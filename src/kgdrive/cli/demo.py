@@ -1,22 +1,29 @@
-"""`kgdrive demo`: the four real commands on a simulated fleet."""
+"""Defines `kgdrive demo`, which runs the four main commands on a simulated fleet."""
 
 import shlex
-from collections.abc import Callable
 from pathlib import Path
+from typing import Annotated
 
-from typer import echo, secho
+from typer import Context, Option, Typer, echo, secho
 
 import kgdrive
 
-FOLDER = Path("kgdrive-demo")
+app = Typer()
+
+_FOLDER = Path("kgdrive-demo")
 
 
-def run_demo(run: Callable[[list[str]], object], workspace: Path) -> None:
+@app.command()
+def demo(
+    context: Context,
+    workspace: Annotated[Path, Option("--workspace", "-w", help="Where to build it.")] = _FOLDER / "workspace",
+) -> None:
+    """Run the whole job on a simulated fleet of 2,000 drives, in ./kgdrive-demo."""
     if workspace.exists() and any(workspace.glob("[!.]*")):
-        held = kgdrive.info(workspace=workspace)
-        if held.readings and not held.simulated:
+        existing = kgdrive.info(workspace=workspace)
+        if existing.readings and not existing.simulated:
             raise kgdrive.KgdriveError(f"{workspace} holds real drives. Give the demo a new folder with -w.")
-    files = FOLDER / "simulated-csvs"
+    files = _FOLDER / "simulated-csvs"
     echo(f"A simulated fleet, in {files}. Its figures show how kgdrive works, not how well it does on real drives.")
     if not files.exists():
         kgdrive.simulate(files)
@@ -28,5 +35,5 @@ def run_demo(run: Callable[[list[str]], object], workspace: Path) -> None:
         ["predict", "--top", "10"],
     ):
         secho(f"\n$ kgdrive {shlex.join(arguments)}", bold=True)
-        run([*arguments, "--workspace", str(workspace)])
+        context.find_root().command.main([*arguments, "--workspace", str(workspace)], "kgdrive", standalone_mode=False)
     echo(f"\nTry next: kgdrive query failure-rate -w {shlex.quote(str(workspace))}")

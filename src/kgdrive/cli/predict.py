@@ -1,4 +1,4 @@
-"""The commands that say which drives will fail, and why."""
+"""Defines `kgdrive predict`, `explain` and `alert-rules`, which say which drives will fail, and why."""
 
 from datetime import date
 from importlib.resources import files
@@ -9,46 +9,42 @@ from typer import Argument, Exit, Option, Typer, echo
 from typer.core import TyperCommand
 
 import kgdrive
-from kgdrive.cli.options import DeviceOption, JsonOption, WorkspaceOption
+from kgdrive.cli.options import DeviceOption, JsonOption, ModelOption, WorkspaceOption, date_option, output_option
+from kgdrive.cli.reports import write_report
+from kgdrive.report.saving import check_destination
 
 app = Typer()
 
-ModelOption = Annotated[
-    str | None, Option(metavar="NAME", help="The saved model to use. [default: rgcn, else the starter model]")
-]
 
-
-class _Plugin(TyperCommand):
-    """With --check, whatever goes wrong is UNKNOWN. The usual 1 and 2 would read as a drive's WARNING and CRITICAL."""
+class _PredictCommand(TyperCommand):
+    """Reports a usage error as UNKNOWN under --check. A monitor would take the usual status 2 for CRITICAL."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        checking = "--check" in args
+        checking = "--check" in args  # Parsing empties `args`.
         try:
             return super().parse_args(ctx, args)
         except Exception as error:
             if checking and hasattr(error, "format_message"):
-                _unknown(error.format_message())
+                _exit_unknown(error.format_message())
             raise
 
 
-def _unknown(problem: str) -> NoReturn:
-    from kgdrive.report.plugin import failure
+def _exit_unknown(problem: str) -> NoReturn:
+    from kgdrive.report.monitoring_plugin import check_error
 
-    _finish(*failure(problem))
+    _exit_with(*check_error(problem))
 
 
-def _finish(status: int, text: str) -> NoReturn:
+def _exit_with(status: int, text: str) -> NoReturn:
     echo(text)
     raise Exit(status)
 
 
-@app.command(cls=_Plugin)
+@app.command(cls=_PredictCommand)
 def predict(
     model: ModelOption = None,
-    since: Annotated[str | None, Option(metavar="DATE", help="Score every reading from this day on.")] = None,
-    output: Annotated[
-        Path | None, Option("--output", "-o", help="Write every row to a .csv, .parquet or .prom file.")
-    ] = None,
+    since: Annotated[str | None, date_option("Score every reading from this day on.")] = None,
+    output: Annotated[Path | None, output_option("Write every row to a .csv, .parquet or .prom file.")] = None,
     top: Annotated[int, Option(min=0, metavar="N", help="How many rows to print; 0 prints all.")] = 20,
     check: Annotated[
         bool, Option("--check", help="Be a monitoring plugin: exit 0 for ok, 1 watch, 2 replace, 3 unknown.")
@@ -63,15 +59,15 @@ def predict(
     options |= {"device": device, "workspace": workspace}
     if check:
         if since:
-            _unknown("--check is about the present. Leave out --since.")
+            _exit_unknown("--check is about the present. Leave out --since.")
         try:
-            from kgdrive.report import plugin
+            from kgdrive.report.monitoring_plugin import check_result
 
-            # By the clock, or a collector that died would leave every drive ok for ever.
-            result = plugin.result(kgdrive.predict(today=date.today(), **options), top)
+            # Staleness counts from today's date. Otherwise a dead collector would leave every drive ok for ever.
+            result = check_result(kgdrive.predict(today=date.today(), **options), top)
         except Exception as error:
-            _unknown(str(error) if isinstance(error, kgdrive.KgdriveError | OSError) else repr(error))
-        _finish(*result)
+            _exit_unknown(str(error) if isinstance(error, kgdrive.KgdriveError | OSError) else repr(error))
+        _exit_with(*result)
     from kgdrive.report.ranking import describe_ranking
 
     ranked = kgdrive.predict(since=since, **options)
@@ -90,21 +86,17 @@ def explain(
     ] = None,
     model: ModelOption = None,
     as_json: JsonOption = False,
-    output: Annotated[Path | None, Option("--output", "-o", help="Also write a .html page, with pictures.")] = None,
+    output: Annotated[Path | None, output_option("Also write a .html page, with pictures.")] = None,
     device: DeviceOption = "auto",
     workspace: WorkspaceOption = None,
 ) -> None:
     """Say which facts raise a drive's risk, and what became of drives like it."""
-    from kgdrive._common.files import output_path
     from kgdrive.report.explanation import describe_explanation
 
-    if output:
-        output_path(output, (".html", ".htm"))
+    check_destination(output)
     explanation = kgdrive.explain(serial, date=day, model=model, device=device, workspace=workspace)
     echo(explanation.model_dump_json(indent=2) if as_json else describe_explanation(explanation))
-    if output:
-        kgdrive.save_report(explanation, output)
-        echo(f"Wrote {output}.", err=True)
+    write_report(explanation, output)
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""The commands that reason over the graph."""
+"""Defines `kgdrive infer` and `validate`, which run rules and SHACL shapes over the graph."""
 
 import json
 from dataclasses import asdict
@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer, echo
 
 import kgdrive
-from kgdrive.cli.options import JsonOption, WorkspaceOption
+from kgdrive.cli.options import JsonOption, WorkspaceOption, date_option
 
 app = Typer()
 
@@ -36,14 +36,14 @@ def infer(
     """
     from kgdrive.report.rules import describe_rules
 
-    found = kgdrive.infer(*rules or [], drop=drop, drop_risks=drop_risks, list_only=list_only, workspace=workspace)
-    echo(describe_rules(found))
+    result = kgdrive.infer(*rules or [], drop=drop, drop_risks=drop_risks, list_only=list_only, workspace=workspace)
+    echo(describe_rules(result))
 
 
 @app.command()
 def validate(
-    since: Annotated[str | None, Option(metavar="DATE", help="The first day. [default: 500,000 readings back]")] = None,
-    until: Annotated[str | None, Option(metavar="DATE", help="The last day. [default: the newest]")] = None,
+    since: Annotated[str | None, date_option("The first day. [default: 500,000 readings back]")] = None,
+    until: Annotated[str | None, date_option("The last day. [default: the newest]")] = None,
     shapes: Annotated[
         list[Path] | None, Option(metavar="FILE.ttl", help="Your own shapes, in place of the shipped ones.")
     ] = None,
@@ -56,10 +56,10 @@ def validate(
     """
     from kgdrive.report.validation import describe_validation
 
-    found = kgdrive.validate(since=since, until=until, shapes=shapes or (), workspace=workspace)
+    result = kgdrive.validate(since=since, until=until, shapes=shapes or (), workspace=workspace)
     if as_json:
-        echo(json.dumps({"conforms": found.conforms} | asdict(found), indent=2, default=str))
+        echo(json.dumps({"conforms": result.conforms} | asdict(result), indent=2, default=str))
     else:
-        echo(describe_validation(found))
-    if not found.conforms:
+        echo(describe_validation(result))
+    if not result.conforms:
         raise Exit(1)

@@ -1,4 +1,4 @@
-"""The command that serves the pages, the SPARQL endpoint and the metrics."""
+"""Defines `kgdrive serve`, which starts the web server."""
 
 import os
 from pathlib import Path
@@ -8,7 +8,7 @@ from typer import Option, Typer
 
 import kgdrive
 from kgdrive._common.files import read_text
-from kgdrive.cli.options import DeviceOption, WorkspaceOption
+from kgdrive.cli.options import DeviceOption, ModelOption, WorkspaceOption
 
 app = Typer()
 
@@ -25,9 +25,7 @@ def serve(
     allow_host: Annotated[
         list[str] | None, Option(metavar="NAME", help="A further name that this server is reached by.")
     ] = None,
-    model: Annotated[
-        str | None, Option(metavar="NAME", help="The saved model to use. [default: rgcn, else the starter model]")
-    ] = None,
+    model: ModelOption = None,
     query_timeout: Annotated[float, Option(metavar="SECONDS", help="Stop a SPARQL query after this long.")] = 30,
     query_memory: Annotated[int, Option(metavar="MB", help="Stop a SPARQL query at this much memory.")] = 2000,
     device: DeviceOption = "auto",

@@ -1,4 +1,4 @@
-"""The commands that train a graph network."""
+"""Defines `kgdrive train-rgcn` and `classify`, which train a graph network."""
 
 import json
 import logging
@@ -11,7 +11,8 @@ from typer import Argument, Option, Typer, echo
 import kgdrive
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.torchrun import is_first_process, processes
-from kgdrive.cli.options import DeviceOption, JsonOption, WorkspaceOption
+from kgdrive.cli.options import DeviceOption, HorizonOption, JsonOption, WorkspaceOption, date_option, output_option
+from kgdrive.report.saving import check_destination
 
 app = Typer()
 
@@ -21,12 +22,8 @@ SeedOption = Annotated[int, Option(metavar="N", help="On one CPU, the same seed 
 @app.command()
 def train_rgcn(
     device: DeviceOption = "auto",
-    until: Annotated[
-        str | None, Option(metavar="DATE", help="Learn from no day after this, and skip the backtest.")
-    ] = None,
-    horizon: Annotated[
-        int | None, Option(metavar="DAYS", help="Predict failure within this many days. [default: 30]")
-    ] = None,
+    until: Annotated[str | None, date_option("Learn from no day after this, and skip the backtest.")] = None,
+    horizon: HorizonOption = None,
     seed: SeedOption = 0,
     name: Annotated[str | None, Option(help="The name to save the model under. [default: rgcn, or paper]")] = None,
     start_from: Annotated[
@@ -42,7 +39,7 @@ def train_rgcn(
     no_merge: Annotated[
         bool, Option("--no-merge", help="With the preset: a node for every reading, even for equal ones. Far slower.")
     ] = False,
-    output: Annotated[Path | None, Option("--output", "-o", help="With the preset: write an HTML report.")] = None,
+    output: Annotated[Path | None, output_option("With the preset: write an HTML report.")] = None,
     figures: Annotated[
         str | None, Option(metavar="png|svg", help="With the preset: also save the report's figures beside it.")
     ] = None,
@@ -54,7 +51,7 @@ def train_rgcn(
         from kgdrive.report.summaries import describe_card
 
         _refuse({"--no-merge": no_merge or None, "-o": output, "--figures": figures}, "needs --preset paper")
-        if not is_first_process():
+        if not is_first_process():  # Under torchrun, only one process prints.
             logging.disable(logging.WARNING)
         card = kgdrive.train_rgcn(
             device=device,
@@ -69,8 +66,7 @@ def train_rgcn(
         if is_first_process():
             echo(card.model_dump_json(indent=2) if as_json else describe_card(card))
         return
-    from kgdrive.report.experiments import describe_paper
-    from kgdrive.report.saving import check_destination
+    from kgdrive.report.paper import describe_paper
 
     if preset != "paper":
         raise KgdriveError(f"--preset {preset!r} is unknown. The only preset is paper.")
@@ -88,9 +84,9 @@ def train_rgcn(
 
 
 def _refuse(options: Mapping[str, object], why: str) -> None:
-    for option, value in options.items():
-        if value is not None:
-            raise KgdriveError(f"{option} {why}. Leave it out.")
+    """Raises an error if any of the `options` was given, which means that its value is not None."""
+    if given := [option for option, value in options.items() if value is not None]:
+        raise KgdriveError(f"{given[0]} {why}. Leave it out.")
 
 
 @app.command()
@@ -106,13 +102,13 @@ def classify(
     keep: Annotated[
         list[str] | None, Option(metavar="PREDICATE", help="Use it though it seems to restate the label. Likewise.")
     ] = None,
-    output: Annotated[Path | None, Option("--output", "-o", help="Save the predictions as .csv or .parquet.")] = None,
+    output: Annotated[Path | None, output_option("Save the predictions as .csv or .parquet.")] = None,
     seed: SeedOption = 0,
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
 ) -> None:
     """Classify the nodes of any RDF graph, with no workspace."""
-    from kgdrive.report.experiments import describe_classification
+    from kgdrive.report.classification import describe_classification
 
     result = kgdrive.classify(
         graph,

@@ -1,4 +1,4 @@
-"""The commands that fill the workspace, and ask it things."""
+"""Defines `kgdrive build-kg`, `remove`, `info` and `query`, which change the workspace and ask what it holds."""
 
 import json
 import sys
@@ -10,12 +10,12 @@ from typing import Annotated
 from typer import Argument, Option, Typer, echo
 
 import kgdrive
-from kgdrive.cli.options import JsonOption, WorkspaceOption
+from kgdrive.cli.options import JsonOption, WorkspaceOption, date_option
 
 app = Typer()
 
 
-class Format(StrEnum):
+class AnswerFormat(StrEnum):
     table = "table"
     csv = "csv"
     json = "json"
@@ -67,8 +67,8 @@ def build_kg(
 @app.command()
 def remove(
     drive: Annotated[list[str] | None, Option(metavar="SERIAL", help="This drive's readings.")] = None,
-    since: Annotated[str | None, Option(metavar="DATE", help="The readings of this day and later.")] = None,
-    until: Annotated[str | None, Option(metavar="DATE", help="The readings of this day and earlier.")] = None,
+    since: Annotated[str | None, date_option("The readings of this day and later.")] = None,
+    until: Annotated[str | None, date_option("The readings of this day and earlier.")] = None,
     context: Annotated[list[str] | None, Option(metavar="NAME", help="A side table, as `info` names it.")] = None,
     workspace: WorkspaceOption = None,
 ) -> None:
@@ -86,20 +86,20 @@ def remove(
 @app.command()
 def info(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Say what the workspace holds."""
-    from kgdrive.report.summaries import describe_parts, describe_workspace
+    from kgdrive.report.summaries import describe_contents, describe_workspace
 
-    found = kgdrive.info(workspace=workspace)
+    contents = kgdrive.info(workspace=workspace)
     if as_json:
-        echo(json.dumps(asdict(found), indent=2, default=str))
+        echo(json.dumps(asdict(contents), indent=2, default=str))
     else:
-        echo(describe_workspace(found))
-        echo(describe_parts(found))
+        echo(describe_workspace(contents))
+        echo(describe_contents(contents))
 
 
 @app.command()
 def query(
     sparql: Annotated[str, Argument(metavar="TEXT|FILE|NAME", help="SPARQL, a file of it, or a named query.")],
-    style: Annotated[Format, Option("--format", help="How to print the result.")] = Format.table,
+    style: Annotated[AnswerFormat, Option("--format", help="How to print the result.")] = AnswerFormat.table,
     values: Annotated[list[str] | None, Option("--set", metavar="NAME=TEXT", help="Give a variable a value.")] = None,
     workspace: WorkspaceOption = None,
 ) -> None:

@@ -1,4 +1,7 @@
-"""SPARQL results as a table, CSV or JSON. The last two follow the W3C's formats, and are written as they come."""
+"""Writes the answer to a SPARQL query as a table, CSV or JSON, for `kgdrive query` and the web server.
+
+CSV and JSON follow the W3C's result formats. They are written row by row, so a large answer needs little memory.
+"""
 
 import csv
 import json
@@ -9,12 +12,13 @@ from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, Triple, seriali
 
 from kgdrive._common.files import FORMULA_START
 from kgdrive.mapping.literals import STRING
-from kgdrive.report import text
+from kgdrive.report.text import TextTable
 from kgdrive.sparql.answer import SHORT_PREFIXES, Answer
 from kgdrive.workspace.vocabulary import PREFIXES
 
 
 def write_answer(answer: Answer, style: str, out: TextIO) -> None:
+    """Writes the answer in a `style`: "table", "csv" or "json". With "table", a graph is written as Turtle."""
     if answer.boolean is not None:
         out.write(json.dumps({"head": {}, "boolean": answer.boolean} if style == "json" else answer.boolean) + "\n")
     elif style == "json":
@@ -27,23 +31,28 @@ def write_answer(answer: Answer, style: str, out: TextIO) -> None:
         turtle = serialize((Triple(*row) for row in answer.stream()), format=RdfFormat.TURTLE, prefixes=SHORT_PREFIXES)
         out.write((turtle or b"").decode())
     else:
-        out.write(text.table(answer.columns, ([table_cell(term) for term in row] for row in answer.stream())) + "\n")
+        rows = [[table_cell(term) for term in row] for row in answer.stream()]
+        out.write(f"{TextTable(answer.columns, rows)}\n")
 
 
-def _plain(term: object) -> str:
-    return term.value if isinstance(term, Literal | NamedNode) else "" if term is None else str(term)
+def _term_text(term: object) -> str:
+    if isinstance(term, Literal | NamedNode):
+        return term.value
+    return "" if term is None else str(term)
 
 
 def table_cell(term: object) -> str:
+    """Returns an RDF term as text for people, with an IRI shortened by its prefix where one is known."""
     if isinstance(term, NamedNode):
         for prefix, namespace in PREFIXES.items():
             if term.value.startswith(namespace):
                 return f"{prefix}:{term.value.removeprefix(namespace)}"
-    return _plain(term)
+    return _term_text(term)
 
 
 def _csv_cell(term: object) -> str:
-    cell = _plain(term)
+    """Returns an RDF term as text, with an apostrophe in front if a spreadsheet would take it for a formula."""
+    cell = _term_text(term)
     is_number = isinstance(term, Literal) and term.datatype.value != STRING and re.fullmatch(r"[-+\d.eE]+|-INF", cell)
     return f"'{cell}" if re.match(FORMULA_START, cell) and not is_number else cell
 

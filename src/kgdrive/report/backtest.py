@@ -1,4 +1,6 @@
-"""A backtest as text, and as a page."""
+"""Presents the result of `kgdrive backtest` as text and as an HTML report. The /model web page reuses the parts."""
+
+import math
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -6,11 +8,11 @@ from matplotlib.ticker import MaxNLocator
 
 from kgdrive.evaluation.replay import ALARM_SHARE, PeriodResult
 from kgdrive.experiments.backtest import Backtest
-from kgdrive.report.figures import BLUE, GREEN, MUTED, ORANGE, new_figure, styled
+from kgdrive.report.figures.style import BLUE, GREEN, MUTED, ORANGE, new_figure, styled
 from kgdrive.report.page import Block, Chart, Heading, Page
-from kgdrive.report.text import TextTable, count
+from kgdrive.report.text import TextTable, count, number_cell
 
-_MOST_LABELS = 6
+_MAX_DATE_LABELS = 6
 
 
 def describe_backtest(result: Backtest) -> str:
@@ -25,41 +27,38 @@ def page(result: Backtest) -> Page:
 def charts(result: Backtest) -> list[Chart]:
     caught = "Failures in each period, those with an alarm before, and those that the weekly plan prevented."
     drawn = [Chart("caught", _bars(result.periods, {"failures": MUTED, "caught": BLUE, "prevented": GREEN}), caught)]
-    if known := [period for period in result.periods if period.expected is not None]:
+    if with_outcome := [period for period in result.periods if period.expected is not None]:
         caption = f"Failures within {count(result.horizon, 'day')} of the period's average day: forecast and real."
-        drawn.append(Chart("expected", _bars(known, {"actual": MUTED, "expected": ORANGE}), caption))
+        drawn.append(Chart("expected", _bars(with_outcome, {"actual": MUTED, "expected": ORANGE}), caption))
     return drawn
 
 
 def summary(result: Backtest) -> list[str]:
+    """Returns the opening sentences: what was replayed, and how many failures were caught."""
     total = result.total
-    drives = count(total.drives, "simulated drive" if result.simulated else "drive")
     lines = [
-        f"Replayed {total.first_day} to {total.last_day} on {drives}, "
+        f"Replayed {total.first_day} to {total.last_day} on {count(total.drives, 'drive', result.simulated)}, "
         f"with the model {result.model!r} trained anew every {count(result.every, 'day')}."
     ]
     if not total.failures:
         return [*lines, "No drive failed on those days, so there was nothing to catch."]
-    false = "" if total.false_alarms is None else f", with false alarms for {count(total.false_alarms, 'drive')}"
+    alarms = "" if total.false_alarms is None else f", with false alarms for {count(total.false_alarms, 'drive')}"
     return [
         *lines,
-        f"Alarms caught {total.caught:,} of {count(total.failures, 'failure')}{false}.",
+        f"Alarms caught {total.caught:,} of {count(total.failures, 'failure')}{alarms}.",
         f"Replacing the top {result.top:,} each week, {count(total.replaced, 'drive')} in all, "
         f"would have prevented {total.prevented:,} ({total.prevented / total.failures:.0%}).",
     ]
 
 
 def table(result: Backtest) -> TextTable:
-    def cell(number: float | None, form: str) -> str:
-        return "-" if number is None else format(number, form)
-
-    def row(name: str, tally: PeriodResult) -> list[str]:
+    def row(name: str, period: PeriodResult) -> list[str]:
         return [
             name,
-            *(cell(number, ",") for number in (tally.failures, tally.caught, tally.false_alarms)),
-            *(cell(number, ",.1f") for number in (tally.expected, tally.actual)),
-            *(cell(number, ",") for number in (tally.replaced, tally.prevented)),
-            cell(tally.average_precision, ".3f"),
+            *(number_cell(number, ",") for number in (period.failures, period.caught, period.false_alarms)),
+            *(number_cell(number, ",.1f") for number in (period.expected, period.actual)),
+            *(number_cell(number, ",") for number in (period.replaced, period.prevented)),
+            number_cell(period.average_precision, ".3f"),
         ]
 
     header = ["period", "failures", "caught", "false alarms", "expected", "actual", "replaced", "prevented", "AP"]
@@ -68,6 +67,7 @@ def table(result: Backtest) -> TextTable:
 
 
 def legend(result: Backtest) -> list[str]:
+    """Returns the sentences that explain the table's columns."""
     days = count(result.horizon, "day")
     return [
         f"caught: had an alarm in the {days} before. An alarm is a risk that {ALARM_SHARE:.0%} of healthy drives "
@@ -81,13 +81,15 @@ def legend(result: Backtest) -> list[str]:
 
 @styled()
 def _bars(periods: list[PeriodResult], colours: dict[str, str]) -> Figure:
-    figure, places, width = new_figure(6.5, 2.6), np.arange(len(periods)), 0.75 / len(colours)
+    """Draws a group of bars for each period. `colours` maps each field of `PeriodResult` to draw to its colour."""
+    figure = new_figure(6.5, 2.6)
+    positions, width = np.arange(len(periods)), 0.75 / len(colours)
     axes = figure.subplots()
     for number, (name, colour) in enumerate(colours.items()):
         heights = [getattr(period, name) for period in periods]
-        axes.bar(places + (number - (len(colours) - 1) / 2) * width, heights, width, color=colour, label=name)
-    step = -(-len(periods) // _MOST_LABELS)
-    axes.set_xticks(places[::step], [str(period.first_day) for period in periods[::step]])
+        axes.bar(positions + (number - (len(colours) - 1) / 2) * width, heights, width, color=colour, label=name)
+    step = math.ceil(len(periods) / _MAX_DATE_LABELS)
+    axes.set_xticks(positions[::step], [str(period.first_day) for period in periods[::step]])
     axes.set(xlabel="First day of the period", ylabel="Drives", ylim=(0, None))
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.grid(False, axis="x")

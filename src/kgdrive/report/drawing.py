@@ -1,4 +1,7 @@
-"""A reading's neighbourhood as a picture: its values fan out to the left, and its links to other nodes to the right."""
+"""Draws the part of the knowledge graph around one reading, for `kgdrive draw` and a drive's web page.
+
+The reading is in the middle. Its values fan out to the left, and its links to other nodes to the right.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -14,39 +17,41 @@ from rich.cells import cell_len
 from kgdrive._common.files import PathLike, output_path, replacing
 from kgdrive._common.options import DateLike
 from kgdrive.fleet.neighbourhood import Edge, GraphNode, Neighbourhood, neighbourhood
-from kgdrive.report.figures import (
-    BLUE,
-    GREEN,
-    INK,
-    MUTED,
-    ORANGE,
-    PAPER,
-    RED,
-    figure_bytes,
-    inline_svg,
-    new_figure,
-    styled,
-)
+from kgdrive.report.figures.output import figure_bytes, inline_svg
+from kgdrive.report.figures.style import BLUE, GREEN, INK, MUTED, ORANGE, PAPER, RED, new_figure, styled
 from kgdrive.report.text import printable
 
 _COLOURS = {"reading": INK, "resource": BLUE, "value": MUTED, "good": GREEN, "failed": RED}
-_LONGEST_LABEL, _MOST_OBJECTS, _ROWS_ON_A_PAGE = 28, 5, 30
-# In inches. Widths are estimated from the number of characters, as measuring text would take most of the time.
-_ROW, _CHARACTER, _PADDING, _FAN, _STUB, _TITLE = 0.27, 0.074, 0.14, 0.5, 0.1, 0.4
+_LONGEST_LABEL, _MAX_OBJECTS, _ROWS_ON_A_PAGE = 28, 5, 30
+# Sizes in inches. Widths are estimated from the number of characters, as measuring text is slow.
+_ROW, _CHARACTER, _PADDING, _MAX_BEND, _ARROW, _TITLE = 0.27, 0.074, 0.14, 0.5, 0.1, 0.4
 
 
 @dataclass
 class _Branch:
+    """An edge, with the edges that lead on from its object."""
+
     edge: Edge
     children: list["_Branch"]
 
     @property
     def rows(self) -> int:
+        """Counts the rows of the picture that this branch takes up."""
         return sum(child.rows for child in self.children) or 1
 
 
 def draw(serial: str, output: PathLike, *, date: DateLike | None = None, workspace: PathLike | None = None) -> Path:
-    """Draw a drive's reading of one day, by default its last, to a PNG, SVG or PDF file."""
+    """Draws the graph around one reading of a drive.
+
+    Args:
+        serial: The drive's serial number.
+        output: The file to write, ending in .png, .svg or .pdf.
+        date: The day of the reading, as a date or "YYYY-MM-DD". By default, the drive's last reading.
+        workspace: The workspace folder. By default $KGDRIVE_WORKSPACE, or else ./kgdrive-data.
+
+    Returns:
+        The file that was written.
+    """
     path = output_path(output, (".png", ".svg", ".pdf"))
     figure = neighbourhood_figure(neighbourhood(serial, date=date, workspace=workspace))
     with replacing(path) as file:
@@ -60,13 +65,13 @@ def neighbourhood_svg(graph: Neighbourhood, highlight: Collection[str] = ()) -> 
 
 @styled()
 def neighbourhood_figure(graph: Neighbourhood, highlight: Collection[str] = ()) -> Figure:
-    """`highlight` names the predicates to stress."""
+    """Draws the graph as a tree. Edges whose predicate is in `highlight` stand out in orange."""
     branches = _branches(graph.reading, graph.edges, {graph.reading})
     left = [branch for branch in branches if branch.edge.object.kind == "value" and branch.edge.predicate != "date"]
     right = [branch for branch in branches if branch not in left]
-    # Three steps fill the width of a printed page.
-    is_wide = any(child.children for branch in right for child in branch.children)
-    if is_wide and sum(branch.rows for branch in branches) <= _ROWS_ON_A_PAGE:
+    # A path of three edges fills the width of a printed page, so then everything goes to the right if it fits.
+    is_deep = any(child.children for branch in right for child in branch.children)
+    if is_deep and sum(branch.rows for branch in branches) <= _ROWS_ON_A_PAGE:
         left, right = [], list(branches)
     while len(left) > sum(branch.rows for branch in right) + 2:
         right.append(left.pop())
@@ -75,8 +80,9 @@ def neighbourhood_figure(graph: Neighbourhood, highlight: Collection[str] = ()) 
     figure.set_layout_engine("none")
     axes = figure.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
-    reach = _node(axes, graph.reading, -_width(graph.reading.label) / 2, 0, 1, False)
-    west, east = (_fan(axes, fan, side * reach, 0, side, highlight) for fan, side in ((left, -1), (right, 1)))
+    reach = _draw_node(axes, graph.reading, -_width(graph.reading.label) / 2, 0, 1, False)
+    west = _draw_tree(axes, left, -reach, 0, -1, highlight)
+    east = _draw_tree(axes, right, reach, 0, 1, highlight)
     half = _ROW * max(len(left), sum(branch.rows for branch in right)) / 2 + 0.05
     west, east = west - 0.1, max(east, west + 1.2 * _CHARACTER * len(_title(graph))) + 0.1
     axes.text(west + 0.1, half + _TITLE / 2, _title(graph), size=10, weight="bold", va="center")
@@ -90,12 +96,12 @@ def _title(graph: Neighbourhood) -> str:
 
 
 def _branches(node: GraphNode, edges: list[Edge], seen: set[GraphNode]) -> list[_Branch]:
-    """A tree. A node that several paths reach shows its own edges once."""
+    """Unfolds the graph from `node` into a tree. A node that several paths reach shows its own edges only once."""
     branches = []
     for predicate, group in groupby((edge for edge in edges if edge.subject == node), lambda edge: edge.predicate):
         shown = list(group)
-        if rest := shown[_MOST_OBJECTS:]:
-            shown[_MOST_OBJECTS:] = [Edge(node, predicate, GraphNode("", f"and {len(rest):,} more", "value"))]
+        if rest := shown[_MAX_OBJECTS:]:
+            shown[_MAX_OBJECTS:] = [Edge(node, predicate, GraphNode("", f"and {len(rest):,} more", "value"))]
         branches += [_Branch(edge, []) for edge in shown]
     new = {branch.edge.object: branch for branch in branches if branch.edge.object not in seen}
     seen |= new.keys()
@@ -104,33 +110,33 @@ def _branches(node: GraphNode, edges: list[Edge], seen: set[GraphNode]) -> list[
     return branches
 
 
-def _fan(axes: Axes, branches: list[_Branch], x: float, y: float, side: int, highlight: Collection[str]) -> float:
-    """Draw branches from a point towards one side, and return how far they reach."""
+def _draw_tree(axes: Axes, branches: list[_Branch], x: float, y: float, side: int, highlight: Collection[str]) -> float:
+    """Draws branches from (x, y) to the left (`side` -1) or the right (1). Returns the furthest x that they reach."""
     if not branches:
         return x
     rows = sum(branch.rows for branch in branches)
-    bend = x + side * min(_FAN, 0.05 * rows)
-    end = bend + side * (0.85 * max(_width(branch.edge.predicate) for branch in branches) + _STUB)
+    bend = x + side * min(_MAX_BEND, 0.05 * rows)
+    end = bend + side * (0.85 * max(_width(branch.edge.predicate) for branch in branches) + _ARROW)
     top, reaches = y + _ROW * rows / 2, []
     for branch in branches:
         level, top = top - _ROW * branch.rows / 2, top - _ROW * branch.rows
-        stressed = branch.edge.predicate in highlight
-        colour, tip = ORANGE if stressed else MUTED, end - side * 0.04
-        axes.plot([x, bend, tip], [y, level, level], color=colour, linewidth=1.8 if stressed else 0.8)
+        highlighted = branch.edge.predicate in highlight
+        colour, tip = ORANGE if highlighted else MUTED, end - side * 0.04
+        axes.plot([x, bend, tip], [y, level, level], color=colour, linewidth=1.8 if highlighted else 0.8)
         axes.plot(tip, level, marker=">" if side > 0 else "<", markersize=4, color=colour)
         axes.text((bend + tip) / 2, level + 0.02, _label(branch.edge.predicate), size=8, ha="center", va="bottom")
-        far = _node(axes, branch.edge.object, end, level, side, stressed)
-        reaches.append(_fan(axes, branch.children, far, level, side, highlight))
+        far = _draw_node(axes, branch.edge.object, end, level, side, highlighted)
+        reaches.append(_draw_tree(axes, branch.children, far, level, side, highlight))
     return max(reaches, key=abs)
 
 
-def _node(axes: Axes, node: GraphNode, x: float, y: float, side: int, stressed: bool) -> float:
-    """Draw a node that begins at `x`, and return where it ends. Values are square, as is usual for RDF."""
-    width, colour = _width(node.label), ORANGE if stressed else _COLOURS[node.kind]
+def _draw_node(axes: Axes, node: GraphNode, x: float, y: float, side: int, highlighted: bool) -> float:
+    """Draws a node that begins at `x`, and returns where it ends. Values are rectangles, as is usual for RDF."""
+    width, colour = _width(node.label), ORANGE if highlighted else _COLOURS[node.kind]
     corner = (min(x, x + side * width), y - 0.105)
-    style = f"round,pad=0,rounding_size={0.02 if node.kind == 'value' else 0.1}"
-    line = 0.8 if node.kind == "value" and not stressed else 1.6
-    axes.add_artist(FancyBboxPatch(corner, width, 0.21, boxstyle=style, fc=PAPER, ec=colour, linewidth=line, zorder=3))
+    box = f"round,pad=0,rounding_size={0.02 if node.kind == 'value' else 0.1}"
+    line = 0.8 if node.kind == "value" and not highlighted else 1.6
+    axes.add_artist(FancyBboxPatch(corner, width, 0.21, boxstyle=box, fc=PAPER, ec=colour, lw=line, zorder=3))
     axes.text(x + side * width / 2, y, _label(node.label), size=8.5, ha="center", va="center_baseline", zorder=4)
     return x + side * width
 

@@ -1,4 +1,7 @@
-"""An explanation in words and tables, for the terminal and for pages."""
+"""Puts the result of `kgdrive explain` into sentences and tables.
+
+The terminal text, the HTML report (`explanation_page.py`) and a drive's web page are all built from these sections.
+"""
 
 from textwrap import fill
 
@@ -7,139 +10,147 @@ from kgdrive.fleet.similar import Similar
 from kgdrive.fleet.verdicts import COUNTERS
 from kgdrive.forecast.occlusion import Fact
 from kgdrive.forecast.words import figure, name_of
-from kgdrive.report.ranking import amount
-from kgdrive.report.text import TextTable, count, printable
-from kgdrive.sources.attributes import POWER_ON_HOURS
+from kgdrive.report.ranking import format_risk
+from kgdrive.report.text import TextTable, count, number_cell, printable
+from kgdrive.sources.attributes import POWER_ON_HOURS, SHORT_NAMES, TEMPERATURE
 from kgdrive.workspace.vocabulary import KG
 
 Section = tuple[str, list[str | TextTable]]  # a heading, then paragraphs and tables
 
-_HEADINGS = {
-    "smart5": "reallocated",
-    "smart187": "uncorrected",
-    "smart188": "timeouts",
-    "smart197": "pending",
-    "smart198": "offline",
-}
 _MAX_FACTS = 8
-_SMALL = 0.01
-_NEGLIGIBLE = 0.03
+_SMALL_RISK = 0.01
+_NEGLIGIBLE_SHARE = 0.03
 _DAYS_BACK = (90, 30, 14, 7, 3, 1, 0)
 
 
-def describe_explanation(found: Explanation) -> str:
-    parts = [_wrapped(summary(found))]
-    for heading, blocks in (facts_section(found), _history(found), rules_section(found), similar_section(found)):
+def describe_explanation(result: Explanation) -> str:
+    parts = [_wrap(summary(result))]
+    for section in (facts_section, _history_section, rules_section, similar_section):
+        heading, blocks = section(result)
         if blocks:
             parts += [f"{heading}\n{'-' * len(heading)}"]
-            parts += [_wrapped(block) if isinstance(block, str) else str(block) for block in blocks]
-    return "\n\n".join([*parts, *(_wrapped(f"Note: {note}") for note in found.notes)])
+            parts += [_wrap(block) if isinstance(block, str) else str(block) for block in blocks]
+    return "\n\n".join([*parts, *(_wrap(f"Note: {note}") for note in result.notes)])
 
 
-def _wrapped(text: str) -> str:
+def _wrap(text: str) -> str:
     return fill(printable(text), 100, break_long_words=False, break_on_hyphens=False)
 
 
-def summary(found: Explanation) -> str:
-    about = ["simulated"] * found.simulated + [found.model] * bool(found.model)
-    about += [f"{name_of(name)} {text}" for name, text in found.place.items()]
-    drive = found.serial_number + f" ({', '.join(filter(None, about))})" * bool(about)
-    verdict = f"It {found.reason}" if found.failed_on else f"Verdict: {found.verdict}. Reason: {found.reason}"
-    state = f"{drive}. {verdict}."
-    if found.risk is None:
+def summary(result: Explanation) -> str:
+    """Returns the opening paragraph: the drive, its verdict and its risk."""
+    details = ["simulated" if result.simulated else "", result.model]
+    details += [f"{name_of(name)} {text}" for name, text in result.place.items()]
+    brackets = f" ({', '.join(filter(None, details))})" if any(details) else ""
+    verdict = f"It {result.reason}" if result.failed_on else f"Verdict: {result.verdict}. Reason: {result.reason}"
+    state = f"{result.serial_number}{brackets}. {verdict}."
+    if result.risk is None:
         return f"{state} It has no risk: the model scores only ATA hard disks that could be read."
-    measure = f"chance of failure within {count(found.horizon, 'day')}" if found.is_probability else "score"
-    risk = _amount(found, found.risk)
-    return f"{state} On {found.date}, the model {found.predictor!r} put its {measure} at {risk}."
+    measure = f"chance of failure within {count(result.horizon, 'day')}" if result.is_probability else "score"
+    risk = _precise_risk(result, result.risk)
+    return f"{state} On {result.date}, the model {result.predictor!r} put its {measure} at {risk}."
 
 
-def main_facts(found: Explanation) -> list[Fact]:
-    """Those that make a difference, either way."""
-    risk = found.risk or 0
-    leeway = risk * (1 - risk) if found.is_probability else risk  # near certainty, even a grave fact adds little
-    weighty = [fact for fact in found.facts if abs(fact.effect) > _NEGLIGIBLE * leeway]
-    kept = sorted(weighty, key=lambda fact: -abs(fact.effect))[:_MAX_FACTS]
-    return [fact for fact in found.facts if fact in kept]
+def measure_name(result: Explanation) -> str:
+    """Returns what the model's output is called: a risk if it is a probability, and otherwise a score."""
+    return "risk" if result.is_probability else "score"
 
 
-def facts_section(found: Explanation) -> Section:
-    measure, facts = "risk" if found.is_probability else "score", main_facts(found)
+def main_facts(result: Explanation) -> list[Fact]:
+    """Returns the facts that raise or lower the risk most, in their original order."""
+    risk = result.risk or 0
+    # When failure is nearly certain, even a serious fact can add little, so the threshold shrinks there too.
+    scale = risk * (1 - risk) if result.is_probability else risk
+    notable = [fact for fact in result.facts if abs(fact.effect) > _NEGLIGIBLE_SHARE * scale]
+    kept = sorted(notable, key=lambda fact: -abs(fact.effect))[:_MAX_FACTS]
+    return [fact for fact in result.facts if fact in kept]
+
+
+def facts_section(result: Explanation) -> Section:
+    """Returns a table of the main facts and their effects, without the columns that would be empty."""
+    measure, facts = measure_name(result), main_facts(result)
     heading = f"What moves the {measure}"
     if not facts:
-        return heading, [f"No single fact makes a difference to the {measure}."] * bool(found.facts)
+        return heading, [f"No single fact makes a difference to the {measure}."] if result.facts else []
     columns = {
         "fact": [fact.text for fact in facts],
-        "effect": [effect(found, fact) for fact in facts],
-        f"{measure} without": [_amount(found, fact.risk_without) for fact in facts],
-        "if steady": [_amount(found, fact.risk_if_steady) for fact in facts],
-        "SHAP": ["-" if fact.shap is None else f"{fact.shap:+.2f}" for fact in facts],
+        "effect": [format_effect(result, fact) for fact in facts],
+        f"{measure} without": [_precise_risk(result, fact.risk_without) for fact in facts],
+        "if steady": [_precise_risk(result, fact.risk_if_steady) for fact in facts],
+        "SHAP": [number_cell(fact.shap, "+.2f") for fact in facts],
         "triple": [_triple(fact) if fact.triples else "-" for fact in facts],
     }
     columns = {name: cells for name, cells in columns.items() if set(cells) != {"-"}}
     legend = f"Without: the {measure} had that counter always been 0, that value been usual, or that link been absent."
-    legend += " If steady: had the counter always stood where it does." * ("if steady" in columns)
-    legend += " SHAP: the trees' own share for the fact, in log odds." * ("SHAP" in columns)
+    if "if steady" in columns:
+        legend += " If steady: had the counter always stood where it does."
+    if "SHAP" in columns:
+        legend += " SHAP: the trees' own share for the fact, in log odds."
     legend += " Facts overlap, so their effects do not add up."
     return heading, [TextTable(list(columns), list(zip(*columns.values(), strict=True))), legend]
 
 
-def effect(found: Explanation, fact: Fact) -> str:
-    if not found.is_probability:
+def format_effect(result: Explanation, fact: Fact) -> str:
+    if not result.is_probability:
         return f"{fact.effect:+.2f}"
-    return f"{fact.effect:+.{1 if (found.risk or 0) >= _SMALL else 3}%}"
+    return f"{fact.effect:+.{1 if (result.risk or 0) >= _SMALL_RISK else 3}%}"
 
 
-def _amount(found: Explanation, risk: float | None) -> str:
-    """Small risks need more digits, or every fact would seem to change nothing."""
-    is_small = found.is_probability and risk is not None and (found.risk or 0) < _SMALL
-    return f"{risk:.3%}" if is_small else amount(risk, found.is_probability)
+def _precise_risk(result: Explanation, risk: float | None) -> str:
+    """Formats a risk, with more digits when it is so small that every fact would seem to change nothing."""
+    is_small = result.is_probability and risk is not None and (result.risk or 0) < _SMALL_RISK
+    return f"{risk:.3%}" if is_small else format_risk(risk, result.is_probability)
 
 
-def rules_section(found: Explanation) -> Section:
-    none = f"None fired on {found.date}." if found.rules_run else "None have been run. `kgdrive infer` runs them."
-    return "Rules", [*found.rules] or [none]
+def rules_section(result: Explanation) -> Section:
+    none = f"None fired on {result.date}." if result.rules_run else "None have been run. `kgdrive infer` runs them."
+    return "Rules", [*result.rules] or [none]
 
 
-def similar_section(found: Explanation) -> Section:
-    heading, horizon = "Similar drives in the past", count(found.horizon, "day")
-    if not found.similar:
-        return heading, [f"None yet: that takes other hard disks with {horizon} of history."] * (found.risk is not None)
-    names = [name for name in _HEADINGS if any(other.counters.get(name) for other in found.similar)]
+def similar_section(result: Explanation) -> Section:
+    """Returns a table of earlier drives that looked like this one, and what became of them."""
+    heading, horizon = "Similar drives in the past", count(result.horizon, "day")
+    if not result.similar:
+        none_yet = f"None yet: that takes other hard disks with {horizon} of history."
+        return heading, [] if result.risk is None else [none_yet]
+    names = [name for name in SHORT_NAMES if any(other.counters.get(name) for other in result.similar)]
     rows = [
         [other.serial_number, other.model or "-", str(other.date)]
         + [figure(other.counters[name]) if name in other.counters else "-" for name in names]
         + [_outcome(other)]
-        for other in found.similar
+        for other in result.similar
     ]
-    soon = sum(other.outcome == "failed" and other.days <= found.horizon for other in found.similar)
+    soon = sum(other.outcome == "failed" and other.days <= result.horizon for other in result.similar)
     return heading, [
         f"Of the {count(len(rows), 'drive')} most like it in counters, growth and age, {soon} failed within {horizon}.",
-        TextTable(["serial", "model", "on", *(_HEADINGS[name] for name in names), "then"], rows),
+        TextTable(["serial", "model", "on", *(SHORT_NAMES[name] for name in names), "then"], rows),
     ]
 
 
-def plotted_values(found: Explanation) -> list[str]:
-    """The values worth following: counters that are above zero, and whatever else moves the risk."""
-    values = found.history.values
-    names = [fact.input for fact in main_facts(found)] + [name for name in COUNTERS if any(values.get(name, []))]
-    return [name for name in dict.fromkeys([*names, "smart194"]) if name in values and name != POWER_ON_HOURS]
+def plotted_values(result: Explanation) -> list[str]:
+    """Names the values to show over time: the main facts, the counters above zero, and the temperature."""
+    values = result.history.values
+    names = [fact.input for fact in main_facts(result)] + [name for name in COUNTERS if any(values.get(name, []))]
+    return [name for name in dict.fromkeys([*names, TEMPERATURE]) if name in values and name != POWER_ON_HOURS]
 
 
-def _history(found: Explanation) -> Section:
-    past, ages = found.history, [(found.date - day).days for day in found.history.dates]
+def _history_section(result: Explanation) -> Section:
+    """Returns a table of the risk and the plotted values, on the readings nearest to each of `_DAYS_BACK`."""
+    history, ages = result.history, [(result.date - day).days for day in result.history.dates]
     rows = sorted({min(range(len(ages)), key=lambda row: abs(ages[row] - days)) for days in _DAYS_BACK})
     lines = [
-        [name_of(name), *("-" if (value := past.values[name][row]) is None else figure(value) for row in rows)]
-        for name in plotted_values(found)
+        [name_of(name), *("-" if (value := history.values[name][row]) is None else figure(value) for row in rows)]
+        for name in plotted_values(result)
     ]
-    if found.risk is not None:
-        measure = "risk" if found.is_probability else "score"
-        lines.insert(0, [measure, *(amount(past.risk[row], found.is_probability) for row in rows)])
-    return "Over time", [TextTable(["", *(str(past.dates[row]) for row in rows)], lines)] if lines else []
+    if result.risk is not None:
+        lines.insert(
+            0, [measure_name(result), *(format_risk(history.risk[row], result.is_probability) for row in rows)]
+        )
+    return "Over time", [TextTable(["", *(str(history.dates[row]) for row in rows)], lines)] if lines else []
 
 
 def _triple(fact: Fact) -> str:
-    """As a SPARQL property path from the reading, and its object."""
+    """Writes a fact as a SPARQL property path from the reading, followed by its object."""
     triple = fact.triples[0]
     path = f"<{triple.path}>" if "://" in triple.path else "/".join(f"kg:{step}" for step in triple.path.split("/"))
     if not isinstance(triple.object, str):
@@ -150,6 +161,6 @@ def _triple(fact: Fact) -> str:
 
 
 def _outcome(other: Similar) -> str:
-    if other.outcome == "left":  # between two of the days that were searched
-        return "left the fleet" + f" after {other.days:,}+ days" * bool(other.days)
+    if other.outcome == "left":  # Only some days are searched, so the day on which it left is a lower bound.
+        return f"left the fleet after {other.days:,}+ days" if other.days else "left the fleet"
     return f"{'failed' if other.outcome == 'failed' else 'still working'} {count(other.days, 'day')} later"

@@ -1,4 +1,4 @@
-"""An explanation as a page, with pictures of its facts and its history."""
+"""Builds the HTML report of `kgdrive explain -o`: the sections of `explanation.py`, with two charts."""
 
 import math
 from textwrap import fill
@@ -11,66 +11,71 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from kgdrive.fleet.explain import Explanation
 from kgdrive.fleet.verdicts import COUNTERS
 from kgdrive.forecast.words import figure, name_of
-from kgdrive.report import explanation as words
-from kgdrive.report.figures import BLUE, GREEN, INK, RED, new_figure, styled
+from kgdrive.report import explanation
+from kgdrive.report.figures.style import BLUE, GREEN, INK, RED, new_figure, styled
 from kgdrive.report.page import Block, Chart, Heading, Page
 
 _MAX_PANELS = 6
 
 
-def page(found: Explanation) -> Page:
-    blocks: list[Block] = [words.summary(found), *found.notes]
-    heading, facts = words.facts_section(found)
-    if words.main_facts(found):
+def page(result: Explanation) -> Page:
+    blocks: list[Block] = [explanation.summary(result), *result.notes]
+    heading, facts = explanation.facts_section(result)
+    if explanation.main_facts(result):
         caption = "How much each fact raises (red) or lowers (green) the model's figure."
-        blocks += [Heading(heading), Chart("facts", facts_figure(found), caption), *facts]
+        blocks += [Heading(heading), Chart("facts", _facts_figure(result), caption), *facts]
     elif facts:
         blocks += [Heading(heading), *facts]
-    if len(found.history.dates) > 1 and (found.risk is not None or words.plotted_values(found)):
-        caption = f"From {found.history.dates[0]} to {found.date}. Each day's figure rests on no later day."
-        blocks += [Heading("Over time"), Chart("history", history_figure(found), caption)]
-    for heading, section in (words.rules_section(found), words.similar_section(found)):
-        blocks += [Heading(heading), *section] * bool(section)
-    return Page(f"Drive {found.serial_number}", blocks, found.simulated)
+    if len(result.history.dates) > 1 and (result.risk is not None or explanation.plotted_values(result)):
+        caption = f"From {result.history.dates[0]} to {result.date}. Each day's figure rests on no later day."
+        blocks += [Heading("Over time"), Chart("history", _history_figure(result), caption)]
+    for heading, section in (explanation.rules_section(result), explanation.similar_section(result)):
+        if section:
+            blocks += [Heading(heading), *section]
+    return Page(f"Drive {result.serial_number}", blocks, result.simulated)
 
 
 @styled()
-def facts_figure(found: Explanation) -> Figure:
-    facts = words.main_facts(found)[::-1]
+def _facts_figure(result: Explanation) -> Figure:
+    """Draws a bar for each main fact's effect on the risk."""
+    facts = explanation.main_facts(result)[::-1]
     picture = new_figure(height=0.7 + 0.38 * len(facts))
     axes = picture.subplots()
     effects = [fact.effect for fact in facts]
     bars = axes.barh(range(len(facts)), effects, 0.6, color=[RED if effect > 0 else GREEN for effect in effects])
-    axes.bar_label(bars, [words.effect(found, fact) for fact in facts], padding=3)
+    axes.bar_label(bars, [explanation.format_effect(result, fact) for fact in facts], padding=3)
     axes.set_yticks(range(len(facts)), [fill(fact.text, 46, max_lines=2) for fact in facts])
     axes.axvline(0, color=INK, linewidth=0.8)
     axes.margins(x=0.2)
     axes.grid(False, axis="y")
     axes.xaxis.set_major_locator(MaxNLocator(5))
-    if found.is_probability:
+    if result.is_probability:
         axes.xaxis.set_major_formatter(PercentFormatter(1))
     return picture
 
 
 @styled()
-def history_figure(found: Explanation) -> Figure:
-    past, measure = found.history, "risk" if found.is_probability else "score"
-    panels = [(measure, past.risk)] * (found.risk is not None)
-    panels = [*panels, *((name_of(name), past.values[name]) for name in words.plotted_values(found))][:_MAX_PANELS]
+def _history_figure(result: Explanation) -> Figure:
+    """Draws a small plot over time for the risk and for each value that matters."""
+    history = result.history
+    panels = [(name_of(name), history.values[name]) for name in explanation.plotted_values(result)]
+    if result.risk is not None:
+        panels.insert(0, (explanation.measure_name(result), history.risk))
+    panels = panels[:_MAX_PANELS]
     columns = min(len(panels), 2)
     picture = new_figure(height=0.3 + 1.5 * math.ceil(len(panels) / columns))
-    for place, (title, values) in enumerate(panels):
-        axes = picture.add_subplot(math.ceil(len(panels) / columns), columns, place + 1)
-        is_risk = place == 0 and found.risk is not None
-        # Dots, so that a lone reading shows, and a gap in the history too.
-        days, amounts = np.array(past.dates, "datetime64[D]"), np.array(values, float)
+    for position, (title, values) in enumerate(panels):
+        axes = picture.add_subplot(math.ceil(len(panels) / columns), columns, position + 1)
+        is_risk = position == 0 and result.risk is not None
+        days, amounts = np.array(history.dates, "datetime64[D]"), np.array(values, float)
+        # The dots make a lone reading visible, and a gap in the history too.
         axes.plot(days, amounts, ".-", color=RED if is_risk else BLUE, markersize=3, linewidth=1.2)
         axes.set_title(title)
         axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=min(len(days) - 1, 2), maxticks=5))
         axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, show_offset=False))
         axes.yaxis.set_major_locator(MaxNLocator(3, integer=not is_risk))
-        is_share = is_risk and found.is_probability
-        axes.yaxis.set_major_formatter(PercentFormatter(1) if is_share else lambda value, _: figure(value))
+        is_percent = is_risk and result.is_probability
+        axes.yaxis.set_major_formatter(PercentFormatter(1) if is_percent else lambda value, _: figure(value))
         if is_risk or title in map(name_of, COUNTERS):
             axes.set_ylim(bottom=0)
     return picture

@@ -1,41 +1,41 @@
-"""A comparison under the RGCN paper's protocol as text, and as a page."""
+"""Presents the result of `kgdrive compare --protocol paper` as text and as an HTML report."""
 
 from dataclasses import astuple
 
 from kgdrive.experiments.compare_paper import ALWAYS_GOOD, PaperComparison
-from kgdrive.report import standings
-from kgdrive.report.figures.learning import confusion_matrices, loss_curves
+from kgdrive.report.comparison_parts import differences, leaderboard, left_out, with_interval
+from kgdrive.report.figures.training import confusion_matrices, loss_curves
 from kgdrive.report.page import Block, Chart, Heading, Page
 from kgdrive.report.text import TextTable, count
 
 
 def summary(result: PaperComparison) -> list[Block]:
+    """Returns the paragraphs and tables that both the terminal and the report show."""
     models = {_label(name): model for name, model in result.models.items()}
-    readings = count(result.readings, "simulated reading" if result.simulated else "reading")
+    readings = count(result.readings, "reading", result.simulated)
     good, failed = map(sum, result.models[ALWAYS_GOOD].test.matrix)
+    header = ["failed class", "found", "false alarms", "precision", "recall", "F1 (95% interval)", "AGF", "training"]
     failed_class, weighted = [], []
     for name, model in models.items():
         found, false_alarms = model.test.true_positives, model.test.false_positives
         precision, recall, f1, agf = astuple(model.test.failed)
-        scores = f"{precision:.3f}", f"{recall:.3f}", standings.with_interval(f1, model), f"{agf:.3f}"
+        scores = f"{precision:.3f}", f"{recall:.3f}", with_interval(f1, model), f"{agf:.3f}"
         failed_class.append([name, f"{found:,}", f"{false_alarms:,}", *scores, f"{model.training_seconds:,.1f} s"])
         weighted.append([name, *(f"{score:.3%}" for score in (model.test.accuracy, *astuple(model.test.weighted)))])
-    verdict = standings.noise(models, _label(result.best), "F1 for the failed class")
-    splits = f", in {len(result.seeds)} splits added up" * (len(result.seeds) > 1)
+    verdict = differences(models, _label(result.best), "F1 for the failed class")
+    splits = f", in {len(result.seeds)} splits added up" if len(result.seeds) > 1 else ""
+    missing = f"Of the paper's nine attributes, the readings lack {', '.join(result.missing)}."
     return [
         f"The paper's protocol: the status on the day, of {readings} split at random. "
         f"Tested on {good + failed:,}, of which {failed:,} failed{splits}.",
-        *[f"Of the paper's nine attributes, the readings lack {', '.join(result.missing)}."] * bool(result.missing),
+        *([missing] if result.missing else []),
         TextTable(["weighted", "accuracy", "precision", "recall", "F1", "AGF"], weighted),
-        TextTable(
-            ["failed class", "found", "false alarms", "precision", "recall", "F1 (95% interval)", "AGF", "training"],
-            failed_class,
-        ),
+        TextTable(header, failed_class),
         *(verdict if result.models[result.best].test.true_positives else ["No predictor found a failed reading."]),
         'Weighted scores follow the good readings, so answering "good" to everything gets nearly the same. '
         "H2O tunes its threshold, while the network's is one half. No score here is a forecast: the forward "
         "protocol gives those.",
-        *standings.leaderboard(result.leaderboard),
+        *leaderboard(result.leaderboard),
     ]
 
 
@@ -45,7 +45,7 @@ def page(result: PaperComparison) -> Page:
     if history := result.history:
         losses = {"training": history.train_loss, "validation": history.validation_loss}
         charts.append(Chart("loss", loss_curves(losses, "Cross-entropy", history.best_epoch), "The paper's RGCN."))
-    blocks = [*summary(result), *standings.left_out(result.skipped), Heading("Figures"), *charts]
+    blocks = [*summary(result), *left_out(result.skipped), Heading("Figures"), *charts]
     return Page("Predictors compared, the RGCN paper's way", blocks, result.simulated)
 
 

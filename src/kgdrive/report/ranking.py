@@ -1,61 +1,66 @@
-"""The ranked drives as text."""
+"""Writes the list of drives that `kgdrive predict` prints, and the totals that the web pages also show.
 
-from typing import Any
+Throughout, `ranked` is the data frame that `kgdrive.predict` returns.
+"""
 
 import pandas as pd
 
 from kgdrive.fleet.verdicts import VERDICTS
-from kgdrive.report.text import count, table
+from kgdrive.report.text import TextTable, count
 
 
 def describe_ranking(ranked: pd.DataFrame, top: int, by_reading: bool) -> str:
-    """The `top` worst rows, or all for 0."""
+    """Lists the `top` worst rows, or all for 0. With `by_reading`, a row is one day of a drive, as with --since."""
     if ranked.empty:
         return "No working drive reported on the newest day."
-    about = ranked.attrs
+    is_probability, days = ranked.attrs["is_probability"], count(ranked.attrs["horizon"], "day")
     shown = worst_first(ranked.sort_values("risk", ascending=False, kind="stable") if by_reading else ranked, top)
     places = [name for name in ("pod", "host", "device") if name in shown and shown[name].notna().any()]
-    measure = "risk" if about["is_probability"] else "score"
-    header = ["date"] * by_reading + ["serial", "model", *places, measure, "verdict", "reason"]
-    rows = (
-        [f"{row['date']:%Y-%m-%d}"] * by_reading
-        + [_text(row[name]) for name in ("serial_number", "model", *places)]
-        + [amount(row["risk"], about["is_probability"]), row["verdict"], row["reason"]]
-        for row in shown.to_dict("records")
-    )
-    simulated, days = "simulated " * about["simulated"], count(about["horizon"], "day")
+    measure = "risk" if is_probability else "score"
+    cells = shown[["serial_number", "model", *places]].astype("string").fillna("-")
+    cells[measure] = [format_risk(risk, is_probability) for risk in shown["risk"]]
+    cells = cells.rename(columns={"serial_number": "serial"}).assign(verdict=shown["verdict"], reason=shown["reason"])
+    size = count(len(ranked), "reading" if by_reading else "drive", ranked.attrs["simulated"])
     if by_reading:
-        title = f"{count(len(ranked), f'{simulated}reading')} from {ranked['date'].min():%Y-%m-%d} on."
+        cells.insert(0, "date", shown["date"].dt.strftime("%Y-%m-%d"))
+        title = f"{size} from {ranked['date'].min():%Y-%m-%d} on."
     else:
-        title = f"{count(len(ranked), f'{simulated}drive')} at work on {about['day']}: {tally(ranked)}."
-        if about["is_probability"] and ranked["risk"].notna().any():
-            title += f" Expected to fail within {days}: {ranked['risk'].sum():,.1f}."
-    meaning = f"the chance of failure within {days}" if about["is_probability"] else "it ranks, but is no probability"
-    legend = f"{measure}: {meaning}." + " Only ATA hard disks have one." * bool(shown["risk"].isna().any())
-    return f"{title}\n\n{table(header, rows)}\n\n{legend} For more on a drive: kgdrive explain SERIAL"
+        title = f"{size} at work on {ranked.attrs['day']}: {describe_verdicts(ranked)}."
+        if (expected := expected_failures(ranked)) is not None:
+            title += f" Expected to fail within {days}: {expected:,.1f}."
+    meaning = f"the chance of failure within {days}" if is_probability else "it ranks, but is no probability"
+    note = " Only ATA hard disks have one." if shown["risk"].isna().any() else ""
+    table = TextTable(list(cells), cells.to_numpy().tolist())
+    return f"{title}\n\n{table}\n\n{measure}: {meaning}.{note} For more on a drive: kgdrive explain SERIAL"
 
 
-def percent(risk: float | None) -> str:
+def format_risk(risk: float | None, is_probability: bool) -> str:
+    """Formats a probability as a percentage that never claims certainty, and any other score as a plain number."""
     if risk is None or pd.isna(risk):
         return "-"
+    if not is_probability:
+        return f"{risk:.2f}"
     return "<0.1%" if risk < 0.001 else ">99.9%" if risk > 0.999 else f"{risk:.1%}"
 
 
-def amount(risk: float | None, is_probability: bool) -> str:
-    return percent(risk) if is_probability or pd.isna(risk) else f"{risk:.2f}"
-
-
 def worst_first(ranked: pd.DataFrame, top: int) -> pd.DataFrame:
-    """Whatever needs attention goes before what is ok, however low its risk."""
+    """Returns the first `top` rows, or all for 0, with worse verdicts first however low their risk."""
     by_verdict = ranked.sort_values("verdict", key=lambda column: column.map(VERDICTS.index), kind="stable")
     return by_verdict.head(top or len(ranked))
 
 
-def tally(ranked: pd.DataFrame) -> str:
-    counts = ranked["verdict"].value_counts()
-    words = zip(VERDICTS, ("to replace", "to watch", "unknown", "ok"), strict=True)
-    return ", ".join(f"{counts[verdict]:,} {word}" for verdict, word in words if verdict in counts)
+def verdict_counts(ranked: pd.DataFrame) -> dict[str, int]:
+    """Counts the drives of each verdict, from the worst verdict to the best."""
+    return {verdict: int((ranked["verdict"] == verdict).sum()) for verdict in VERDICTS}
 
 
-def _text(value: Any) -> str:
-    return "-" if pd.isna(value) else value
+def describe_verdicts(ranked: pd.DataFrame) -> str:
+    """Returns a phrase such as "2 to replace, 98 ok"."""
+    counts = zip(verdict_counts(ranked).values(), ("to replace", "to watch", "unknown", "ok"), strict=True)
+    return ", ".join(f"{number:,} {words}" for number, words in counts if number)
+
+
+def expected_failures(ranked: pd.DataFrame) -> float | None:
+    """Sums the drives' risks. Returns None if no drive has one, or if the model's scores are not probabilities."""
+    is_known = ranked.attrs["is_probability"] and ranked["risk"].notna().any()
+    return float(ranked["risk"].sum()) if is_known else None

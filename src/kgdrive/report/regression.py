@@ -1,14 +1,14 @@
-"""The regressors' scores as text, and as a page."""
+"""Presents the result of `kgdrive regress`, which predicts days to failure, as text and as an HTML report."""
 
 import numpy as np
 
-from kgdrive.experiments.regress import Regression
-from kgdrive.report.figures.learning import loss_curves
+from kgdrive.experiments.regress import Fit, Regression
 from kgdrive.report.figures.regression import actual_against_predicted, importance, score_bars
+from kgdrive.report.figures.training import loss_curves
 from kgdrive.report.page import Block, Chart, Heading, Page, as_text
 from kgdrive.report.text import TextTable, count
 
-NAMES = {
+_LABELS = {
     "decision_tree": "decision tree",
     "random_forest": "random forest",
     "svr_linear": "SVR, linear",
@@ -26,15 +26,13 @@ def describe_regression(result: Regression) -> str:
 
 def page(result: Regression) -> Page:
     splits = {"rows split at random": result.row, "whole drives held out": result.drive}
-    r2, mse = (
-        {split: [getattr(fits[name], score) for name in NAMES] for split, fits in splits.items()}
-        for score in ("r2", "mse")
-    )
+    r2 = {split: [fits[name].r2 for name in _LABELS] for split, fits in splits.items()}
+    mse = {split: [fits[name].mse for name in _LABELS] for split, fits in splits.items()}
     predicted = {
-        label: {split: fits[name].predictions.days for split, fits in splits.items()} for name, label in NAMES.items()
+        label: {split: fits[name].predictions.days for split, fits in splits.items()} for name, label in _LABELS.items()
     }
     shares = {
-        NAMES[name]: np.mean(fit.predictions.importance, axis=0)
+        _LABELS[name]: np.mean(fit.predictions.importance, axis=0)
         for name, fit in result.row.items()
         if fit.predictions.importance
     }
@@ -45,8 +43,8 @@ def page(result: Regression) -> Page:
         "held-out drives": by_drive.test_loss,
     }
     charts = [
-        Chart("r2", score_bars([*NAMES.values()], r2, "R²", "z.2f"), "1 is exact. Below 0 is worse than the mean."),
-        Chart("mse", score_bars([*NAMES.values()], mse, "MSE, in days²", ",.0f"), "Lower is better."),
+        Chart("r2", score_bars([*_LABELS.values()], r2, "R²", "z.2f"), "1 is exact. Below 0 is worse than the mean."),
+        Chart("mse", score_bars([*_LABELS.values()], mse, "MSE, in days²", ",.0f"), "Lower is better."),
         Chart(
             "actual-predicted",
             actual_against_predicted(result.data.days_left, predicted),
@@ -65,31 +63,27 @@ def page(result: Regression) -> Page:
 
 def _summary(result: Regression) -> list[Block]:
     data, readings = result.data, len(result.data.day)
-    drives = count(len(np.unique(data.drive)), "simulated failed drive" if result.simulated else "failed drive")
+    drives = count(len(np.unique(data.drive)), "failed drive", result.simulated)
     sample = f", a sample of {data.available:,}" if readings < data.available else ""
     header = ["", "by row: MSE", "MAE", "R²", "by drive: MSE", "MAE", "R²"]
-    rows = [
-        [label]
-        + [
-            cell
-            for fit in (result.row[name], result.drive[name])
-            for cell in (f"{fit.mse:,.1f}", f"{fit.mae:,.1f}", f"{fit.r2:z.3f}")
-        ]
-        for name, label in NAMES.items()
-    ]
+    rows = [[label, *_scores(result.row[name]), *_scores(result.drive[name])] for name, label in _LABELS.items()]
     best = max(result.drive, key=lambda name: result.drive[name].r2)
-    verdict = (
-        "On a new drive, no regressor does better than the mean."
-        if best == "mean"
-        else f"On a new drive the best is {NAMES[best]}, off by {result.drive[best].mae:,.1f} days on average; "
-        f"the mean is off by {result.drive['mean'].mae:,.1f}."
-    )
-    capped = readings * (1 - 1 / result.folds) > result.svr_rows
+    verdict = "On a new drive, no regressor does better than the mean."
+    if best != "mean":
+        verdict = f"On a new drive the best is {_LABELS[best]}, off by {result.drive[best].mae:,.1f} days on average; "
+        verdict += f"the mean is off by {result.drive['mean'].mae:,.1f}."
+    inputs = f"Inputs: {', '.join(data.inputs)}."
+    if readings * (1 - 1 / result.folds) > result.svr_rows:
+        inputs += f" Each SVR learns from {result.svr_rows:,} rows of a fold."
     return [
         f"Days to failure of {drives}, in {count(readings, 'reading')}{sample}, with {result.folds}-fold "
         "cross-validation.",
         TextTable(header, rows),
         "By row, the paper's way, a drive's other days are in training, so a model only has to recognise the drive. "
         f"By drive, whole drives are held out. {verdict}",
-        f"Inputs: {', '.join(data.inputs)}." + f" Each SVR learns from {result.svr_rows:,} rows of a fold." * capped,
+        inputs,
     ]
+
+
+def _scores(fit: Fit) -> list[str]:
+    return [f"{fit.mse:,.1f}", f"{fit.mae:,.1f}", f"{fit.r2:z.3f}"]

@@ -1,28 +1,26 @@
-"""A result as one HTML file, and its figures as files of their own."""
+"""Saves a result's report as one HTML file and, on request, its figures as files of their own."""
 
 from pathlib import Path
 from pkgutil import resolve_name
 
 from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive._common.files import PathLike, output_path, replacing
-from kgdrive.report.figures import figure_bytes
-from kgdrive.report.page import Chart, Page
 
 FIGURE_FORMATS = ("png", "svg")
 
-# For each class of result, the function that makes its `Page`. Loaded on use, as some bring torch with them.
+# For each class of result, the function that makes its `Page`. Each is imported on use, as some load torch.
 _PAGES: dict[str, str] = {
     "Backtest": "kgdrive.report.backtest:page",
     "Comparison": "kgdrive.report.comparison:page",
     "Explanation": "kgdrive.report.explanation_page:page",
     "PaperComparison": "kgdrive.report.paper_comparison:page",
-    "PaperResult": "kgdrive.report.paper_page:page",
+    "PaperResult": "kgdrive.report.paper:page",
     "Regression": "kgdrive.report.regression:page",
 }
 
 
 def check_destination(path: PathLike | None, figures: str | None = None) -> None:
-    """Refuse a bad name or format before the work that the report is about."""
+    """Rejects a bad file name or figure format. Commands call it first, so that no long run is wasted."""
     if figures is not None and figures not in FIGURE_FORMATS:
         raise KgdriveError(f"--figures {figures!r} is not a format. {suggest(figures, FIGURE_FORMATS)}")
     if path is not None:
@@ -32,7 +30,20 @@ def check_destination(path: PathLike | None, figures: str | None = None) -> None
 
 
 def save_report(result: object, path: PathLike, *, figures: str | None = None) -> list[Path]:
-    """Write a result's page, and with `figures` (png or svg) each of its figures beside it. Returns the files."""
+    """Writes a result as an HTML report that opens offline.
+
+    Args:
+        result: What `backtest`, `compare`, `explain`, `regress` or `train_paper` returned.
+        path: The file to write, ending in .html or .htm. Its folder must exist.
+        figures: "png" or "svg", to also save each figure beside the report, as REPORT-FIGURE.png or .svg.
+
+    Returns:
+        The files that were written, with the report first.
+    """
+    # Imported here because the command line loads this module at start, and matplotlib is slow to load.
+    from kgdrive.report.figures.output import figure_bytes
+    from kgdrive.report.page import Chart, Page
+
     check_destination(path, figures)
     if not (isinstance(result, Page) or type(result).__name__ in _PAGES):
         raise KgdriveError(f"A {type(result).__name__} has no report. Give one of: {', '.join(_PAGES)}.")

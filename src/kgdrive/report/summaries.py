@@ -1,9 +1,9 @@
-"""What the commands say about a build, a workspace and a model."""
+"""Writes the short summaries that `kgdrive build-kg`, `remove`, `info` and `train-rgcn` print."""
 
 from kgdrive.evaluation.metrics import Quality
 from kgdrive.ingest.build import BuildReport
 from kgdrive.ingest.removal import RemovalReport
-from kgdrive.report.text import count, table
+from kgdrive.report.text import TextTable, count, number_cell
 from kgdrive.workspace.info import Info
 from kgdrive.workspace.models import Card, PeriodScores
 
@@ -34,16 +34,18 @@ def describe_removal(report: RemovalReport) -> str:
     )
 
 
-def describe_parts(info: Info) -> str:
+def describe_contents(info: Info) -> str:
+    """Names the workspace's mapping, context tables, rules and models."""
     lists = {"Context": info.contexts, "Rules": info.rules}
     others = "".join(f" {title}: {', '.join(names)}." for title, names in lists.items() if names)
     return f"Mapping: {info.mapping or 'none yet'}.{others} Models: {', '.join(info.models) or 'none yet'}."
 
 
 def describe_workspace(info: Info) -> str:
+    """Says how many drives, days, readings and triples the workspace holds."""
     if not info.days:
         return f"{info.workspace} holds no readings yet."
-    drives = count(info.drives, "simulated drive" if info.simulated else "drive")
+    drives = count(info.drives, "drive", info.simulated)
     return (
         f"{info.workspace} holds {drives} on {count(info.days, 'day')}, {info.first_day} to {info.last_day}:\n"
         f"{count(info.readings, 'reading')}, {count(info.failures, 'failure')}, {count(info.triples, 'triple')}."
@@ -51,38 +53,35 @@ def describe_workspace(info: Info) -> str:
 
 
 def describe_card(card: Card) -> str:
+    """Says what a newly trained model learnt from, and how well it scored."""
     data, parts = card.data, []
-    kind = "simulated drive" if data.simulated else "drive"
-    if trial := card.backtest:
-        parts.append(f"Backtest: trained on the days before {trial.first_day}, scored from then to {trial.last_day}.")
-    elif trial := card.held_out:
+    if scores := card.backtest:
+        parts.append(f"Backtest: trained on the days before {scores.first_day}, scored from then to {scores.last_day}.")
+    elif scores := card.held_out:
         parts.append(
-            f"Held-out drives, {trial.first_day} to {trial.last_day}. These are training days: not a backtest."
+            f"Held-out drives, {scores.first_day} to {scores.last_day}. These are training days: not a backtest."
         )
-    if trial:
-        parts.append(_describe_trial(trial, kind))
+    if scores:
+        parts.append(_describe_scores(scores, data.simulated))
     parts.append(
         f"Saved the model {card.name!r}: the risk of failure within {count(card.horizon, 'day')}.\n"
-        f"Trained on {count(data.drives, kind)} with {count(data.failures, 'failure')}, "
+        f"Trained on {count(data.drives, 'drive', data.simulated)} with {count(data.failures, 'failure')}, "
         f"{data.first_day} to {data.last_day}.\n"
         f"Inputs: {', '.join(card.inputs) or 'none'}."
     )
     return "\n".join(parts)
 
 
-def _describe_trial(trial: PeriodScores, kind: str) -> str:
+def _describe_scores(scores: PeriodScores, simulated: bool) -> str:
     def row(name: str, quality: Quality) -> list[str]:
         caught = (quality.caught_at_0_2_percent, quality.caught_at_1_percent)
-        return [
-            name,
-            f"{quality.average_precision:.3f}",
-            *("-" if share is None else f"{share:.0%}" for share in caught),
-        ]
+        return [name, f"{quality.average_precision:.3f}", *(number_cell(share, ".0%") for share in caught)]
 
     header = ["", "average precision", "caught at 0.2% false alarms", "at 1%"]
-    model = trial.model
+    model = scores.model
+    kind = "simulated drive" if simulated else "drive"
     return (
-        f"\n{table(header, [row('RGCN', model), row('sum of counters', trial.counters)])}\n\n"
+        f"\n{TextTable(header, [row('RGCN', model), row('sum of counters', scores.counters)])}\n\n"
         f"{count(model.failing_drives, f'failing {kind}')} in {count(model.drive_days, 'drive-day')}. "
         f"Mean risk {model.mean_risk:.2%}, observed {model.observed_rate:.2%}.\n"
     )

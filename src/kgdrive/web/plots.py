@@ -1,4 +1,7 @@
-"""A drive's history as small plots. They are plain SVG paths, as matplotlib would take a second over them."""
+"""Works out the points of the small plots on a drive's page. The template draws them as SVG paths.
+
+Drawing them with matplotlib would take a second per page.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -11,37 +14,38 @@ from kgdrive.fleet.explain import Explanation
 from kgdrive.fleet.verdicts import COUNTERS
 from kgdrive.forecast.words import figure, name_of
 from kgdrive.report.explanation import plotted_values
-from kgdrive.report.ranking import amount
+from kgdrive.report.ranking import format_risk
 
 
 @dataclass(frozen=True)
-class Point:
-    x: float  # in percent, from the left
-    y: float  # and from the top
+class PlotPoint:
+    x: float  # in percent of the width, from the left
+    y: float  # in percent of the height, from the top
     day: date
     text: str
 
 
 @dataclass(frozen=True)
-class Plot:
+class HistoryPlot:
     title: str
-    points: list[Point]
-    top: str
+    points: list[PlotPoint]
+    top: str  # the label at the top of the y axis
     bottom: str
 
 
-def plots(drive: Explanation) -> Iterator[Plot]:
-    """The risk, and the values worth following."""
-    past = drive.history
-    if any(risk is not None for risk in past.risk):
+def history_plots(drive: Explanation) -> Iterator[HistoryPlot]:
+    """Yields a plot of the risk, and one of each value that matters for this drive."""
+    history = drive.history
+    if any(risk is not None for risk in history.risk):
         title, tick = ("risk", lambda risk: f"{100 * risk:g}%") if drive.is_probability else ("score", figure)
-        yield _plot(title, past.dates, past.risk, partial(amount, is_probability=drive.is_probability), tick, 0.01)
+        text = partial(format_risk, is_probability=drive.is_probability)
+        yield _plot(title, history.dates, history.risk, text, tick, 0.01)
     for name in plotted_values(drive):
-        yield _plot(name_of(name), past.dates, past.values[name], figure, figure, 1)
+        yield _plot(name_of(name), history.dates, history.values[name], figure, figure, 1)
 
 
-def zeros(drive: Explanation) -> list[str]:
-    """The counters that need no plot."""
+def zero_counters(drive: Explanation) -> list[str]:
+    """Names the counters that stayed at zero, and so need no plot."""
     values = drive.history.values
     return [name_of(name) for name in COUNTERS if name in values and not any(values[name])]
 
@@ -52,15 +56,16 @@ def _plot(
     values: list[float | None],
     text: Callable[[float], str],
     tick: Callable[[float], str],
-    least_span: float,
-) -> Plot:
+    min_span: float,
+) -> HistoryPlot:
+    """Scales values to a plot whose y axis covers at least `min_span`. `text` labels points, and `tick` the axis."""
     known = {day: value for day, value in zip(days, values, strict=True) if value is not None}
     low, high = min(known.values()), max(known.values())
-    low = 0 if 0 <= low <= max(high / 2, least_span) else low
-    bottom, *_, top = MaxNLocator(4, integer=least_span >= 1).tick_values(low, max(high, low + least_span))
+    low = 0 if 0 <= low <= max(high / 2, min_span) else low
+    bottom, *_, top = MaxNLocator(4, integer=min_span >= 1).tick_values(low, max(high, low + min_span))
     width = (days[-1] - days[0]).days or 1
     points = [
-        Point(100 - 100 * (days[-1] - day).days / width, 100 * (top - value) / (top - bottom), day, text(value))
+        PlotPoint(100 - 100 * (days[-1] - day).days / width, 100 * (top - value) / (top - bottom), day, text(value))
         for day, value in known.items()
     ]
-    return Plot(title, points, tick(top), tick(bottom))
+    return HistoryPlot(title, points, tick(top), tick(bottom))

@@ -1,4 +1,4 @@
-"""What all pages share: the templates, their style and script, and the way that a refusal is shown."""
+"""Renders the HTML templates and the error responses, and serves the style sheet, the script and the icon."""
 
 import re
 import shlex
@@ -12,11 +12,14 @@ from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, PlainTex
 from markupsafe import Markup, escape
 from starlette.exceptions import HTTPException
 
+from kgdrive.evaluation.splits import MIN_FAILURES
+from kgdrive.fleet.explain import HISTORY_DAYS
 from kgdrive.forecast.words import name_of
+from kgdrive.report import backtest, explanation, ranking
 from kgdrive.report.page import templates
-from kgdrive.report.ranking import amount
 from kgdrive.report.text import count
-from kgdrive.web.live import Live
+from kgdrive.web import plots
+from kgdrive.web.live_workspace import LiveWorkspace
 
 router = APIRouter()
 
@@ -24,41 +27,43 @@ _TEMPLATES = templates("kgdrive.web")
 _TEMPLATES.filters["upper_first"] = lambda text: text[:1].upper() + text[1:]
 _TEMPLATES.filters["commands"] = lambda text: Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 _TEMPLATES.filters["shell"] = lambda path: shlex.quote(str(path.resolve()))
+_TEMPLATES.globals.update(count=count, name_of=name_of, history_days=HISTORY_DAYS, min_failures=MIN_FAILURES)
+_TEMPLATES.globals.update(backtest=backtest, explanation=explanation, plots=plots, ranking=ranking)
 _STATIC = Path(__file__).parent / "static"
 
 
 def link(path: str, fields: dict[str, Any] | None = None, **changes: Any) -> str:
-    """An address on this server. Empty parameters are left out."""
+    """Returns a URL on this server, with `fields` updated by `changes` as its query. Empty values are left out."""
     query = urlencode({name: value for name, value in ((fields or {}) | changes).items() if value})
     return f"{path}?{query}" if query else path
 
 
-def live_of(request: Request) -> Live:
+def live_of(request: Request) -> LiveWorkspace:
     return request.app.state.live
 
 
 def render(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
-    shared = {"link": link, "count": count, "amount": amount, "name_of": name_of, "live": live_of(request)}
-    return HTMLResponse(_TEMPLATES.get_template(template).render(shared | values, path=request.url.path), status)
+    html = _TEMPLATES.get_template(template).render(values, link=link, live=live_of(request), path=request.url.path)
+    return HTMLResponse(html, status)
 
 
-def refuse(request: Request, error: Exception) -> Response:
-    """As a page for people, as JSON for the API, and as plain text for SPARQL clients and Prometheus."""
+def error_response(request: Request, error: Exception) -> Response:
+    """Shows an error as JSON for the API, as plain text for SPARQL clients and Prometheus, and otherwise as a page."""
     status, text, headers = 400, str(error), None
     if isinstance(error, HTTPException):
         status, text, headers = error.status_code, error.detail, error.headers
     elif isinstance(error, RequestValidationError):
-        text = " ".join(f"The parameter `{fault['loc'][-1]}`: {fault['msg'].lower()}." for fault in error.errors())
+        text = " ".join(f"The parameter `{item['loc'][-1]}`: {item['msg'].lower()}." for item in error.errors())
     if request.url.path.startswith("/api/"):
         return JSONResponse({"error": text}, status, headers)
     if request.url.path in ("/sparql", "/metrics"):
         return PlainTextResponse(f"{text}\n", status, headers)
-    return render(request, "refusal.html", status, text=text, code=status)
+    return render(request, "error.html", status, text=text, code=status)
 
 
 @router.get("/static/style.css")
 def style() -> Response:
-    """The reports' style, so that their tables and figures look the same here, and then the pages' own."""
+    """Serves the reports' style, so that tables and figures look the same here, followed by the pages' own."""
     shared = _TEMPLATES.get_template("style.css").render()
     return Response(f"{shared}\n{(_STATIC / 'pages.css').read_text(encoding='utf-8')}", media_type="text/css")
 

@@ -1,4 +1,4 @@
-"""Puts the application together, and listens."""
+"""Builds the FastAPI application of `kgdrive serve`, and runs it with uvicorn."""
 
 import asyncio
 import ipaddress
@@ -16,17 +16,17 @@ from starlette.requests import ClientDisconnect
 
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike
-from kgdrive.web import data, editor, endpoint, pages, rendering
-from kgdrive.web.guard import Guard
-from kgdrive.web.live import Live
+from kgdrive.web import api, editor, endpoint, pages, rendering
+from kgdrive.web.guard import AccessGuard
+from kgdrive.web.live_workspace import LiveWorkspace
 from kgdrive.web.pool import QueryLimits, QueryPool
 from kgdrive.workspace.folder import Workspace
 
 log = logging.getLogger(__name__)
 
-_SHORTEST_TOKEN = 16
-_SMALLEST_MEMORY = 300
-_LONGEST_TIMEOUT = 86_400
+_MIN_TOKEN_LENGTH = 16
+_MIN_MEGABYTES = 300
+_MAX_SECONDS = 86_400
 _MAKE_A_TOKEN = "Make one with `openssl rand -hex 24`, and give it in $KGDRIVE_TOKEN or with --token-file."
 
 
@@ -42,27 +42,45 @@ def serve(
     device: str = "auto",
     workspace: PathLike | None = None,
 ) -> None:
-    """Serve the pages, /sparql, /metrics and /api until interrupted. `query_memory` is in megabytes."""
-    if not 0 < query_timeout <= _LONGEST_TIMEOUT:
-        raise KgdriveError(f"--query-timeout {query_timeout:g} is out of range. Give up to {_LONGEST_TIMEOUT} seconds.")
-    if query_memory < _SMALLEST_MEMORY:
-        raise KgdriveError(f"--query-memory {query_memory} is too little. Give {_SMALLEST_MEMORY} megabytes or more.")
+    """Serves the web pages, /sparql, /metrics and /api until it is interrupted.
+
+    Args:
+        port: The port to listen on. 0 takes a free one.
+        host: The address to listen on. Any but a loopback address needs a `token`.
+        token: A secret of at least 16 characters. Every request must give it, as a bearer token or a password.
+        allow_hosts: Further host names by which this server is reached, such as that of a reverse proxy.
+        model: The saved model that ranks the drives. By default "rgcn", or else the starter model.
+        query_timeout: The seconds after which a SPARQL query is stopped.
+        query_memory: The megabytes of memory at which a SPARQL query is stopped.
+        device: Where the model runs: "cpu", "cuda", or "auto" for a GPU if there is one.
+        workspace: The workspace folder. By default $KGDRIVE_WORKSPACE, or else ./kgdrive-data.
+
+    Returns:
+        None, once the server has shut down.
+    """
+    if not 0 < query_timeout <= _MAX_SECONDS:
+        raise KgdriveError(f"--query-timeout {query_timeout:g} is out of range. Give up to {_MAX_SECONDS} seconds.")
+    if query_memory < _MIN_MEGABYTES:
+        raise KgdriveError(f"--query-memory {query_memory} is too little. Give {_MIN_MEGABYTES} megabytes or more.")
     with listen(host, port, token) as listener:
         address, port = listener.getsockname()[:2]
-        own = [] if ipaddress.ip_address(address).is_loopback else [socket.gethostname()]
-        live = Live(Workspace(workspace), model, device)
-        app = make_app(live, QueryLimits(query_timeout, query_memory), token, [host, *own, *allow_hosts])
-        name = own[0] if ipaddress.ip_address(address).is_unspecified else f"[{host}]" if ":" in host else host
+        machine_names = [] if ipaddress.ip_address(address).is_loopback else [socket.gethostname()]
+        live = LiveWorkspace(Workspace(workspace), model, device)
+        app = make_app(live, QueryLimits(query_timeout, query_memory), token, [host, *machine_names, *allow_hosts])
+        name = f"[{host}]" if ":" in host else host
+        if ipaddress.ip_address(address).is_unspecified:
+            name = socket.gethostname()
         log.info("Serving %s at http://%s:%d/ until Ctrl+C.", live.workspace.root, name, port)
         with suppress(KeyboardInterrupt):
-            Server(app).run([listener])
+            WebServer(app).run([listener])
 
 
 def listen(host: str, port: int, token: str | None) -> socket.socket:
+    """Opens the listening socket. It refuses an address that other machines can reach unless there is a token."""
     if not 0 <= port < 2**16:
         raise KgdriveError(f"--port {port} is out of range. Give a number up to 65535, or 0 for any free port.")
-    if token is not None and len(token) < _SHORTEST_TOKEN:
-        raise KgdriveError(f"The token has fewer than {_SHORTEST_TOKEN} characters. {_MAKE_A_TOKEN}")
+    if token is not None and len(token) < _MIN_TOKEN_LENGTH:
+        raise KgdriveError(f"The token has fewer than {_MIN_TOKEN_LENGTH} characters. {_MAKE_A_TOKEN}")
     try:
         family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         if token is None and not ipaddress.ip_address(address[0]).is_loopback:
@@ -73,7 +91,9 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
         raise KgdriveError(f"Cannot listen on {host}, port {port}: {cause}. Give another --port or --host.") from None
 
 
-def make_app(live: Live, limits: QueryLimits, token: str | None = None, names: Iterable[str] = ()) -> FastAPI:
+def make_app(live: LiveWorkspace, limits: QueryLimits, token: str | None = None, names: Iterable[str] = ()) -> FastAPI:
+    """Builds the application. `names` are the host names that it answers to, besides localhost."""
+
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         follower = threading.Thread(target=live.follow, daemon=True)
@@ -82,21 +102,23 @@ def make_app(live: Live, limits: QueryLimits, token: str | None = None, names: I
         live.close()
         await asyncio.to_thread(follower.join)
 
-    app = FastAPI(lifespan=lifespan, openapi_url=None)  # its own pages would load scripts from elsewhere
+    app = FastAPI(lifespan=lifespan, openapi_url=None)  # FastAPI's docs pages would load scripts from a CDN.
     app.state.live, app.state.pool = live, QueryPool(live.workspace, limits)
-    for module in (pages, editor, endpoint, data, rendering):
+    for module in (pages, editor, endpoint, api, rendering):
         app.include_router(module.router)
     for kind in (HTTPException, RequestValidationError, ClientDisconnect, KgdriveError):
-        app.add_exception_handler(kind, rendering.refuse)
-    app.add_middleware(Guard, names=frozenset(name.lower() for name in ("localhost", *names)), token=token)
+        app.add_exception_handler(kind, rendering.error_response)
+    app.add_middleware(AccessGuard, names=frozenset(name.lower() for name in ("localhost", *names)), token=token)
     return app
 
 
-class Server(uvicorn.Server):
+class WebServer(uvicorn.Server):
+    """A uvicorn server that stops the SPARQL workers when it shuts down."""
+
     def __init__(self, app: FastAPI) -> None:
         super().__init__(uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=10))
         self._pool: QueryPool = app.state.pool
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        await self._pool.close()  # first, or a long query would hold it up
+        await self._pool.close()  # Otherwise the shutdown would wait for a long query.
         await super().shutdown(sockets)

@@ -1,4 +1,7 @@
-"""How well predictors rank drive-days. Each function takes the curves by predictor."""
+"""Draws how well predictors forecast failures, for the report of `kgdrive compare`.
+
+Each function takes a mapping from a predictor's name to its `Curves`, and draws a line for each.
+"""
 
 from collections.abc import Mapping
 
@@ -11,78 +14,84 @@ from kgdrive.evaluation.curves import Curves
 from kgdrive.report.figures.style import BLUE, GREEN, INK, MUTED, ORANGE, PALETTE, new_figure, styled
 
 # The dashes tell the lines apart in grey print.
-_LOOKS = {
+_LINE_STYLES = {
     "rule": (PALETTE[3], "-"),
     "counters": (PALETTE[4], (0, (1, 1))),
     "lightgbm": (GREEN, (0, (4, 1.5))),
     "automl": (ORANGE, (0, (4, 1, 1, 1))),
     "rgcn": (BLUE, "-"),
 }
-_FEWEST_FALSE_ALARMS = 2e-4  # the left end of a logarithmic axis
+_MIN_FALSE_ALARMS = 2e-4  # the left end of a logarithmic axis
 _PERCENT = FuncFormatter(lambda share, _: f"{100 * share:g}%")
 
 
 @styled()
 def precision_recall(curves: Mapping[str, Curves], chance: float) -> Figure:
-    figure, axes = _frame("Precision and recall", "Recall: drive-days before a failure that are flagged", "Precision")
+    """Draws precision against recall. `chance` is the precision of guessing."""
+    figure, axes = _start("Precision and recall", "Recall: drive-days before a failure that are flagged", "Precision")
     for name, curve in curves.items():
         _line(axes, name, curve.recall, curve.precision, "steps-pre")
     axes.axhline(chance, color=INK, linewidth=0.6, label="chance")
     axes.set(xlim=(0, 1), ylim=(0, None))
-    return _finished(figure, axes)
+    return _finish(figure, axes)
 
 
 @styled()
 def catch_rate(curves: Mapping[str, Curves]) -> Figure:
-    figure, axes = _frame("Caught against false alarms", "Healthy drives with an alarm", "Failing drives caught")
+    """Draws the share of failing drives caught against the share of healthy drives with a false alarm."""
+    figure, axes = _start("Caught against false alarms", "Healthy drives with an alarm", "Failing drives caught")
     for name, curve in curves.items():
-        _line(axes, name, np.maximum(curve.false_alarms, _FEWEST_FALSE_ALARMS), curve.caught, "steps-post")
+        _line(axes, name, np.maximum(curve.false_alarms, _MIN_FALSE_ALARMS), curve.caught, "steps-post")
     for share in (0.002, 0.01):
         axes.axvline(share, color=MUTED, linewidth=0.6)
-    axes.set(xscale="log", xlim=(_FEWEST_FALSE_ALARMS, 1), ylim=(0, 1.02), xticks=[0.0005, 0.002, 0.01, 0.05, 0.2, 1])
-    return _finished(figure, axes)
+    axes.set(xscale="log", xlim=(_MIN_FALSE_ALARMS, 1), ylim=(0, 1.02), xticks=[0.0005, 0.002, 0.01, 0.05, 0.2, 1])
+    return _finish(figure, axes)
 
 
 @styled()
 def calibration(curves: Mapping[str, Curves]) -> Figure:
-    figure, axes = _frame("Calibration", "Predicted risk", "Share that failed")
+    """Draws the observed failure rate against the predicted risk."""
+    figure, axes = _start("Calibration", "Predicted risk", "Share that failed")
     shares = np.concatenate([part for curve in curves.values() for part in (curve.mean_risk, curve.observed_rate)])
     low = 10 ** np.floor(np.log10(shares[shares > 0].min(initial=0.01)))
     for name, curve in curves.items():
-        colour, dashes = _LOOKS[name]
+        colour, dashes = _LINE_STYLES[name]
         points = np.maximum(curve.mean_risk, low), np.maximum(curve.observed_rate, low)
         axes.plot(*points, color=colour, linestyle=dashes, marker="o", markersize=4, label=name, clip_on=False)
     axes.plot([low, 1], [low, 1], color=INK, linewidth=0.6, label="exact")
     axes.set(xscale="log", yscale="log", xlim=(low, 1), ylim=(low, 1))
-    return _finished(figure, axes)
+    return _finish(figure, axes)
 
 
 @styled()
 def warning_time(curves: Mapping[str, Curves], failing_drives: int, horizon: int) -> Figure:
-    figure, axes = _frame("Warning time, at 1% false alarms", "At least this many days before", "Failing drives warned")
+    """Draws the share of failing drives that had an alarm at least so many days ahead."""
+    figure, axes = _start("Warning time, at 1% false alarms", "At least this many days before", "Failing drives warned")
     days = np.arange(1, horizon + 1)
     for name, curve in curves.items():
         if len(curve.warning_days):
             _line(axes, name, days, (curve.warning_days >= days[:, None]).sum(1) / failing_drives, "default")
     axes.set(xlim=(0, horizon + 0.5), ylim=(0, None))
-    return _finished(figure, axes, days_across=True)
+    return _finish(figure, axes, x_is_days=True)
 
 
-def _frame(title: str, across: str, up: str) -> tuple[Figure, Axes]:
+def _start(title: str, xlabel: str, ylabel: str) -> tuple[Figure, Axes]:
+    """Returns a new figure, and its titled and labelled axes."""
     figure = new_figure(6.5, 3.3)
-    return figure, figure.add_subplot(title=title, xlabel=across, ylabel=up)
+    return figure, figure.add_subplot(title=title, xlabel=xlabel, ylabel=ylabel)
 
 
-def _line(axes: Axes, name: str, across: np.ndarray, up: np.ndarray, steps: str) -> None:
-    colour, dashes = _LOOKS[name]
-    if name == "rule" and steps != "default":  # yes or no: one point, and no threshold to move
-        axes.plot(across[:1], up[:1], "D", color=colour, markersize=6, label=name, clip_on=False, zorder=3)
+def _line(axes: Axes, name: str, x: np.ndarray, y: np.ndarray, drawstyle: str) -> None:
+    colour, dashes = _LINE_STYLES[name]
+    if name == "rule" and drawstyle != "default":  # The rule answers yes or no, so it is a point, not a curve.
+        axes.plot(x[:1], y[:1], "D", color=colour, markersize=6, label=name, clip_on=False, zorder=3)
     else:
-        axes.plot(across, up, color=colour, linestyle=dashes, drawstyle=steps, label=name)
+        axes.plot(x, y, color=colour, linestyle=dashes, drawstyle=drawstyle, label=name)
 
 
-def _finished(figure: Figure, axes: Axes, days_across: bool = False) -> Figure:
-    for axis in (axes.yaxis,) if days_across else (axes.xaxis, axes.yaxis):
+def _finish(figure: Figure, axes: Axes, x_is_days: bool = False) -> Figure:
+    """Labels the axes in percent, and adds the legend."""
+    for axis in (axes.yaxis,) if x_is_days else (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(_PERCENT)
         axis.set_minor_formatter(NullFormatter())
     axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), handlelength=2.6)

@@ -1,4 +1,4 @@
-"""Loss curves and confusion matrices."""
+"""Draws loss curves and confusion matrices, for the reports of the papers' experiments."""
 
 from collections.abc import Mapping, Sequence
 
@@ -14,7 +14,7 @@ _STATUSES = ("good", "failed")
 
 @styled()
 def loss_curves(losses: Mapping[str, Sequence[float]], loss: str, kept_epoch: int | None = None) -> Figure:
-    """A line for each name, with a value for each epoch."""
+    """Draws a line for each series of losses by epoch. `loss` labels the y axis."""
     figure = new_figure(6.5, 2.9)
     axes = figure.add_subplot(title="Loss in training", xlabel="Epoch", ylabel=loss)
     for number, (name, values) in enumerate(losses.items()):
@@ -35,11 +35,11 @@ def loss_curves(losses: Mapping[str, Sequence[float]], loss: str, kept_epoch: in
 
 @styled()
 def confusion_matrices(confusions: Mapping[str, Confusion]) -> Figure:
-    """Two to a row. A cell's shade is its share of the readings with that status, so the rare class shows too."""
+    """Draws two matrices to a row. Each cell is shaded by its share of its row, so that the rare class shows too."""
     rows = (len(confusions) + 1) // 2
     figure = new_figure(6.5, 2.2 * rows)
-    for place, (name, confusion) in enumerate(confusions.items(), 1):
-        axes = figure.add_subplot(rows, 2, place, title=name, xlabel="Answer", ylabel="Status")
+    for position, (name, confusion) in enumerate(confusions.items(), 1):
+        axes = figure.add_subplot(rows, 2, position, title=name, xlabel="Answer", ylabel="Status")
         for row, counts in enumerate(confusion.matrix):
             for column, count in enumerate(counts):
                 shade = (BLUE, 0.55 * count / max(sum(counts), 1))

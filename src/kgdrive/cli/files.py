@@ -1,4 +1,4 @@
-"""The commands that work on files, with no workspace."""
+"""Defines `kgdrive map` and `fetch`, which make or download files and need no workspace."""
 
 import sys
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer, echo
 
 import kgdrive
+from kgdrive.cli.options import output_option
 
 app = Typer()
 
@@ -14,7 +15,7 @@ app = Typer()
 @app.command("map")
 def map_tables(
     mapping: Annotated[Path, Argument(metavar="MAPPING", help="A YARRRML file. Its source paths are relative to it.")],
-    output: Annotated[Path | None, Option("--output", "-o", help="A .nq or .nt file. [default: stdout]")] = None,
+    output: Annotated[Path | None, output_option("A .nq or .nt file. [default: stdout]")] = None,
     date_order: Annotated[
         str | None, Option(metavar="dmy|mdy|ymd", help="How to read 01/02/03, where a file does not settle it.")
     ] = None,
@@ -27,7 +28,7 @@ def map_tables(
 @app.command()
 def fetch(
     periods: Annotated[list[str], Argument(metavar="PERIOD...", help="Quarters such as 2020Q3, or whole years.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="Where to put the zips.")] = Path(),
+    output: Annotated[Path, output_option("Where to put the zips.", "FOLDER")] = Path(),
     base_url: Annotated[str | None, Option(metavar="URL", help="A mirror of Backblaze's folder.")] = None,
 ) -> None:
     """Download Backblaze's Drive Stats, as zips that build-kg reads."""

@@ -1,0 +1,79 @@
+"""Serves the routes for programs: the JSON API under /api, and the Prometheus metrics at /metrics."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+
+from kgdrive._common.days import day_number
+from kgdrive._common.errors import KgdriveError
+from kgdrive._common.options import as_date
+from kgdrive.experiments.backtest import newest_backtest
+from kgdrive.fleet.explain import HISTORY_DAYS, Explanation, explain, explain_drive
+from kgdrive.fleet.similar import LOOKBACK_DAYS
+from kgdrive.report.ranking import expected_failures, verdict_counts
+from kgdrive.web.drive_list import DriveSearch, page_of, records
+from kgdrive.web.live_workspace import FleetSnapshot
+from kgdrive.web.rendering import live_of
+
+router = APIRouter()
+
+
+@router.get("/metrics")
+def metrics(request: Request) -> Response:
+    return Response(_snapshot(request).metrics, media_type="text/plain; version=0.0.4")
+
+
+@router.get("/api/fleet")
+def fleet(request: Request) -> dict[str, Any]:
+    snapshot = _snapshot(request)
+    ranked = snapshot.drives.ranked
+    return {
+        **{name: ranked.attrs[name] for name in ("day", "model", "horizon", "simulated", "notes")},
+        "drives": len(ranked),
+        "expected_failures": expected_failures(ranked),
+        "verdicts": verdict_counts(ranked),
+        "failure_rates": {by: records(rates) for by, rates in snapshot.rates.items()},
+    }
+
+
+@router.get("/api/drives")
+def list_drives(request: Request, search: Annotated[DriveSearch, Query()]) -> dict[str, Any]:
+    drives = _snapshot(request).drives
+    found = drives.find(search)
+    return {"simulated": drives.ranked.attrs["simulated"], "total": len(found), "drives": page_of(found, search)}
+
+
+@router.get("/api/drive")
+def drive(request: Request, serial: str, date: str | None = None) -> Explanation:
+    return explain_from(_snapshot(request), serial, date)
+
+
+@router.get("/api/model")
+def model(request: Request) -> dict[str, Any]:
+    return {"card": _snapshot(request).scored.card, "backtest": newest_backtest(live_of(request).workspace)}
+
+
+def explain_from(snapshot: FleetSnapshot, serial: str, date: str | None) -> Explanation:
+    """Explains a drive from the days in memory if they reach back far enough, and otherwise from the disk."""
+    scored, day = snapshot.scored, as_date(date or None, "date")
+    days = scored.fleet.timeline.day
+    first_loaded = days.min()
+    drive_days = days[scored.fleet.rows_of(serial)]
+    if day:
+        drive_days = drive_days[drive_days <= day_number(day)]
+    days_needed = max(HISTORY_DAYS + scored.predictor.memory_days, LOOKBACK_DAYS)
+    is_all_loaded = first_loaded == day_number(min(scored.manifest.days))
+    try:
+        if is_all_loaded or (len(drive_days) and drive_days[-1] - days_needed >= first_loaded):
+            return explain_drive(scored, serial, day)
+        return explain(serial, date=day, model=scored.card.name, device="cpu", workspace=scored.workspace.root)
+    except KgdriveError as error:
+        raise HTTPException(404, str(error)) from None
+
+
+def _snapshot(request: Request) -> FleetSnapshot:
+    """Returns the loaded fleet. If a reload failed, it answers 503, as a program would not see a warning banner."""
+    live = live_of(request)
+    if (snapshot := live.snapshot()) and not live.problem:
+        return snapshot
+    raise HTTPException(503, live.problem or "The workspace holds no readings yet. Add some with `kgdrive build-kg`.")
