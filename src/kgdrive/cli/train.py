@@ -66,8 +66,6 @@ def train_rgcn(
         if is_first_process():
             echo(card.model_dump_json(indent=2) if as_json else describe_card(card))
         return
-    from kgdrive.report.paper import describe_paper
-
     if preset != "paper":
         raise KgdriveError(f"--preset {preset!r} is unknown. The only preset is paper.")
     if processes() > 1:
@@ -75,6 +73,8 @@ def train_rgcn(
     forecasting = {"--horizon": horizon, "--start-from": start_from, "--peers": peers or None}
     _refuse(forecasting, "is for forecasts, and --preset paper makes none")
     check_destination(output, figures)
+    from kgdrive.report.paper import describe_paper  # after the checks, as it loads torch
+
     result = kgdrive.train_paper(
         device=device, until=until, seed=seed, name=name or "paper", merge=not no_merge, workspace=workspace
     )
