@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 from pyoxigraph import RdfFormat, parse
 
 import kgdrive
-from kgdrive.ingest import checkpoint as resume
+from kgdrive.ingest import checkpoint
 from kgdrive.mapping.nquads import joined, quad_lines
 from kgdrive.sources.simulated import FIRST_DAY, write_fleet
 from kgdrive.sparql import index
@@ -35,7 +35,7 @@ COMMANDS = {
 
 
 def prepare(command):
-    """The input files, and the workspace `before`."""
+    """Writes the input files, and the workspace `before` that the command starts from."""
     if command == "train-rgcn":
         write_fleet(Path("days"), drives=1500, days=45, seed=0)
         kgdrive.build_kg("days", index=False, workspace="before")
@@ -57,19 +57,20 @@ def prepare(command):
 
 
 def run(command, root, started):
-    # A small build would be over before its second note, or its index's second step.
-    resume._WORK_PER_NOTE = index._SECONDS_PER_STEP = 0
+    # Save progress at every chance, or so small a build would be over before its second checkpoint.
+    checkpoint._WORK_PER_SAVE = 0
+    index._SECONDS_PER_STEP = 0
     started.send(None)
     COMMANDS[command](root)
 
 
-def run_apart(processes, command, root, kill_after=None):
-    """(whether it was killed, the seconds that it ran)."""
-    ours, theirs = processes.Pipe()
-    process = processes.Process(target=run, args=(command, root, theirs))
+def run_in_process(processes, command, root, kill_after=None):
+    """Runs a command in a process of its own. Returns whether it was killed, and how many seconds it ran."""
+    receiver, sender = processes.Pipe()
+    process = processes.Process(target=run, args=(command, root, sender))
     process.start()
-    theirs.close()
-    ours.recv()
+    sender.close()
+    receiver.recv()
     began = time.monotonic()
     process.join(kill_after)
     if process.is_alive():
@@ -80,7 +81,7 @@ def run_apart(processes, command, root, kill_after=None):
 
 
 def state(root, with_sparql):
-    """(the triples, the models), after checking that none is doubled and that SPARQL gives the same triples."""
+    """Returns the triples and the models. With `with_sparql`, checks that no triple is doubled and SPARQL agrees."""
     if not is_workspace(root):
         return set(), {}
     workspace = Workspace(root)
@@ -96,7 +97,7 @@ def state(root, with_sparql):
 
 
 def files(root):
-    """All but the locks and the index, whose bytes vary."""
+    """Returns the content of every file except the locks and the index, whose bytes vary from run to run."""
     paths = (path.relative_to(root) for path in root.rglob("*") if path.is_file() and path.suffix != ".lock")
     return {path: (root / path).read_bytes() for path in paths if path.parts[0] != "index"}
 
@@ -107,33 +108,38 @@ def copy(source, target):
 
 
 def main(command, kills, seed):
-    processes, chance, found = multiprocessing.get_context("forkserver"), random.Random(seed), Counter()
-    heavy = {"train-rgcn": ["kgdrive.forecast.train"]}.get(
-        command, ["kgdrive.reasoning.infer", "kgdrive.reasoning.rules.daily"]
-    )
-    processes.set_forkserver_preload(["kgdrive.ingest.build", "pandas", *heavy])
+    chance, counts = random.Random(seed), Counter()
+    processes = multiprocessing.get_context("forkserver")
+    # Import the slow modules in advance, so that kills land in the command's work and not in its imports.
+    if command == "train-rgcn":
+        slow_modules = ["kgdrive.forecast.train"]
+    else:
+        slow_modules = ["kgdrive.reasoning.infer", "kgdrive.reasoning.rules.daily"]
+    processes.set_forkserver_preload(["kgdrive.ingest.build", "pandas", *slow_modules])
     with_sparql = command != "train-rgcn"
     prepare(command)
-    _, seconds = run_apart(processes, command, whole := copy("before", "undisturbed"))
-    before, after = (state(copy(root, "look"), with_sparql) for root in ("before", whole))
+    undisturbed = copy("before", "undisturbed")
+    _, seconds = run_in_process(processes, command, undisturbed)
+    before, after = (state(copy(root, "look"), with_sparql) for root in ("before", undisturbed))
     assert before != after
-    while found["kills"] < kills:
-        killed, ran = run_apart(processes, command, root := copy("before", "killed"), chance.uniform(0, seconds))
+    while counts["kills"] < kills:
+        root = copy("before", "killed")
+        killed, ran = run_in_process(processes, command, root, chance.uniform(0, seconds))
         if not killed:
             seconds = (seconds + ran) / 2
             continue
-        left = state(copy(root, "look"), with_sparql)  # on a copy, since a query mends the index
+        left = state(copy(root, "look"), with_sparql)  # on a copy, since a query repairs the index
         assert left in (before, after), "the workspace holds a part of the change"
-        found.update(
-            {"kills": 1, "after the commit": left == after, "with notes": (root / "unfinished/notes.json").exists()}
-        )
-        _, ran = run_apart(processes, command, root)
+        counts["kills"] += 1
+        counts["after the commit"] += left == after
+        counts["with notes"] += (root / "unfinished/notes.json").exists()
+        _, ran = run_in_process(processes, command, root)
         seconds = max(seconds, ran)
         assert state(root, with_sparql) == after, "the second run gave another graph"
-        assert files(root) == files(whole), f"other files: {files(root).keys() ^ files(whole).keys()}"
+        assert files(root) == files(undisturbed), f"other files: {files(root).keys() ^ files(undisturbed).keys()}"
     print(
-        f"{command}: {found['kills']} kills, {found['after the commit']} of them after the commit, and "
-        f"{found['with notes']} with notes to resume from. Nothing was lost or doubled."
+        f"{command}: {counts['kills']} kills, {counts['after the commit']} of them after the commit, and "
+        f"{counts['with notes']} with notes to resume from. Nothing was lost or doubled."
     )
 
 

@@ -14,9 +14,7 @@ from helpers import ROOT as CHECKOUT
 from helpers import snapshot, stored_quads, write_csv
 
 from kgdrive import KgdriveError, build_kg, infer, info, remove
-from kgdrive.ingest import checkpoint as resume
-from kgdrive.ingest import map_days as new_days
-from kgdrive.ingest import read_file as reading
+from kgdrive.ingest import checkpoint, map_days, read_file
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.models import load_model, read_model, save_model
 
@@ -25,14 +23,14 @@ ROOT = Path("kgdrive-data")
 
 @pytest.fixture(autouse=True)
 def _daily_files(_own_folder, monkeypatch):
-    monkeypatch.setattr(resume, "_WORK_PER_NOTE", 0)
+    monkeypatch.setattr(checkpoint, "_WORK_PER_SAVE", 0)
     Path("daily").mkdir()
     for day in (1, 2, 3):
         write_csv(Path(f"daily/{day}.csv"), f"2018-01-0{day},A,M,0,{day}", f"2018-01-0{day},N{day},M{day},0,0")
 
 
 def watch(monkeypatch, module, name, fails=lambda number, arguments: False, error=KeyboardInterrupt):
-    """The list of calls to a function, of which one may fail."""
+    """Records the calls to a function, and makes those fail that `fails` picks. Returns the list of calls."""
     real, calls = getattr(module, name), []
 
     def watched(*arguments):
@@ -57,42 +55,42 @@ def interrupt(module, name):
 
 
 def finish(monkeypatch):
-    """(files read, days mapped) by a run that must end as an undisturbed one does."""
+    """Resumes the build and compares it with an undisturbed one. Returns how many files it read and days it mapped."""
     expected = build_kg("daily", index=False, workspace="undisturbed")
-    calls = watch(monkeypatch, reading, "read_readings"), watch(monkeypatch, new_days, "_add_day")
+    calls = watch(monkeypatch, read_file, "read_readings"), watch(monkeypatch, map_days, "_add_day")
     assert build_kg("daily", index=False) == expected
     assert snapshot(ROOT) == snapshot(Path("undisturbed"))
     return tuple(map(len, calls))
 
 
-@pytest.mark.parametrize(("where", "left"), [((reading, "read_readings"), (1, 3)), ((new_days, "_add_day"), (0, 1))])
+@pytest.mark.parametrize(("where", "left"), [((read_file, "read_readings"), (1, 3)), ((map_days, "_add_day"), (0, 1))])
 def test_an_interrupted_build_does_only_what_is_left(monkeypatch, where, left):
     interrupt(*where)
     assert finish(monkeypatch) == left
 
 
 def test_a_file_that_has_come_since_spoils_no_reading(monkeypatch):
-    interrupt(new_days, "_add_day")
+    interrupt(map_days, "_add_day")
     write_csv(Path("daily/4.csv"), "2018-01-04,A,M,0,4")
     assert finish(monkeypatch) == (1, 4)
 
 
 def test_a_file_that_has_changed_since_is_read_anew(monkeypatch):
-    interrupt(reading, "read_readings")
+    interrupt(read_file, "read_readings")
     write_csv(Path("daily/1.csv"), "2018-01-01,A,M,0,99")
     assert finish(monkeypatch) == (3, 3)
 
 
 @pytest.mark.parametrize("lost", ["unfinished/*.arrows", "unfinished/notes.json", "tables/triples-*"])
 def test_damaged_progress_is_done_again(monkeypatch, lost):
-    interrupt(new_days, "_add_day")
+    interrupt(map_days, "_add_day")
     next(ROOT.glob(lost)).write_bytes(b"{")
     assert finish(monkeypatch) == (3, 3)
 
 
 def test_a_bad_row_after_resuming_has_its_line_and_adds_nothing():
     write_csv(Path("daily/4.csv"), "2018-01-04,A,M,0,x")
-    interrupt(reading, "read_readings")
+    interrupt(read_file, "read_readings")
     with pytest.raises(KgdriveError, match=r"4.csv, line 2"):
         build_kg("daily")
     assert list(snapshot(ROOT)) == [Path("kgdrive-manifest.json")]

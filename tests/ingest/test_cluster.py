@@ -15,10 +15,9 @@ import pytest
 from helpers import edited_mapping, simulated_frame, snapshot, stored_quads, write_csv
 
 import kgdrive
-from kgdrive.ingest import read_sources as intake
+from kgdrive.ingest import cluster, read_sources
 
 distributed = pytest.importorskip("distributed")
-from kgdrive.ingest import cluster  # noqa: E402
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -60,7 +59,7 @@ def scheduler(folder):
 
 @pytest.fixture(scope="module")
 def address(tmp_path_factory):
-    """Of a scheduler with one worker. Both run in a folder of their own, as on another machine."""
+    """The address of a scheduler with one worker. Both run in a folder of their own, as on another machine."""
     with scheduler(folder := tmp_path_factory.mktemp("cluster")) as (_, found), worker(folder, found):
         yield found
 
@@ -74,19 +73,19 @@ def test_a_build_that_loses_workers_gives_the_local_workspace(address, monkeypat
         archive.writestr("all.csv", frame[::7].assign(smart_5_raw=77).to_csv(index=False))
     local = kgdrive.build_kg("files", workspace="local", index=False)
 
-    monkeypatch.setattr(intake, "_BYTES_PER_TASK", 1)
+    monkeypatch.setattr(read_sources, "_BYTES_PER_TASK", 1)
     with ExitStack() as stack:
         doomed = []
-        for place in (("sources.spool", "DaySpool", "pieces"), ("kg.workspace", "Workspace", "write")):
+        for place in (("sources.spool", "DaySpool", "pieces"), ("workspace.folder", "Workspace", "write")):
             (script := tmp_path / f"after_{place[-1]}.py").write_text(DIES_AFTER.format(*place))
             doomed.append(stack.enter_context(worker(tmp_path, address, "--preload", script)))
         with distributed.Client(address, set_as_default=False) as client:
             client.wait_for_workers(3, timeout=120)
-        spread = kgdrive.build_kg("files", workspace="spread", index=False, scheduler=address)
+        on_cluster = kgdrive.build_kg("files", workspace="on_cluster", index=False, scheduler=address)
         assert [process.wait(30) for process in doomed] == [-signal.SIGKILL] * 2
-    assert spread == local and local.conflicts > 0
-    assert snapshot(Path("spread")) == snapshot(Path("local"))
-    assert stored_quads("spread") == stored_quads("local")
+    assert on_cluster == local and local.conflicts > 0
+    assert snapshot(Path("on_cluster")) == snapshot(Path("local"))
+    assert stored_quads("on_cluster") == stored_quads("local")
 
 
 def test_a_workers_error_is_the_local_one_and_changes_nothing(address):

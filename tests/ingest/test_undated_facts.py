@@ -12,11 +12,11 @@ DAY = st.tuples(st.integers(1, 3), st.lists(st.tuples(st.sampled_from(["e:a", "e
 
 
 @given(st.lists(DAY, max_size=5))
-def test_a_pile_loses_no_fact_and_no_first_day(days):
-    pile, tables = FactAccumulator(), []
+def test_an_accumulator_loses_no_fact_and_no_first_day(days):
+    facts, tables = FactAccumulator(), []
     for day, rows in days:
         subjects, *columns = (pa.array(cells, pa.string()) for cells in zip(*rows, strict=True))
         objects = list(zip([Property("e:p"), Property("e:q")], columns, strict=True))
         tables.append(TripleTable(subjects, objects, since=pa.repeat(date(2018, 1, day), len(rows))))
-        pile.add(tables[-1:])
-    assert pile.merged().to_parquet() == compact(tables).to_parquet()
+        facts.add(tables[-1:])
+    assert facts.merged().to_parquet() == compact(tables).to_parquet()

@@ -1,4 +1,8 @@
-"""A build's notes to itself, so that the same command goes on from where it was interrupted. They commit nothing."""
+"""Saves the progress of a build, so that the same command can resume after an interruption.
+
+The checkpoint lies in the workspace's `unfinished` folder. It commits nothing: if it is damaged or belongs to another
+build, it is deleted and the work is done again.
+"""
 
 import hashlib
 import logging
@@ -12,84 +16,87 @@ from pydantic import BaseModel, Field
 
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import replacing
+from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.ingest.undated_facts import FactAccumulator
 from kgdrive.mapping.tables import TripleTable
 from kgdrive.sources.spool import DaySpool
-from kgdrive.workspace.checked_files import FileName, content_name, read_checked
-from kgdrive.workspace.folder import Workspace
-from kgdrive.workspace.manifest import DayEntry, Manifest, StoredMapping
+from kgdrive.workspace.checked_files import FileName, read_checked, write_checked
+from kgdrive.workspace.manifest import DayEntry
 
 log = logging.getLogger(__name__)
 
-_WORK_PER_NOTE = 30  # a build works at least this many times as long as its last note took to write
-_NOTES = "notes.json"
+_WORK_PER_SAVE = 30  # between two saves, a build works at least this many times as long as the last save took
+_PROGRESS_FILE = "notes.json"
 
 
 class MappedDays(BaseModel):
-    """The second half of a build: the days up to `last_day` are mapped and stored."""
+    """The progress of a build's second stage: the days up to `last_day` are mapped and stored."""
 
     last_day: date = date.min
-    days: dict[date, DayEntry] = Field(default_factory=dict)  # those that changed
-    facts_file: FileName | None = None
-    lost_a_fact: bool = False
-    simulated: bool | None = None
-    conflicts: int = 0
+    days: dict[date, DayEntry] = Field(default_factory=dict)  # only the days that are new or have changed
+    facts_file: FileName | None = None  # the undated facts that those days state
+    lost_a_fact: bool = False  # whether a corrected day no longer states a fact that it stated before
+    simulated: bool | None = None  # None until the first reading is seen
+    conflicts: int = 0  # drive-days that had differing rows
 
 
 class BuildProgress(BaseModel):
-    job: str
-    files: list[str]  # all that the build was given, each by digest and name
+    """The progress of a build: how many of its files are read, and then which days are mapped."""
+
+    job: str  # a digest of everything but the files that the result depends on
+    files: list[str]  # the digest and name of each file, in the order of reading
     files_read: int = 0
-    pieces: dict[date, list[str]] = Field(default_factory=dict)
+    pieces: dict[date, list[str]] = Field(default_factory=dict)  # the spool's files for each day
     columns_seen: set[str] = Field(default_factory=set)
-    days_of: dict[str, set[date]] = Field(default_factory=dict)  # by the source's digest
+    days_of: dict[str, set[date]] = Field(default_factory=dict)  # the days in each source, by its digest
     mapped: MappedDays = Field(default_factory=MappedDays)
 
 
 class Checkpoint:
-    def __init__(
-        self, workspace: Workspace, before: Manifest, mapping: StoredMapping, date_order: str | None, files: list[str]
-    ) -> None:
-        self._workspace, self._folder, self._due = workspace, workspace.unfinished, 0.0
-        job = repr([version("kgdrive"), before.model_dump_json(include={"days"}), mapping.text, date_order])
-        self.notes = BuildProgress(job=hashlib.sha256(job.encode()).hexdigest(), files=files)
-        if found := self._usable_notes():
-            self.notes = found
-            done = found.files_read, len(files), len(found.mapped.days)
-            log.info("Resuming an interrupted build: %d of %d file(s) are read, and %d day(s) mapped.", *done)
+    """Loads the saved progress of this build, or else starts afresh. `spool` holds the rows that are read so far."""
+
+    def __init__(self, stored: StoredDays, date_order: str | None, files: list[str]) -> None:
+        self._workspace, self._folder = stored.workspace, stored.workspace.unfinished
+        self._next_save = 0.0
+        days = stored.manifest.model_dump_json(include={"days"})
+        job = repr([version("kgdrive"), days, stored.mapping.stored.text, date_order])
+        self.progress = BuildProgress(job=hashlib.sha256(job.encode()).hexdigest(), files=files)
+        if saved := self._load():
+            self.progress = saved
+            message = "Resuming an interrupted build: %d of %d file(s) are read, and %d day(s) mapped."
+            log.info(message, saved.files_read, len(files), len(saved.mapped.days))
         else:
             shutil.rmtree(self._folder, ignore_errors=True)
             self._folder.mkdir()
-        self.spool = DaySpool(self._folder, self.notes.pieces)
+        self.spool = DaySpool(self._folder, self.progress.pieces)
 
-    def note(self, pile: FactAccumulator | None = None) -> None:
-        """Write down how far the build has come, unless that was done a moment ago."""
-        if (began := time.monotonic()) < self._due:
+    def save(self, facts: FactAccumulator | None = None) -> None:
+        """Writes the progress to disk, with the facts gathered so far, unless that was done a moment ago."""
+        if (began := time.monotonic()) < self._next_save:
             return
-        if pile is not None:
-            self.notes.mapped.facts_file = name = content_name("facts.parquet", content := pile.merged().to_parquet())
-            with replacing(self._folder / name) as file:
-                file.write(content)
-        self.notes.pieces = self.spool.pieces()
-        with replacing(self._folder / _NOTES) as file:
-            file.write(self.notes.model_dump_json().encode())
-        self._due = time.monotonic() + (time.monotonic() - began) * _WORK_PER_NOTE
+        if facts is not None:
+            self.progress.mapped.facts_file = write_checked(self._folder, "facts.parquet", facts.merged().to_parquet())
+        self.progress.pieces = self.spool.pieces()
+        with replacing(self._folder / _PROGRESS_FILE) as file:
+            file.write(self.progress.model_dump_json().encode())
+        self._next_save = time.monotonic() + (time.monotonic() - began) * _WORK_PER_SAVE
 
-    def facts(self, mapped: MappedDays) -> list[TripleTable]:
+    def saved_facts(self, mapped: MappedDays) -> list[TripleTable]:
         name = mapped.facts_file
         return [TripleTable.from_parquet(read_checked(self._folder / name, "Run the command again."))] if name else []
 
-    def _usable_notes(self) -> BuildProgress | None:
-        """Files that have arrived since, as they do between two runs from cron, do not spoil what was read."""
+    def _load(self) -> BuildProgress | None:
+        """Returns the saved progress, if it is of the same job and all the files that it names are intact."""
         with suppress(OSError, ValueError, KgdriveError):
-            found, files = BuildProgress.model_validate_json((self._folder / _NOTES).read_bytes()), self.notes.files
-            if found.job != self.notes.job or found.files[: found.files_read] != files[: found.files_read]:
+            saved = BuildProgress.model_validate_json((self._folder / _PROGRESS_FILE).read_bytes())
+            files = self.progress.files
+            if saved.job != self.progress.job or saved.files[: saved.files_read] != files[: saved.files_read]:
                 return None
-            if found.files != files:
-                found.files, found.mapped = files, MappedDays()
-            self.facts(found.mapped)
-            for day in found.mapped.days.values():
-                for name in (day.triples_file, day.readings_file):
-                    self._workspace.read(name)
-            return found if DaySpool(self._folder, found.pieces).is_whole() else None
+            if saved.files != files:  # more files have arrived, as between two runs from cron, and may change any day
+                saved.files, saved.mapped = files, MappedDays()
+            self.saved_facts(saved.mapped)  # this and the reads below raise an error if a file is damaged
+            for day in saved.mapped.days.values():
+                self._workspace.read(day.triples_file)
+                self._workspace.read(day.readings_file)
+            return saved if DaySpool(self._folder, saved.pieces).is_whole() else None
         return None

@@ -1,4 +1,8 @@
-"""Context: side tables, such as humidity by room and day, that a mapping of their own adds to the graph."""
+"""`build-kg --context`: adds side tables, such as the humidity of each room on each day, to the graph.
+
+A context is a mapping with the tables that it reads. `read_contexts` maps and checks it before any drive file is
+read. `add_contexts` stores it afterwards, when it can also be checked against the drives.
+"""
 
 import logging
 from collections.abc import Sequence
@@ -6,7 +10,6 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgdrive._common.errors import KgdriveError, suggest
@@ -16,7 +19,7 @@ from kgdrive.ingest import context_checks as checks
 from kgdrive.ingest.drive_mapping import require_subjects
 from kgdrive.ingest.side_table import ALWAYS, map_side_tables
 from kgdrive.ingest.stored_days import StoredDays
-from kgdrive.ingest.undated_facts import own_facts, store_facts
+from kgdrive.ingest.undated_facts import facts_from_readings, store_facts
 from kgdrive.mapping.document import read_yaml_text
 from kgdrive.mapping.parse import parse_mapping
 from kgdrive.mapping.tables import TripleTable, compact
@@ -27,33 +30,47 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ContextReport:
+    """What a context holds after a build.
+
+    Attributes:
+        name: The context's name, which is its mapping's file name without the suffix.
+        changed: Whether its triples are new or differ from those that were stored.
+        triples: The number of its triples.
+        first_day: The first day in its tables, or None if they have no dates.
+        last_day: The last day in its tables, or None if they have no dates.
+    """
+
     name: str
     changed: bool
     triples: int
-    first_day: date | None  # both None for an undated table
+    first_day: date | None
     last_day: date | None
 
 
 @dataclass(frozen=True)
 class NewContext:
+    """A context that is mapped and checked, but not stored yet."""
+
     name: str
-    path: str
-    text: str
+    path: str  # the mapping's path, or the name of a shipped mapping
+    text: str  # the mapping's text
     table: TripleTable
-    days: list[date]
+    days: list[date]  # the days in the side tables
     files: set[Path]  # the side tables
 
 
 def read_contexts(asked: Sequence[PathLike], stored: StoredDays, date_order: DateOrder | None) -> list[NewContext]:
+    """Maps and checks each context. One that is named twice is returned once."""
     found: dict[str, NewContext] = {}
-    for new in (_read(one, stored, date_order) for one in asked):
+    for name in asked:
+        new = _read_context(name, stored, date_order)
         if (first := found.setdefault(new.name, new)).path != new.path:
             raise KgdriveError(f"{first.path} and {new.path} would both be the context {new.name!r}. Rename one.")
     return list(found.values())
 
 
-def _read(asked: PathLike, stored: StoredDays, date_order: DateOrder | None) -> NewContext:
-    """Map and check a context. A shipped mapping finds its table in the current folder."""
+def _read_context(asked: PathLike, stored: StoredDays, date_order: DateOrder | None) -> NewContext:
+    """Maps and checks one context. Its tables lie beside its mapping or, for a shipped one, in the current folder."""
     examples = {path.stem: path.resolve() for path in sorted((shipped("mappings") / "context").glob("*.yml"))}
     path = examples.get(str(asked), Path(asked))
     if not path.is_file():
@@ -63,8 +80,9 @@ def _read(asked: PathLike, stored: StoredDays, date_order: DateOrder | None) -> 
             f"--context takes the mapping that reads {path}. Start from a copy of {examples['climate']}."
         )
     text, name = read_yaml_text(path), path.stem
-    rules, is_example = parse_mapping(text, str(path)), path.resolve() in examples.values()
+    rules = parse_mapping(text, str(path))
     require_subjects(rules)
+    is_example = path.resolve() in examples.values()
     folder = Path() if is_example else path.parent
     if is_example and not Path(rules.sources[0].access).is_file():
         raise KgdriveError(
@@ -75,11 +93,11 @@ def _read(asked: PathLike, stored: StoredDays, date_order: DateOrder | None) -> 
     if not any(table.triple_count for table in tables):
         raise KgdriveError(f"{path} gives no triples. Check that the columns that it names have values.")
     days = sorted({table.since[0].as_py() for table in tables if table.since is not None} - {ALWAYS})
-    place = name if is_example else str(path.resolve())
+    origin = name if is_example else str(path.resolve())
     if old := stored.manifest.contexts.get(name):
         if parse_mapping(old.text, old.path) == rules:
             tables += _earlier_days(stored.workspace.table(old.triples_file), name, days)
-        elif old.path != place:
+        elif old.path != origin:
             raise KgdriveError(
                 f"The workspace has another context named {name!r}, from {old.path}. "
                 f"Rename {path}, or first run `kgdrive remove --context {name}`."
@@ -88,11 +106,11 @@ def _read(asked: PathLike, stored: StoredDays, date_order: DateOrder | None) -> 
     table = compact(tables)
     checks.refuse_overwriting(table, stored.mapping, str(path))
     checks.refuse_undated_series(table, str(path))
-    return NewContext(name, place, text, table, days, {(folder / source.access).resolve() for source in rules.sources})
+    return NewContext(name, origin, text, table, days, {(folder / source.access).resolve() for source in rules.sources})
 
 
 def _earlier_days(stored: TripleTable, name: str, days: list[date]) -> list[TripleTable]:
-    """A table may hold only its recent days, as a sensor's log does."""
+    """Returns the stored triples from before `days`. They are kept, as a sensor's log may hold only its recent days."""
     if not days:
         return []
     kept = stored.filter(pc.and_(pc.greater(stored.since, ALWAYS), pc.less(stored.since, days[0])))
@@ -102,23 +120,22 @@ def _earlier_days(stored: TripleTable, name: str, days: list[date]) -> list[Trip
 
 
 def add_contexts(stored: StoredDays, contexts: list[NewContext]) -> list[ContextReport]:
-    """Change the manifest to hold `contexts`, in place of those of the same names."""
+    """Stores the contexts and enters them in the manifest, in place of any of the same names."""
     workspace, manifest = stored.workspace, stored.manifest
     if not manifest.days:
         raise KgdriveError(f"{workspace.root} holds no readings yet. Name drive files too, before --context.")
-    own, reports = own_facts(workspace, manifest), []
+    facts, reports = facts_from_readings(workspace, manifest), []
     for new in contexts:
-        checks.refuse_hindsight(new.table, own, manifest, new.path)
-        file, old = workspace.write("context", new.table.to_parquet()), manifest.contexts.get(new.name)
+        checks.refuse_hindsight(new.table, facts, manifest, new.path)
+        file = workspace.write("context", new.table.to_parquet())
+        changed = new.name not in manifest.contexts or manifest.contexts[new.name].triples_file != file
         manifest.contexts[new.name] = ContextEntry(path=new.path, text=new.text, triples_file=file)
-        since = pa.array([], pa.date32()) if new.table.since is None else new.table.since
-        days = sorted({*new.days, *since.unique().to_pylist()} - {ALWAYS})
-        changed = old is None or old.triples_file != file
-        span = min(days, default=None), max(days, default=None)
-        reports.append(ContextReport(new.name, changed, new.table.triple_count, *span))
+        days = {*new.days, *pc.unique(new.table.since).to_pylist()} - {ALWAYS}
+        first_day, last_day = min(days, default=None), max(days, default=None)
+        reports.append(ContextReport(new.name, changed, new.table.triple_count, first_day, last_day))
     manifest.contexts = dict(sorted(manifest.contexts.items()))
     if any(report.changed for report in reports):
-        store_facts(workspace, manifest, own)
+        store_facts(workspace, manifest, facts)
     for new in contexts:
-        checks.warn_of_strangers(new.table, new.name, own, stored)
+        checks.warn_of_unlinked_nodes(new.table, new.name, facts, stored)
     return reports

@@ -1,9 +1,14 @@
-"""A mapping as `build-kg` uses it: one source, the readings, mapped a day at a time."""
+"""Loads the mapping that turns readings into triples, and applies it to one day's readings at a time.
+
+`kgdrive.mapping` runs any mapping on any table. This module adds what `build-kg` needs: the readings are the only
+source, and the triples are split into those that belong to the day and undated facts, such as a drive's model.
+"""
 
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -20,26 +25,32 @@ from kgdrive.mapping.tables import TripleTable, compact
 from kgdrive.mapping.terms import Rows
 from kgdrive.sources.derived_columns import source_columns, with_context
 from kgdrive.sources.discover import column_key
+from kgdrive.sources.readings import readings_schema
+from kgdrive.workspace.derived import dated
 from kgdrive.workspace.manifest import Manifest, StoredMapping
 
 
 @dataclass(frozen=True)
 class _MappingStep:
-    rules: MappingRules
-    keys: list[str]  # rules about models and places see only the few rows that differ in these columns
+    """Some rules of a mapping. With `keys`, they run only on the first row of each distinct value of those columns."""
 
-    def over(self, rows: Rows) -> dict[str, list[TripleTable]]:
-        seen = rows
+    rules: MappingRules
+    keys: list[str]
+
+    def run(self, rows: Rows) -> dict[str, list[TripleTable]]:
+        distinct = rows
         if self.keys:
-            names = list(map(str, range(len(self.keys))))
+            names = list(map(str, range(len(self.keys))))  # renamed, since a key may itself be called "row"
             numbered = pa.table([*rows.table.select(self.keys).columns, np.arange(len(rows))], [*names, "row"])
             firsts = np.sort(numbered.group_by(names).aggregate([("row", "min")])["row_min"].to_numpy())
-            seen = Rows(rows.table.take(firsts), lambda row: rows.locate(int(firsts[row])))
-        return run_mapping(self.rules, lambda source: seen)
+            distinct = Rows(rows.table.take(firsts), lambda row: rows.locate(int(firsts[row])))
+        return run_mapping(self.rules, lambda source: distinct)
 
 
 @dataclass(frozen=True)
 class DriveMapping:
+    """A parsed mapping whose only source is the readings. `references` lists each use that it makes of a column."""
+
     stored: StoredMapping
     rules: MappingRules
     references: list[Reference]
@@ -48,44 +59,50 @@ class DriveMapping:
     @classmethod
     def parse(cls, stored: StoredMapping) -> "DriveMapping":
         rules = parse_mapping(stored.text, stored.name)
-        sources = list(dict.fromkeys(source for rule in rules.maps.values() for source in rule.sources))
-        if len(sources) != 1:
-            place = sources[1].place if sources else stored.name
+        if len(rules.sources) != 1:
+            place = rules.sources[1].place if rules.sources else stored.name
             raise KgdriveError(f"{place}: build-kg gives a mapping one source, the readings. Use that one throughout.")
         require_subjects(rules)
-        return cls(stored, rules, rules.references(sources[0]))
+        return cls(stored, rules, rules.references(rules.sources[0]))
 
     @property
     def columns(self) -> set[str]:
+        """The columns of a drive file that the mapping needs."""
         return source_columns(_keys(self.references))
 
-    @property
-    def numeric_columns(self) -> set[str]:
-        """Those that the mapping uses only as numbers."""
+    @cached_property
+    def schema(self) -> pa.Schema:
+        """The columns and types that drive files are read into. A column is numeric if every use of it is."""
         terms = (statement.object for rule in self.rules.maps.values() for statement in rule.statements)
         as_number = Counter(term.value for term in terms if isinstance(term, Term) and _is_numeric(term))
-        return {column_key(use.column) for use, count in Counter(self.references).items() if as_number[use] == count}
+        numeric = {column_key(use.column) for use, count in Counter(self.references).items() if as_number[use] == count}
+        return readings_schema(self.columns, numeric)
 
     def apply(
-        self, day: date, readings: pa.Table, locate: Callable[[int], str]
+        self, day: date, readings: pa.Table, locate: Callable[[int], str] | None = None
     ) -> tuple[TripleTable, list[TripleTable]]:
-        """(the day's own triples, the undated facts that it states)."""
+        """Maps one day's readings, and returns the day's own triples and the undated facts.
+
+        `locate` tells where a row came from, for error messages. Without it, the readings count as stored ones.
+        """
         readings = with_context(readings, _keys(self.references))
         table = pa.table({use.column: readings[column_key(use.column)] for use in self.references})
-        dated, facts = [], []
+        rows = Rows(table, locate or (lambda row: f"A stored reading of {day}"))
         empty = frozenset(name for name in table.column_names if table[name].null_count == len(table))
         if empty not in self._plans:
             self._plans[empty] = _plan(self.rules, empty)
-        for name, tables in (found for run in self._plans[empty] for found in run.over(Rows(table, locate)).items()):
-            if is_dated(self.rules.maps[name]):
-                dated += tables
-            else:
-                facts += [replace(part, since=pa.repeat(day, len(part))) for part in tables]
-        return compact(dated), facts
+        daily, facts = [], []
+        for step in self._plans[empty]:
+            for name, tables in step.run(rows).items():
+                if is_dated(self.rules.maps[name]):
+                    daily += tables
+                else:
+                    facts += [dated(part, day) for part in tables]
+        return compact(daily), facts
 
 
 def require_subjects(rules: MappingRules) -> None:
-    """A fresh blank node is named by its row's number, which another day or table has too."""
+    """Refuses a rule without a subject. Its blank nodes would be named by row number, and clash between days."""
     for rule in rules.maps.values():
         if not rule.subjects:
             raise KgdriveError(f"{rule.place}: build-kg needs a subject for each mapping. Add `s`.")
@@ -100,25 +117,28 @@ def _keys(references: list[Reference]) -> set[str]:
 
 
 def _plan(rules: MappingRules, empty: frozenset[str]) -> list[_MappingStep]:
-    """A run for each rule, without the lines that empty columns silence."""
+    """Splits a mapping into one step for each rule, leaving out the statements that need an empty column.
+
+    A rule that does not use the serial number describes models or places, of which there are few. It runs only on the
+    rows that differ in its columns.
+    """
     if has_joins(rules):
         return [_MappingStep(rules, [])]
 
-    def is_silent(term: Term | Join) -> bool:
+    def is_empty(term: Term | Join) -> bool:
         if isinstance(term, Join) or not isinstance(term.value, Reference | Template):
             return False
         return any(use.column in empty for use in references_in(term.value))
 
-    runs = []
+    steps = []
     for rule in rules.maps.values():
-        lines = tuple(line for line in rule.statements if not is_silent(line.object))
-        if lines and not all(map(is_silent, rule.subjects)):
-            alone = replace(rules, maps={rule.name: replace(rule, statements=lines)})
+        statements = tuple(statement for statement in rule.statements if not is_empty(statement.object))
+        if statements and not all(map(is_empty, rule.subjects)):
+            alone = replace(rules, maps={rule.name: replace(rule, statements=statements)})
             uses = alone.references(rule.sources[0])
-            runs.append(
-                _MappingStep(alone, [] if "serial_number" in _keys(uses) else sorted({use.column for use in uses}))
-            )
-    return runs
+            keys = [] if "serial_number" in _keys(uses) else sorted({use.column for use in uses})
+            steps.append(_MappingStep(alone, keys))
+    return steps
 
 
 def _is_numeric(term: Term) -> bool:
@@ -127,7 +147,7 @@ def _is_numeric(term: Term) -> bool:
 
 
 def is_dated(rule: TriplesMap) -> bool:
-    """Whether every subject has the date in its name, so that no other day can state the same triple."""
+    """Tells whether every subject has the date in its IRI, so that no other day can state the same triple."""
     return all(
         isinstance(subject.value, Template)
         and any(isinstance(part, Reference) and column_key(part.column) == "date" for part in subject.value.parts)
@@ -140,6 +160,7 @@ def shipped_mappings() -> dict[str, Path]:
 
 
 def load_mapping(name: PathLike) -> DriveMapping:
+    """Loads a shipped mapping by its name, or any mapping by its path."""
     names = shipped_mappings()
     path = names.get(str(name), Path(name))
     if not path.is_file():
@@ -148,14 +169,15 @@ def load_mapping(name: PathLike) -> DriveMapping:
 
 
 def choose_mapping(asked: PathLike | None, manifest: Manifest) -> DriveMapping:
-    """The mapping asked for, else the workspace's own, else the default. Two mappings never mix."""
-    own = DriveMapping.parse(manifest.mapping) if manifest.mapping else None
+    """Returns the mapping asked for, else the workspace's, else the default. A workspace never mixes two mappings."""
+    current = DriveMapping.parse(manifest.mapping) if manifest.mapping else None
     if asked is None:
-        return own or load_mapping("default")
+        return current or load_mapping("default")
     mapping = load_mapping(asked)
-    if own and own.rules != mapping.rules:
+    if current and current.rules != mapping.rules:
         raise KgdriveError(
-            f"The mapping {str(asked)!r} differs from the one that this workspace was built with ({own.stored.name}, "
-            "as it was then). Leave out --mapping to go on with that one, or build a new workspace with -w."
+            f"The mapping {str(asked)!r} differs from the one that this workspace was built with "
+            f"({current.stored.name}, as it was then). "
+            "Leave out --mapping to go on with that one, or build a new workspace with -w."
         )
-    return own or mapping
+    return current or mapping

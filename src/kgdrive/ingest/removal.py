@@ -1,6 +1,6 @@
-"""Takes readings or context out of a workspace, and all that rested on them."""
+"""`kgdrive remove`: takes readings or a context out of a workspace, with everything that was derived from them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -14,7 +14,7 @@ from kgdrive._common.options import DateLike, as_date
 from kgdrive._common.progress import progress_bar
 from kgdrive.ingest.drive_mapping import choose_mapping
 from kgdrive.ingest.stored_days import StoredDays
-from kgdrive.ingest.undated_facts import FactAccumulator, own_facts, store_facts
+from kgdrive.ingest.undated_facts import FactAccumulator, facts_from_readings, store_facts
 from kgdrive.mapping.tables import TripleTable
 from kgdrive.reasoning.update import update_derived
 from kgdrive.workspace.folder import Workspace, require_readings
@@ -22,8 +22,16 @@ from kgdrive.workspace.folder import Workspace, require_readings
 
 @dataclass
 class RemovalReport:
+    """What a call of `remove` took out.
+
+    Attributes:
+        readings: The number of readings that were removed.
+        days: The number of days that lost readings.
+        contexts: The names of the contexts that were removed.
+    """
+
     readings: int = 0
-    days: int = 0  # that lost readings
+    days: int = 0
     contexts: list[str] = field(default_factory=list)
 
 
@@ -35,69 +43,76 @@ def remove(
     context: str | Sequence[str] = (),
     workspace: PathLike | None = None,
 ) -> RemovalReport:
-    """Take out drives, a range of days, those drives on those days, or contexts by name."""
-    serials, contexts = ([given] if isinstance(given, str) else given for given in (drive, context))
-    first, last, folder = as_date(since, "since"), as_date(until, "until"), Workspace(workspace)
+    """Removes readings or contexts, with the facts, conclusions and stored risks that rested on them.
+
+    Args:
+        drive: One or more serial numbers, to remove only these drives' readings.
+        since: The first day whose readings are removed. By default the workspace's first.
+        until: The last day whose readings are removed. By default the workspace's last.
+        context: One or more contexts to remove, by name. It cannot be combined with the three arguments above.
+        workspace: The workspace's folder. By default $KGDRIVE_WORKSPACE, or else ./kgdrive-data.
+
+    Returns:
+        The number of readings that were removed and of days that lost some, and the names of the removed contexts.
+    """
+    serials = {serial.strip() for serial in ([drive] if isinstance(drive, str) else drive)}
+    contexts = [context] if isinstance(context, str) else context
+    first, last = as_date(since, "since"), as_date(until, "until")
     span = (first or date.min, last or date.max) if serials or first or last else None
     if bool(span) == bool(contexts):
         raise KgdriveError("Say what to remove: readings with --drive, --since or --until, or else a --context.")
+    folder = Workspace(workspace)
     if span:
         require_readings(folder, folder.manifest(), *span)
-    names = [Path(name).stem if name.endswith((".yml", ".yaml")) else name for name in contexts]
-    return remove_parts(folder, [serial.strip() for serial in serials], span, names)
-
-
-def remove_parts(
-    workspace: Workspace, serials: Collection[str], span: tuple[date, date] | None, contexts: Collection[str]
-) -> RemovalReport:
-    """The readings in `span`, of `serials` or else of every drive, and the named contexts."""
-    workspace.manifest()  # or `writing` would make a workspace
-    with workspace.writing() as before:
-        manifest, report = before.model_copy(deep=True), RemovalReport(contexts=sorted(set(contexts)))
-        for name in report.contexts:
-            if manifest.contexts.pop(name, None) is None:
-                cure = suggest(name, before.contexts) if before.contexts else "It has none."
-                raise KgdriveError(f"{workspace.root} has no context named {name!r}. {cure}")
+    names = {Path(name).stem if name.endswith((".yml", ".yaml")) else name for name in contexts}
+    report = RemovalReport(contexts=sorted(names))
+    with folder.writing() as manifest:
+        if unknown := names - manifest.contexts.keys():
+            advice = suggest(min(unknown), manifest.contexts) if manifest.contexts else "It has none."
+            raise KgdriveError(f"{folder.root} has no context named {min(unknown)!r}. {advice}")
+        manifest.contexts = {name: entry for name, entry in manifest.contexts.items() if name not in names}
         if span:
-            own = _remove_readings(StoredDays(workspace, choose_mapping(None, before), manifest), serials, span, report)
+            stored = StoredDays(folder, choose_mapping(None, manifest), manifest)
+            facts = _remove_readings(stored, serials, span, report)
         else:
-            own = own_facts(workspace, before)
-        store_facts(workspace, manifest, own)
+            facts = facts_from_readings(folder, manifest)
+        store_facts(folder, manifest, facts)
         for digest, days in manifest.source_days.items():
             manifest.source_days[digest] = [day for day in days if day in manifest.days]
         if not manifest.days:
             manifest.mapping, manifest.simulated = None, False
-        update_derived(workspace, manifest)
-        workspace.commit(manifest)
+        update_derived(folder, manifest)
+        folder.commit(manifest)
     return report
 
 
 def _remove_readings(
-    stored: StoredDays, serials: Collection[str], span: tuple[date, date], report: RemovalReport
+    stored: StoredDays, serials: set[str], span: tuple[date, date], report: RemovalReport
 ) -> TripleTable:
-    """Returns the facts that the remaining readings state."""
-    days, pile, changed, unseen = stored.manifest.days, FactAccumulator(), set(), set(serials)
+    """Removes the readings of `serials`, or of all drives, in `span`. Returns the facts that the rest still state."""
+    days, facts = stored.manifest.days, FactAccumulator()
+    changed, not_found = set[date](), set(serials)
     chosen = [day for day in days if span[0] <= day <= span[1]]
     with progress_bar("Removing", len(chosen)) as advance:
         for day in chosen:
-            kept: pa.Table | tuple[()] = ()
+            kept = pa.table({})
             if serials:
                 readings = stored.readings(day)
-                goes = pc.is_in(readings["serial_number"], pa.array(list(serials), pa.string()))
-                unseen -= set(readings["serial_number"].filter(goes).to_pylist())
-                kept = readings.filter(pc.invert(goes)).combine_chunks()
-            if lost := days[day].readings - len(kept):
-                report.readings += lost
+                is_removed = pc.is_in(readings["serial_number"], pa.array(list(serials), pa.string()))
+                not_found -= set(readings["serial_number"].filter(is_removed).to_pylist())
+                kept = readings.filter(pc.invert(is_removed)).combine_chunks()
+            if removed := days[day].readings - len(kept):
+                report.readings += removed
                 changed.add(day)
                 if len(kept):
-                    days[day], facts = stored.write(day, kept)
-                    pile.add(facts)
+                    days[day], day_facts = stored.write(day, kept)
+                    facts.add(day_facts)
                 else:
                     del days[day]
             advance(1)
-    if unseen:
+    if not_found:
         when = "" if span == (date.min, date.max) else " on those days"
-        raise KgdriveError(f"There are no readings of the drive {min(unseen)!r}{when}. Check its serial number.")
+        raise KgdriveError(f"There are no readings of the drive {min(not_found)!r}{when}. Check its serial number.")
     report.days = len(changed)
-    pile.add([stored.facts_of_all(sorted(days.keys() - changed))])
-    return pile.merged()
+    facts.add([stored.facts_of_days(sorted(days.keys() - changed))])
+    return facts.merged()

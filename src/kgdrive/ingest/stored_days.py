@@ -1,4 +1,8 @@
-"""A workspace's days: the checked rows of each, and the triples that the mapping makes of them."""
+"""Reads and writes a workspace's days, for `build-kg` and `remove`.
+
+Each day is stored twice: as checked rows, and as the triples that the mapping makes of them. A change to a day is
+made in its rows, which are then mapped again.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -17,6 +21,8 @@ from kgdrive.workspace.manifest import DayEntry, Manifest
 
 @dataclass(frozen=True)
 class StoredDays:
+    """A workspace that is being changed, with its mapping and the manifest that will be committed."""
+
     workspace: Workspace
     mapping: DriveMapping
     manifest: Manifest
@@ -27,8 +33,8 @@ class StoredDays:
     def write(
         self, day: date, readings: pa.Table, locate: Callable[[int], str] | None = None
     ) -> tuple[DayEntry, list[TripleTable]]:
-        """(the day's entry for a manifest, the undated facts that it states)."""
-        triples, facts = self.mapping.apply(day, readings, locate or _stored_place(day))
+        """Maps and stores a day's readings. Returns the day's entry for the manifest, and its undated facts."""
+        triples, facts = self.mapping.apply(day, readings, locate)
         entry = DayEntry(
             triples_file=self.workspace.write(f"triples-{day}", triples.to_parquet()),
             readings_file=self.workspace.write(f"readings-{day}", parquet_bytes(readings)),
@@ -38,17 +44,11 @@ class StoredDays:
         )
         return entry, facts
 
-    def facts_of(self, day: date, readings: pa.Table) -> list[TripleTable]:
-        return self.mapping.apply(day, readings, _stored_place(day))[1]
-
-    def facts_of_all(self, days: Sequence[date]) -> TripleTable:
-        pile = FactAccumulator()
+    def facts_of_days(self, days: Sequence[date]) -> TripleTable:
+        """Works out which undated facts these days state, by mapping their stored rows again."""
+        facts = FactAccumulator()
         with progress_bar("Checking the other days", len(days)) as advance:
             for day in days:
-                pile.add(self.facts_of(day, self.readings(day)))
+                facts.add(self.mapping.apply(day, self.readings(day))[1])
                 advance(1)
-        return pile.merged()
-
-
-def _stored_place(day: date) -> Callable[[int], str]:
-    return lambda row: f"A stored reading of {day}"
+        return facts.merged()

@@ -1,7 +1,9 @@
-"""The parts of the graph that no file states: what rules conclude, and stored risks.
+"""The manifest's section on derived triples: the conclusions of rules, and the risks that models have stored.
 
-A rule's table holds each conclusion in the rule's own named graph, and once more in the default graph unless another
-part states it. So ordinary queries see it, and `GRAPH ?rule` says where it came from.
+`kgdrive.reasoning` and `kgdrive.ingest.risks` write these tables. This module lists them and reads them back.
+
+A rule's table holds each conclusion in the rule's own named graph, and again in the default graph unless another
+table already has it there. So ordinary queries see the conclusion, and `GRAPH ?rule` tells which rule drew it.
 """
 
 from collections.abc import Callable, Iterator
@@ -19,9 +21,9 @@ from kgdrive.workspace.checked_files import FileName
 from kgdrive.workspace.vocabulary import KG
 
 ID = "https://w3id.org/kgdrive/"
-_CLASS = Property(KG + "derivedClass")
+_DERIVED_CLASS = Property(KG + "derivedClass")
 
-Read = Callable[[str], bytes]
+Read = Callable[[str], bytes]  # returns a stored table's content, as `Workspace.read` does
 
 
 def rule_iri(name: str) -> str:
@@ -32,7 +34,7 @@ class StoredRule(BaseModel):
     name: str
     text: str
     description: str
-    feeds: bool  # whether its conclusions are inputs of the models
+    feeds: bool  # whether models take its conclusions as inputs
 
     @property
     def iri(self) -> str:
@@ -40,61 +42,80 @@ class StoredRule(BaseModel):
 
 
 class Part(BaseModel):
+    """One stored table of derived triples."""
+
     triples_file: FileName
-    triples: int  # in the default graph
+    triples: int  # counts only those in the default graph
 
 
 class Risks(Part):
+    """The risks that one model gave to one day's readings."""
+
     day: date
     predictor: str  # a key of `Derived.predictors`
-    checked_against: FileName  # the day's triples, in which each of these readings was found
+    checked_against: FileName  # the version of the day's triples that is known to hold all of those readings
 
 
 class Derived(BaseModel):
-    rules: list[StoredRule] = Field(default_factory=list)
-    days: dict[date, Part] = Field(default_factory=dict)  # conclusions about each day's own readings
-    lasting: Part | None = None  # those about drives and other things, each with the day on which it was first drawn
-    hindsight: Part | None = None  # those of the rules that read all days at once; the ontology; the rules' names
-    digests: dict[date, str] = Field(default_factory=dict)  # of all that each day's run could read
-    hindsight_digest: str = ""
-    risks: dict[str, Risks] = Field(default_factory=dict)  # by model name and day
-    predictors: dict[str, Part] = Field(default_factory=dict)  # the description of each model that has risks
+    """Lists the workspace's rules and all tables of derived triples.
 
-    @property
-    def triples(self) -> int:
-        return sum(part.triples for part in self.parts().values())
+    Attributes:
+        rules: The rules that `kgdrive infer` has added.
+        days: For each day, the conclusions about that day's readings.
+        lasting: The conclusions about drives and other undated things, each with the first day on which it held.
+        hindsight: The conclusions of the rules that read all days at once, with the ontology and the rules' names.
+        digests: For each day, a digest of everything that the rules could read. They run again when it changes.
+        hindsight_digest: The same for the rules that read all days at once.
+        risks: The stored risks, under the key "model name/day".
+        predictors: The triples that describe each model that has stored risks.
+    """
+
+    rules: list[StoredRule] = Field(default_factory=list)
+    days: dict[date, Part] = Field(default_factory=dict)
+    lasting: Part | None = None
+    hindsight: Part | None = None
+    digests: dict[date, str] = Field(default_factory=dict)
+    hindsight_digest: str = ""
+    risks: dict[str, Risks] = Field(default_factory=dict)
+    predictors: dict[str, Part] = Field(default_factory=dict)
 
     def parts(self, first: date = date.min, last: date = date.max) -> dict[str, Part]:
+        """Returns the undated tables and those of the days from `first` to `last`, each under a unique name."""
         parts = {f"rules/{day}": part for day, part in sorted(self.days.items()) if first <= day <= last}
         parts |= {name: part for name, part in [("lasting", self.lasting), ("hindsight", self.hindsight)] if part}
         parts |= {f"risks/{name}": part for name, part in sorted(self.risks.items()) if first <= part.day <= last}
         return parts | {f"predictor/{name}": part for name, part in sorted(self.predictors.items())}
 
-    def triple_files(self) -> dict[str, str]:
-        return {name: part.triples_file for name, part in self.parts().items()}
-
     def input_tables(self, read: Read, first: date = date.min, last: date = date.max) -> Iterator[TripleTable]:
-        """What models may read: the conclusions of the rules that feed them, each from the day that it was drawn."""
+        """Yields the conclusions that models may read, each dated by the day on which it was drawn."""
         if not (feeding := [rule.iri for rule in self.rules if rule.feeds]):
             return
         if self.lasting:
             table = in_graphs(TripleTable.from_parquet(read(self.lasting.triples_file)), feeding)
-            # A class would change the node's type on the days before, too.
-            objects = [(_CLASS if kind == Property(RDF_TYPE) else kind, cells) for kind, cells in table.objects]
-            yield replace(table, objects=objects).filter(pc.less_equal(table.since, pa.scalar(last)))
+            # A node has one type for all time, so a derived rdf:type would leak into the days before it was drawn.
+            objects = [(_DERIVED_CLASS if kind == Property(RDF_TYPE) else kind, cells) for kind, cells in table.objects]
+            yield known_by(replace(table, objects=objects), last)
         for day, part in sorted(self.days.items()):
             if first <= day <= last:
-                table = in_graphs(TripleTable.from_parquet(read(part.triples_file)), feeding)
-                yield replace(table, since=pa.repeat(day, len(table)))
+                yield dated(in_graphs(TripleTable.from_parquet(read(part.triples_file)), feeding), day)
 
     def graph_tables(self, read: Read, first: date = date.min, last: date = date.max) -> Iterator[TripleTable]:
-        """All that these parts add to the default graph. Never give it to a model: it holds risks and hindsight."""
+        """Yields the default graph's derived triples. No model may read them, as they include risks and hindsight."""
         for part in self.parts(first, last).values():
-            table = in_graphs(TripleTable.from_parquet(read(part.triples_file)), [""])
-            yield table if table.since is None else table.filter(pc.less_equal(table.since, pa.scalar(last)))
+            yield known_by(in_graphs(TripleTable.from_parquet(read(part.triples_file)), [""]), last)
+
+
+def dated(table: TripleTable, day: date) -> TripleTable:
+    """Returns the table with every triple marked as known since `day`."""
+    return replace(table, since=pa.repeat(day, len(table)))
+
+
+def known_by(table: TripleTable, day: date) -> TripleTable:
+    """Returns the triples that were known on `day`. A table without dates is returned whole."""
+    return table if table.since is None else table.filter(pc.less_equal(table.since, pa.scalar(day)))
 
 
 def in_graphs(table: TripleTable, graphs: list[str]) -> TripleTable:
-    """The rows in some graphs, as plain triples."""
+    """Returns the triples of the given graphs, without their graph names. "" stands for the default graph."""
     named = pa.repeat("", len(table)) if table.graphs is None else table.graphs
     return replace(table.filter(pc.is_in(named, pa.array(graphs, pa.string()))), graphs=None)

@@ -1,4 +1,8 @@
-"""The workspace folder: immutable files, and a manifest that commits them."""
+"""The workspace folder: reads and writes its tables and its manifest, and lets one writer in at a time.
+
+A writer takes the lock with `writing`, stores new tables with `write`, and then calls `commit` with a manifest that
+names them. Readers take no lock, since a stored table never changes and a replaced one is kept for a day.
+"""
 
 import logging
 import os
@@ -9,24 +13,22 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.compute as pc
 from filelock import FileLock, Timeout
 
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike, make_folder, replacing
 from kgdrive.mapping.tables import TripleTable
-from kgdrive.workspace.checked_files import content_name, read_checked, read_versioned
+from kgdrive.workspace.checked_files import read_checked, read_versioned, write_checked
+from kgdrive.workspace.derived import dated, known_by
 from kgdrive.workspace.manifest import Manifest
 
 log = logging.getLogger(__name__)
 
 _MANIFEST = "kgdrive-manifest.json"
-_GRACE_SECONDS = 24 * 3600
+_GRACE_SECONDS = 24 * 3600  # how long a replaced table is kept
 _RESTORE = "Restore it from a backup, or build a new workspace."
 
 
@@ -35,12 +37,15 @@ def is_workspace(folder: Path) -> bool:
 
 
 def _this_process() -> str:
+    """Describes this process for another that has to wait for its lock."""
     command = shlex.join([Path(sys.argv[0]).name.replace("__main__.py", "kgdrive"), *sys.argv[1:]])
     shown = command if len(command) <= 80 else f"{command[:77]}..."
     return f"`{shown}` (process {os.getpid()} on {socket.gethostname()}, since {datetime.now():%Y-%m-%d %H:%M:%S})"
 
 
 class Workspace:
+    """The folder `root`, or else $KGDRIVE_WORKSPACE, or else ./kgdrive-data. It need not exist yet."""
+
     def __init__(self, root: PathLike | None = None) -> None:
         self.root = Path(root or os.environ.get("KGDRIVE_WORKSPACE") or "kgdrive-data").expanduser()
         self.tables = self.root / "tables"
@@ -50,6 +55,7 @@ class Workspace:
         self.unfinished = self.root / "unfinished"  # what an interrupted build resumes from
 
     def manifest(self) -> Manifest:
+        """Reads the manifest as it was last committed."""
         path = self.root / _MANIFEST
         if not path.is_file():
             raise KgdriveError(
@@ -58,44 +64,43 @@ class Workspace:
         return read_versioned(path, Manifest, _RESTORE)
 
     def read(self, name: str) -> bytes:
+        """Returns the verified content of a table that the manifest names."""
         return read_checked(self.tables / name, _RESTORE)
 
     def table(self, name: str) -> TripleTable:
         return TripleTable.from_parquet(self.read(name))
 
     def write(self, stem: str, content: bytes) -> str:
-        """Store a table. It counts for nothing until a manifest that names it is committed."""
-        name = content_name(f"{stem}.parquet", content)
+        """Stores a table and returns its name. It is not part of the graph until a committed manifest names it."""
         make_folder(self.tables)
-        with replacing(self.tables / name) as file:
-            file.write(content)
-        return name
+        return write_checked(self.tables, f"{stem}.parquet", content)
 
     def commit(self, manifest: Manifest) -> None:
         with replacing(self.root / _MANIFEST, "manifest") as file:
             file.write(manifest.model_dump_json(indent=1).encode())
 
     def triple_tables(self, manifest: Manifest, first: date = date.min, last: date = date.max) -> Iterator[TripleTable]:
-        """What a model may read: the stated triples, and the conclusions of the rules that feed models."""
+        """Yields what a model may read: the stated triples, and the conclusions of the rules that feed models."""
         yield from self.stated_tables(manifest, first, last)
         yield from manifest.derived.input_tables(self.read, first, last)
 
     def stated_tables(self, manifest: Manifest, first: date = date.min, last: date = date.max) -> Iterator[TripleTable]:
-        """The days from `first` to `last`, and the facts and context that were known by `last`."""
+        """Yields the facts and context that were known by `last`, then the days from `first` to `last`."""
         if manifest.facts:
-            facts = self.table(manifest.facts.triples_file)
-            yield facts if facts.since is None else facts.filter(pc.less_equal(facts.since, pa.scalar(last)))
+            yield known_by(self.table(manifest.facts.triples_file), last)
         for day, entry in sorted(manifest.days.items()):
             if first <= day <= last:
-                table = self.table(entry.triples_file)
-                yield replace(table, since=pa.repeat(day, len(table)))
+                yield dated(self.table(entry.triples_file), day)
 
     @contextmanager
     def locked(self, part: str) -> Iterator[None]:
-        """The system frees the lock when its holder dies, so none is ever stale."""
+        """Holds the lock on one part of the workspace: "tables", "index" or "models".
+
+        The operating system frees a lock when its holder dies, so a lock is never stale.
+        """
         lock, holder = FileLock(self._lock_file(part)), self._lock_file(f"{part}-holder")
         try:
-            lock.acquire(timeout=0.2)  # time for a new holder to give its name
+            lock.acquire(timeout=0.2)  # gives a process that has just taken the lock time to write its name
         except Timeout:
             who = ""
             with suppress(OSError):
@@ -111,47 +116,50 @@ class Workspace:
             lock.release()
 
     @contextmanager
-    def writing(self) -> Iterator[Manifest]:
-        """Be the only writer of tables, creating the workspace if need be.
+    def writing(self, create: bool = False) -> Iterator[Manifest]:
+        """Locks the tables, and yields the manifest for the caller to change and commit.
 
-        What is not committed is removed, except after Ctrl-C: as after a kill, a build can then resume from it.
+        With `create`, a missing workspace is made. Tables that were written but not committed are deleted at the end,
+        except after Ctrl-C, so that an interrupted build can resume from them as it can after a kill.
         """
         is_new = not self.root.exists()
-        self._check_usable()
+        self._check_usable(create)
         make_folder(self.root)
         with self.locked("tables"):
             if not is_workspace(self.root):
                 self.commit(Manifest(mapping=None, days={}, facts=None, sources=[], simulated=False))
-            before, found = self.manifest(), {path.name for path in self.tables.glob("*.parquet")}
+            manifest = self.manifest()
+            used_before, on_disk_before = manifest.files(), {path.name for path in self.tables.glob("*.parquet")}
             shutil.rmtree(self.scratch, ignore_errors=True)
             self.scratch.mkdir()
 
-            def finish() -> None:
-                after = self.manifest()
-                if is_new and not after.sources:
-                    self._remove()
+            def clean_up() -> None:
+                committed = self.manifest()
+                if is_new and not committed.sources:
+                    self._delete()
                 else:
-                    self._tidy(found, before.files(), after.files())
+                    self._delete_unused(on_disk_before, used_before, committed.files())
 
             try:
-                yield before
+                yield manifest
             except Exception:
-                finish()
+                clean_up()
                 raise
-            finish()
+            clean_up()
 
-    def _check_usable(self) -> None:
-        # Listed first, as another writer may be creating the workspace, manifest first.
-        is_used = any(path.name != "lost+found" for path in self.root.glob("[!.]*"))
-        if is_workspace(self.root):
+    def _check_usable(self, create: bool) -> None:
+        # Another writer may be creating the workspace right now. It writes the manifest before anything else, so
+        # looking for other files before looking for the manifest never mistakes its files for a stranger's.
+        has_files = any(path.name != "lost+found" for path in self.root.glob("[!.]*"))
+        if is_workspace(self.root) or not create:
             self.manifest()
         elif self.root.is_file():
             raise KgdriveError(f"{self.root} is a file. Name a folder with -w.")
-        elif is_used:
+        elif has_files:
             raise KgdriveError(f"{self.root} holds other things, and no {_MANIFEST}. Name a new folder with -w.")
 
-    def _remove(self) -> None:
-        """Undo a first build. The lock goes last, since a writer that waits for it starts at once."""
+    def _delete(self) -> None:
+        """Deletes a workspace whose first build failed. The lock goes last, as a waiting writer then starts at once."""
         for folder in (self.scratch, self.unfinished, self.tables):
             shutil.rmtree(folder, ignore_errors=True)
         (self.root / _MANIFEST).unlink()
@@ -163,23 +171,28 @@ class Workspace:
     def _lock_file(self, part: str) -> Path:
         return self.root / f".{part}.lock"
 
-    def _tidy(self, found: set[str], before: set[str], after: set[str]) -> None:
-        """Replaced tables stay for a day, for readers that are on them and for the index to catch up."""
+    def _delete_unused(self, on_disk_before: set[str], used_before: set[str], used: set[str]) -> None:
+        """Deletes what this writer did not commit and, if it changed the graph, the tables replaced over a day ago.
+
+        A replaced table is kept that long for readers that are still using it, and for the index to catch up.
+        """
         shutil.rmtree(self.scratch, ignore_errors=True)
+        has_changed, expired = used != used_before, time.time() - _GRACE_SECONDS
         for path in [*self.tables.glob("*.parquet"), *self.tables.glob(".*.draft"), *self.root.glob(".*.draft")]:
-            if path.name in after:
+            if path.name in used:
                 continue
-            if path.name in before:
-                path.touch()
-            elif path.name not in found or (before != after and time.time() - path.stat().st_mtime > _GRACE_SECONDS):
+            if path.name in used_before:
+                path.touch()  # records when it was replaced
+            elif path.name not in on_disk_before or (has_changed and path.stat().st_mtime < expired):
                 path.unlink()
 
 
 def require_readings(workspace: Workspace, manifest: Manifest, first: date = date.min, last: date = date.max) -> None:
+    """Raises an error unless the workspace has readings on some day from `first` to `last`."""
     if not manifest.days:
         raise KgdriveError(f"{workspace.root} holds no readings yet. Add some with `kgdrive build-kg FILES`.")
     if not any(first <= day <= last for day in manifest.days):
-        asked = " ".join([f"from {first}"] * (first > date.min) + [f"up to {last}"] * (last < date.max))
-        raise KgdriveError(
-            f"There are no readings {asked}. The workspace runs from {min(manifest.days)} to {max(manifest.days)}."
-        )
+        since = f" from {first}" if first > date.min else ""
+        until = f" up to {last}" if last < date.max else ""
+        stored = f"from {min(manifest.days)} to {max(manifest.days)}"
+        raise KgdriveError(f"There are no readings{since}{until}. The workspace runs {stored}.")

@@ -1,4 +1,4 @@
-"""Building the knowledge graph, taking things out of it, and counting what it holds."""
+"""`kgdrive info`: counts what a workspace holds, from its manifest and without reading any table."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -10,6 +10,24 @@ from kgdrive.workspace.models import model_names
 
 @dataclass(frozen=True)
 class Info:
+    """A summary of a workspace.
+
+    Attributes:
+        workspace: The workspace's folder.
+        mapping: The name of the mapping that it was built with, or None if it has no readings.
+        first_day: The first day with readings, or None.
+        last_day: The last day with readings, or None.
+        days: The number of days with readings.
+        drives: The number of drives.
+        readings: The number of readings. A drive has at most one a day.
+        failures: The number of readings whose status is Failed.
+        triples: The number of triples, with the conclusions of rules and the stored risks.
+        contexts: The names of the contexts, which are side tables added with `build_kg(context=...)`.
+        rules: The names of the rules that `infer` has added.
+        models: The names of the saved models.
+        simulated: Whether the drives are simulated.
+    """
+
     workspace: str
     mapping: str | None
     first_day: date | None
@@ -17,7 +35,7 @@ class Info:
     days: int
     drives: int
     readings: int
-    failures: int  # readings with the status Failed
+    failures: int
     triples: int
     contexts: list[str]
     rules: list[str]
@@ -26,7 +44,14 @@ class Info:
 
 
 def info(*, workspace: PathLike | None = None) -> Info:
-    """What the workspace holds."""
+    """Counts what a workspace holds.
+
+    Args:
+        workspace: The workspace's folder. By default $KGDRIVE_WORKSPACE, or else ./kgdrive-data.
+
+    Returns:
+        The numbers of days, drives, readings and triples, and the names of the contexts, rules and models.
+    """
     folder = Workspace(workspace)
     manifest = folder.manifest()
     days, facts = manifest.days.values(), manifest.facts
@@ -39,7 +64,7 @@ def info(*, workspace: PathLike | None = None) -> Info:
         drives=facts.drives if facts else 0,
         readings=sum(day.readings for day in days),
         failures=sum(len(day.failed) for day in days),
-        triples=sum(day.triples for day in days) + (facts.triples if facts else 0) + manifest.derived.triples,
+        triples=sum(part.triples for part in [facts, *days, *manifest.derived.parts().values()] if part),
         contexts=list(manifest.contexts),
         rules=[rule.name for rule in manifest.derived.rules],
         models=model_names(folder),

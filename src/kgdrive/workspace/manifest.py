@@ -1,4 +1,8 @@
-"""The manifest: what a workspace holds. Replacing this file is the only commit point."""
+"""The manifest: the JSON document that lists everything in a workspace's graph.
+
+A table counts as part of the graph only while the manifest names it, so replacing the manifest is what commits a
+change. These classes are the stored format. `folder.py` reads and writes them.
+"""
 
 from datetime import date
 
@@ -9,31 +13,37 @@ from kgdrive.workspace.derived import Derived
 
 
 class StoredMapping(BaseModel):
+    """A copy of the mapping that the workspace was built with. Every later day is mapped with it too."""
+
     name: str
     text: str
 
 
 class DayEntry(BaseModel):
+    """One day's readings, stored both as triples and as the rows that those were made from."""
+
     triples_file: FileName
-    readings_file: FileName  # the rows behind the triples, which corrections are merged into
+    readings_file: FileName  # corrections are merged into these rows, which are then mapped again
     triples: int
     readings: int
-    failed: list[str]  # serial numbers
+    failed: list[str]  # the serial numbers of the drives that failed on this day
 
 
 class FactsEntry(BaseModel):
-    """The triples that belong to no one day, such as a drive's model, and all context."""
+    """The facts: triples that belong to no single day, such as a drive's model, merged with all contexts."""
 
     triples_file: FileName
-    own_file: FileName | None = None  # without the context, if there is any
+    own_file: FileName | None = None  # the facts from readings alone; None if there is no context
     triples: int
     drives: int
 
 
 class ContextEntry(BaseModel):
-    path: str  # of the mapping, or the name of a shipped one
-    text: str
-    triples_file: FileName  # merged into the facts
+    """A context: side tables, such as the humidity of each room, that a mapping of their own turned into triples."""
+
+    path: str  # the mapping's path, or the name of a shipped mapping
+    text: str  # the mapping's text
+    triples_file: FileName  # the graph has these triples through `FactsEntry.triples_file`
 
 
 class Manifest(Versioned):
@@ -42,17 +52,20 @@ class Manifest(Versioned):
     facts: FactsEntry | None
     sources: list[str]  # digests of the files that were added
     simulated: bool  # real and simulated drives never share a workspace
-    source_days: dict[str, list[date]] = Field(default_factory=dict)  # the days that each source gave and that remain
+    source_days: dict[str, list[date]] = Field(default_factory=dict)  # by digest: the source's days that remain
     contexts: dict[str, ContextEntry] = Field(default_factory=dict)
     derived: Derived = Field(default_factory=Derived)
 
     def triple_files(self) -> dict[str, str]:
-        """The file of each part of the graph. No triple is in two parts."""
+        """Returns the file of each part of the graph, by the part's name. No triple is in two parts."""
         parts = {"facts": self.facts.triples_file} if self.facts else {}
         parts |= {str(day): entry.triples_file for day, entry in sorted(self.days.items())}
-        return parts | self.derived.triple_files()
+        return parts | {name: part.triples_file for name, part in self.derived.parts().items()}
 
     def files(self) -> set[str]:
+        """Returns the names of all files in the `tables` folder that are in use."""
         names = {*self.triple_files().values(), *(day.readings_file for day in self.days.values())}
         names |= {context.triples_file for context in self.contexts.values()}
-        return names | {self.facts.own_file} if self.facts and self.facts.own_file else names
+        if self.facts and self.facts.own_file:
+            names.add(self.facts.own_file)
+        return names

@@ -1,4 +1,8 @@
-"""Saved models: a folder each, in which the card names the other files. Replacing the card commits the model."""
+"""Saves and loads trained models, whatever their kind.
+
+Each model has a folder under `models/` in the workspace. Its card, `card.json`, describes the model and names its
+other files, so replacing the card commits a new version. What those files hold is up to the model's own code.
+"""
 
 import re
 from collections.abc import Mapping
@@ -11,7 +15,7 @@ from pydantic import BaseModel, Field
 from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive._common.files import make_folder, replacing
 from kgdrive.evaluation.metrics import Quality
-from kgdrive.workspace.checked_files import FileName, Versioned, content_name, read_checked, read_versioned
+from kgdrive.workspace.checked_files import FileName, Versioned, read_checked, read_versioned, write_checked
 from kgdrive.workspace.folder import Workspace
 
 RULE_KINDS = ("rule", "counters")  # the kinds of model whose scores only rank drives, and are not probabilities
@@ -19,6 +23,8 @@ _CARD = "card.json"
 
 
 class TrainingData(BaseModel):
+    """A summary of the readings that a model was trained on."""
+
     first_day: date
     last_day: date
     drives: int
@@ -29,7 +35,7 @@ class TrainingData(BaseModel):
 
 
 class PeriodScores(BaseModel):
-    """The model and the sum-of-counters rule, scored on the same drive-days."""
+    """The metrics of a model and of the sum-of-counters rule, on the same drive-days."""
 
     first_day: date
     last_day: date
@@ -38,6 +44,24 @@ class PeriodScores(BaseModel):
 
 
 class Card(Versioned):
+    """A model card: what a saved model is, what it was trained on and how well it scored.
+
+    Attributes:
+        name: The name under which the model is saved.
+        kind: The method, such as "rgcn" or "lightgbm".
+        horizon: The model predicts failure within this many days.
+        device: The device that it was trained on.
+        data: A summary of its training data.
+        inputs: The names of its inputs.
+        settings: Its hyperparameters.
+        profile: The `QUANTILES` of each input value in the training data, for detecting drift.
+        held_out: Its metrics on the training days, each drive scored by a network that was not trained on it.
+        backtest: The metrics of the same settings when trained only on the days before the scored period.
+        start_knew_until: If training started from another model, the last day that this other model had seen.
+        notes: Remarks for the user on where the model came from and what it has not seen.
+        files: The stored name of each of its files, by plain name.
+    """
+
     QUANTILES: ClassVar = (0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99)
 
     name: str
@@ -47,15 +71,16 @@ class Card(Versioned):
     data: TrainingData
     inputs: list[str]
     settings: dict[str, Any]
-    profile: dict[str, list[float]] = Field(default_factory=dict)  # each input value's QUANTILES in training
-    held_out: PeriodScores | None = None  # on the training days, each drive by the network that was not trained on it
-    backtest: PeriodScores | None = None  # the same recipe, trained only on the days before `first_day`
-    start_knew_until: date | None = None  # the last day that the model which it started from had seen
-    notes: list[str] = Field(default_factory=list)  # where it came from, and what it has not seen
+    profile: dict[str, list[float]] = Field(default_factory=dict)
+    held_out: PeriodScores | None = None
+    backtest: PeriodScores | None = None
+    start_knew_until: date | None = None
+    notes: list[str] = Field(default_factory=list)
     files: dict[str, FileName] = Field(default_factory=dict)
 
     @property
     def knows_until(self) -> date:
+        """The last day that the model has seen. Only later days can test it."""
         return max(self.data.last_day, self.start_knew_until or date.min)
 
     @property
@@ -64,6 +89,7 @@ class Card(Versioned):
 
 
 def model_folder(workspace: Workspace, name: str) -> Path:
+    """Returns the folder for a model of this name, after checking that the name is allowed."""
     if not re.fullmatch(r"\w[\w.-]{0,99}", name):
         raise KgdriveError(f"{name!r} cannot name a model. Use letters, digits, dots, dashes and underscores.")
     if name == "starter":
@@ -76,35 +102,35 @@ def model_names(workspace: Workspace) -> list[str]:
 
 
 def save_model(workspace: Workspace, card: Card, files: Mapping[str, bytes]) -> Card:
+    """Saves a model in the workspace, in place of any of the same name. Returns the card with `files` filled in."""
     folder = model_folder(workspace, card.name)
     with workspace.locked("models"):
         return write_model(folder, card, files)
 
 
 def write_model(folder: Path, card: Card, files: Mapping[str, bytes]) -> Card:
-    names = {name: content_name(name, content) for name, content in files.items()}
-    card = card.model_copy(update={"files": names})
-    contents = {names[name]: content for name, content in files.items()}
-    contents[_CARD] = card.model_dump_json(indent=2).encode()
+    """Writes a model's files, then its card, and then deletes the files of its earlier versions."""
     make_folder(folder)
-    for name, content in contents.items():
-        with replacing(folder / name) as file:
-            file.write(content)
+    names = {name: write_checked(folder, name, content) for name, content in files.items()}
+    card = card.model_copy(update={"files": names})
+    with replacing(folder / _CARD) as file:
+        file.write(card.model_dump_json(indent=2).encode())
     for path in folder.iterdir():
-        if path.name not in contents and re.search(r"\.[0-9a-f]{24}\.|\.draft$", path.name):
+        if path.name not in names.values() and re.search(r"\.[0-9a-f]{24}\.|\.draft$", path.name):
             path.unlink()
     return card
 
 
 def load_model(workspace: Workspace, name: str) -> tuple[Card, dict[str, bytes]]:
+    """Returns a saved model's card, and the content of each of its files by plain name."""
     folder = model_folder(workspace, name)
     if not (folder / _CARD).is_file():
         others = model_names(workspace)
-        cure = suggest(name, others) if others else "Train one with `kgdrive train-rgcn`."
-        raise KgdriveError(f"{workspace.root} has no model named {name!r}. {cure}")
+        advice = suggest(name, others) if others else "Train one with `kgdrive train-rgcn`."
+        raise KgdriveError(f"{workspace.root} has no model named {name!r}. {advice}")
     try:
         return read_model(folder)
-    except KgdriveError:  # a save may have replaced the card, and removed the files that it named
+    except KgdriveError:  # another process may have just saved a new version, and deleted the old one's files
         return read_model(folder)
 
 

@@ -1,4 +1,4 @@
-"""Reading and writing the derived parts' tables."""
+"""Reads the table behind an entry of the manifest, and stores derived triples as a new entry."""
 
 import hashlib
 
@@ -9,14 +9,17 @@ from kgdrive.workspace.manifest import DayEntry, FactsEntry
 
 
 def digest(*values: object) -> str:
+    """Returns a short hash of the values' `repr`. Digests are stored, so that `repr` must not change."""
     return hashlib.sha256(repr(values).encode()).hexdigest()[:24]
 
 
 def read_table(workspace: Workspace, part: Part | DayEntry | FactsEntry | None) -> TripleTable:
-    return TripleTable.from_parquet(workspace.read(part.triples_file)) if part else compact([])
+    """Returns the entry's triples, or an empty table if there is no entry."""
+    return workspace.table(part.triples_file) if part else compact([])
 
 
 def write_part(workspace: Workspace, stem: str, tables: list[TripleTable]) -> Part | None:
+    """Stores the tables as one, and returns its entry for the manifest. Returns None if they hold no triples."""
     if not len(table := compact(tables)):
         return None
     return Part(triples_file=workspace.write(stem, table.to_parquet()), triples=in_graphs(table, [""]).triple_count)

@@ -1,4 +1,7 @@
-"""Finds drives and their readings in the triple tables, with no index."""
+"""Finds drives and their readings by scanning the triple tables, without the SPARQL index.
+
+`Selection` cuts out the part of the graph that belongs to some drives and days, for `export` and `load_graph`.
+"""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -17,6 +20,7 @@ from kgdrive.mapping.rules import RDF_TYPE
 from kgdrive.mapping.tables import TripleTable
 from kgdrive.workspace.folder import Workspace, require_readings
 from kgdrive.workspace.manifest import Manifest
+from kgdrive.workspace.parts import read_table
 from kgdrive.workspace.vocabulary import KG
 
 
@@ -24,27 +28,33 @@ def _among(cells: pa.Array, terms: Collection[str]) -> pa.Array:
     return pc.is_in(cells, pa.array(list(terms), pa.string()))
 
 
+def triples_with(table: TripleTable, predicate: str) -> list[tuple[pa.Array, pa.Array]]:
+    """Returns a predicate's subjects and objects, as one pair of columns for each datatype that its objects have."""
+    columns = (flat(cells) for kind, cells in table.objects if kind.predicate == predicate)
+    return [(table.subjects.filter(cells.is_valid()), cells.drop_null()) for cells in columns]
+
+
 def subjects_with(tables: Iterable[TripleTable], predicate: str, objects: Collection[str]) -> set[str]:
-    return {
-        subject
-        for table in tables
-        for kind, cells in table.objects
-        if kind.predicate == predicate
-        for subject in table.subjects.filter(_among(flat(cells).cast(pa.string()), objects)).to_pylist()
-    }
+    """Returns the subjects that have one of `objects` as a value of `predicate`."""
+    found: set[str] = set()
+    for table in tables:
+        for subjects, values in triples_with(table, predicate):
+            found.update(subjects.filter(_among(values.cast(pa.string()), objects)).to_pylist())
+    return found
 
 
 def drive_nodes(workspace: Workspace, manifest: Manifest, serials: Iterable[str]) -> set[str]:
-    facts, nodes = list(workspace.stated_tables(manifest, date.max)), set[str]()
+    """Returns the IRIs of the drives with these serial numbers. An unknown serial number is an error."""
+    facts, nodes = read_table(workspace, manifest.facts), set[str]()
     for serial in serials:
-        if not (found := subjects_with(facts, KG + "serialNumber", [serial])):
+        if not (found := subjects_with([facts], KG + "serialNumber", [serial])):
             raise KgdriveError(f"{workspace.root} has no drive with the serial number {serial!r}. Check its spelling.")
         nodes |= found
     return nodes
 
 
 def days_of(workspace: Workspace, manifest: Manifest, serial: str) -> Iterator[date]:
-    """The days on which a drive reported, the newest first."""
+    """Yields the days on which a drive reported, the newest first."""
     for day, entry in sorted(manifest.days.items(), reverse=True):
         rows = pq.ParquetFile(pa.py_buffer(workspace.read(entry.readings_file))).read(["serial_number"])
         if pc.index(rows["serial_number"], serial).as_py() >= 0:
@@ -53,11 +63,11 @@ def days_of(workspace: Workspace, manifest: Manifest, serial: str) -> Iterator[d
 
 @dataclass(frozen=True)
 class Selection:
-    """Some drives' readings on some days, with all that they link to and whatever links to them."""
+    """The readings of some drives on some days, with every node that they lead to and every node that links to them."""
 
     workspace: Workspace
     manifest: Manifest
-    drives: set[str]  # none stands for all
+    drives: set[str]  # IRIs; an empty set selects every drive
     first: date
     last: date
 
@@ -65,36 +75,43 @@ class Selection:
     def of(
         cls, workspace: PathLike | None, serials: Iterable[str], since: DateLike | None, until: DateLike | None
     ) -> "Selection":
-        folder, first, last = Workspace(workspace), as_date(since, "since"), as_date(until, "until")
+        """Checks a user's options, and returns the selection that they describe."""
+        first, last = as_date(since, "since") or date.min, as_date(until, "until") or date.max
+        folder = Workspace(workspace)
         manifest = folder.manifest()
-        require_readings(folder, manifest, first or date.min, last or date.max)
+        require_readings(folder, manifest, first, last)
         drives = drive_nodes(folder, manifest, [serials] if isinstance(serials, str) else serials)
-        return cls(folder, manifest, drives, first or date.min, last or date.max)
+        return cls(folder, manifest, drives, first, last)
 
     def tables(self, for_models: bool = False) -> Iterator[TripleTable]:
-        """A day at a time, then the undated facts. Models get no stored risks, and no rule's hindsight."""
-        derived = self.manifest.derived
-        timed = derived.model_copy(update={"lasting": None, "hindsight": None, "predictors": {}})
-        dated = self._read(self.manifest.model_copy(update={"facts": None, "derived": timed}), self.first, for_models)
-        undated = list(self._read(self.manifest, date.max, for_models))
+        """Yields the selected triples a day at a time, and then the undated ones.
+
+        With `for_models`, it leaves out stored risks and the conclusions of rules that do not feed models.
+        """
+        daily_derived = self.manifest.derived.model_copy(update={"lasting": None, "hindsight": None, "predictors": {}})
+        daily_manifest = self.manifest.model_copy(update={"facts": None, "derived": daily_derived})
+        daily = self._read(daily_manifest, self.first, for_models)
+        undated = list(self._read(self.manifest, date.max, for_models))  # no day is this late, so none is read
         if not self.drives and (self.first, self.last) == (date.min, date.max):
-            yield from chain(dated, undated)
+            yield from chain(daily, undated)
             return
-        every = subjects_with(undated, RDF_TYPE, [KG + "Drive"])
-        others, known = every - self.drives, {term for table in undated for term in table.subjects.to_pylist()}
-        known.update(*map(_objects, undated))
-        own, reached = set(self.drives), set[str]()  # `own` gathers the readings, where undated facts may name them
-        for table in dated:
+        all_drives = subjects_with(undated, RDF_TYPE, [KG + "Drive"])
+        other_drives = all_drives - self.drives
+        undated_nodes = {node for table in undated for node in chain(table.subjects.to_pylist(), _objects(table))}
+        selected = set(self.drives)  # readings are added as they are found, since undated triples may name them
+        reached: set[str] = set()  # the undated nodes that the selected daily triples link to
+        for table in daily:
             if self.drives:
-                own |= subjects_with([table], KG + "drive", self.drives)
-                table = _around([table], own | _linking([table], own), others)[0]
+                selected |= subjects_with([table], KG + "drive", self.drives)
+                table = _reachable([table], selected | _linking_to([table], selected), other_drives)[0]
             else:
-                own |= known.intersection(table.subjects.to_pylist())
-            reached |= known.intersection(_objects(table))
+                selected |= undated_nodes.intersection(table.subjects.to_pylist())
+            reached |= undated_nodes.intersection(_objects(table))
             yield table
         if self.drives and not reached:
             raise KgdriveError("Those drives have no readings on those days. Widen --since and --until.")
-        yield from _around(undated, own | reached | _linking(undated, own | (reached & every)), every - reached)
+        starts = selected | reached | _linking_to(undated, selected | (reached & all_drives))
+        yield from _reachable(undated, starts, all_drives - reached)
 
     def _read(self, manifest: Manifest, first: date, for_models: bool) -> Iterator[TripleTable]:
         derived = manifest.derived.input_tables if for_models else manifest.derived.graph_tables
@@ -103,37 +120,38 @@ class Selection:
 
 
 def _links(tables: list[TripleTable]) -> list[tuple[pa.Array, pa.Array]]:
+    """Returns the subjects and objects of each property whose objects are nodes."""
     return [(table.subjects, flat(cells)) for table in tables for kind, cells in table.objects if not kind.datatype]
 
 
-def _linking(tables: list[TripleTable], nodes: set[str]) -> set[str]:
-    """What links to `nodes` and is no reading. A table that gives a subject no class may be speaking of one."""
-    found = {term for tails, heads in _links(tables) for term in tails.filter(_among(heads, nodes)).to_pylist()}
+def _linking_to(tables: list[TripleTable], nodes: set[str]) -> set[str]:
+    """Returns the subjects that link to `nodes`, except readings. A subject without a class may be a reading too."""
+    found = {node for sources, targets in _links(tables) for node in sources.filter(_among(targets, nodes)).to_pylist()}
     rows = [table.filter(_among(table.subjects, found)) for table in tables]
-    return subjects_with(rows, RDF_TYPE, {term for table in rows for term in _objects(table)} - {KG + "Reading"})
+    return subjects_with(rows, RDF_TYPE, {node for table in rows for node in _objects(table)} - {KG + "Reading"})
 
 
-def _around(tables: list[TripleTable], starts: set[str], barred: set[str]) -> list[TripleTable]:
-    """The triples of `starts` and of all that they reach, save any with a barred node."""
-    links, kept, new = _links(tables), set[str](), starts
-    while new := new - kept - barred:
-        kept |= new
-        found = (heads.filter(_among(tails, new)).drop_null().unique().to_pylist() for tails, heads in links)
-        new = set[str]().union(*found)
-    return [_without(table.filter(_among(table.subjects, kept)), barred) for table in tables]
+def _reachable(tables: list[TripleTable], starts: set[str], excluded: set[str]) -> list[TripleTable]:
+    """Returns the triples of `starts` and of all nodes that they lead to, except triples with an excluded node."""
+    links, visited, frontier = _links(tables), set[str](), starts
+    while frontier := frontier - visited - excluded:
+        visited |= frontier
+        found = (targets.filter(_among(sources, frontier)).drop_null().unique() for sources, targets in links)
+        frontier = {node for nodes in found for node in nodes.to_pylist()}
+    return [_without_links_to(table.filter(_among(table.subjects, visited)), excluded) for table in tables]
 
 
-def _without(table: TripleTable, nodes: set[str]) -> TripleTable:
-    if not (named := nodes.intersection(_objects(table))):
+def _without_links_to(table: TripleTable, nodes: set[str]) -> TripleTable:
+    if not (linked := nodes.intersection(_objects(table))):
         return table
     objects = [
-        (kind, cells if kind.datatype else keep_where(pc.invert(_among(flat(cells), named)), flat(cells)))
+        (kind, cells if kind.datatype else keep_where(pc.invert(_among(flat(cells), linked)), flat(cells)))
         for kind, cells in table.objects
     ]
     return replace(table, objects=objects)
 
 
 def _objects(table: TripleTable) -> list[str]:
-    """Those that are nodes."""
+    """Returns the table's objects that are nodes, not literals."""
     columns = (flat(cells.unique()).drop_null() for kind, cells in table.objects if not kind.datatype)
-    return [term for column in columns for term in column.to_pylist()]
+    return [node for column in columns for node in column.to_pylist()]

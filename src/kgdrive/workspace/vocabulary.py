@@ -1,4 +1,7 @@
-"""The names that the code relies on. The ontology describes them and the rest."""
+"""The RDF namespaces of the drive graph, and the properties that models must not read.
+
+The ontology in `ontology/` describes every term.
+"""
 
 from kgdrive.mapping.prefixes import PREFIXES as STANDARD_PREFIXES
 
@@ -7,7 +10,7 @@ PREFIXES = {"kg": KG} | {
     name: STANDARD_PREFIXES[name] for name in ("rdf", "rdfs", "xsd", "owl", "skos", "sosa", "prov", "dcterms")
 }
 
-# Names, and what tells how a drive was read or what it says of itself: these are for people and for verdicts.
+# Identifiers, details of how a drive was read, and a drive's own health reports. Only people and verdicts use them.
 _NO_INPUTS = frozenset(
     ["rdfs:label", "serialNumber", "reportedSerial", "wwn", "devicePath", "unread", "kind", "smartPassed",
      "failingAttribute", "selfTestPassed", "criticalWarning", "mediaErrors", "availableSpare", "spareThreshold",
@@ -16,6 +19,6 @@ _NO_INPUTS = frozenset(
 
 
 def is_input(path: str) -> bool:
-    """Whether a model of hard disks may read a path from a reading, such as `drive/model/family`."""
+    """Tells whether a model may use the value at the end of a path from a reading, such as `drive/model/family`."""
     step = path.rpartition("/")[2]
     return step not in _NO_INPUTS and not (step.startswith("smart") and step.endswith("Packed"))
