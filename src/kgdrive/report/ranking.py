@@ -30,7 +30,7 @@ def describe_ranking(ranked: pd.DataFrame, top: int, by_reading: bool) -> str:
             title += f" Expected to fail within {days}: {expected:,.1f}."
     meaning = f"the chance of failure within {days}" if is_probability else "it ranks, but is no probability"
     note = " Only ATA hard disks have one." if shown["risk"].isna().any() else ""
-    table = TextTable(list(cells), cells.to_numpy().tolist())
+    table = TextTable(list(cells.columns), cells.to_numpy().tolist())
     return f"{title}\n\n{table}\n\n{measure}: {meaning}.{note} For more on a drive: kgdrive explain SERIAL"
 
 

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from kgdrive.experiments.regress import Fit, Regression
+from kgdrive.experiments.regress import Regression
 from kgdrive.report.figures.regression import actual_against_predicted, importance, score_bars
 from kgdrive.report.figures.training import loss_curves
 from kgdrive.report.page import Block, Chart, Heading, Page, as_text
 from kgdrive.report.text import TextTable, count
+from kgdrive.tabular.regressors import Fit
 
 _LABELS = {
     "decision_tree": "decision tree",
