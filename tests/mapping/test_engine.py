@@ -133,40 +133,6 @@ def test_any_text_survives_in_iris_literals_and_blank_nodes(texts):
 
 
 @pytest.mark.parametrize(
-    ("body", "message"),
-    [
-        ("s: ex:$(id)\npo: [[ex:p, $(v), xsd:integer]]", r"a.csv, line 4, column 'v': '1.7' is not an xsd:integer"),
-        ("s: ex:$(id)\npo: [[ex:p, $(v), xsd:date]]", r"a.csv, line 2, column 'v'.*m.yml, line 6"),
-        ("s: ex:$(id)\npo: [[ex:p, $(vv)]]", r"m.yml, line 6: a.csv has no column 'vv'. Did you mean 'v'"),
-        ("subjct: ex:$(id)", r"line 5: the key 'subjct'.*Did you mean 'subject'"),
-        ("s: ex:a\ns: ex:b", r"line 6: 'subjects' is given twice"),
-        ("s: eg:$(id)", r"line 5: the prefix 'eg' is unknown"),
-        ("s: ex:$(id", r"line 5.*never closed"),
-        ("s: ex:a b", r"line 5.*valid IRI"),
-        ("s: $(id)", r"a.csv, line 2.*not a full IRI"),
-        ("s: {value: ex:a, targets: out}", r"line 5: the key 'targets' is not supported"),
-        ("s: {function: ex:run}", r"line 5: the function 'ex:run' is not supported"),
-        ("s: {function: grel:toUpperCase}", r"line 5: toUpperCase needs the parameter"),
-        ("po: [[ex:p, {mapping: other}]]", r"line 5: there is no mapping 'other'"),
-        ("po: [[ex:p, ex:a~iri, xsd:date]]", r"line 5: only a literal takes a datatype"),
-        ("po: [[ex:p, $(v), xsd:interger]]", r"line 5: xsd:interger is not a datatype. Did you mean 'integer'"),
-        ("po: [[ex:p, $(v), en]]", r"line 5.*write en~lang"),
-        ("po: [[ex:p, ex:a~uri]]", r"line 5: 'uri' is not a type of term. Did you mean 'iri'"),
-        ("po: [{p: ex:p, o: [$(v), xsd:integer]}]", r"line 5: this reads as a second object"),
-        ("po: [{p: ex:p, o: {quoted: main}}]", r"line 5: the key 'quoted' is not supported"),
-        ("s: {function: grel:toUpperCase(a)}", r"line 5: expected function\(parameter = value"),
-        ("s: !!python/object/apply:os.mkdir [made]", r"line 5: 'made' is not a full IRI"),
-        ("po: [[ex:p]]", r"line 5: expected \[predicate, object\]"),
-        ("po: [[ex:p, x]", r"m.yml, line \d: not valid YAML"),
-        ("s: &a {value: *a}", r"an alias contains itself"),
-    ],
-)
-def test_a_mistake_is_an_error_with_its_place(body, message):
-    with pytest.raises(KgdriveError, match=message):
-        run(body, a="id,v\na,1\n\nb,1.7\n")
-
-
-@pytest.mark.parametrize(
     ("content", "message"),
     [('id,v\na,1\nb,"x\nc,2\n', "line 3: a quote opens here"), ("id,ID,id\na,1,2\n", "two columns"), ("", "is empty")],
 )
@@ -177,20 +143,3 @@ def test_a_broken_table_is_refused(content, message):
 
 def test_a_quoted_cell_may_hold_line_breaks():
     check(run("s: ex:$(id)\npo: [[ex:p, $(v)]]", a='id,v\na,"x\ny, z"\n'), r':a :p "x\ny, z" .')
-
-
-@pytest.mark.parametrize(
-    ("source", "message"),
-    [
-        ("['http://127.0.0.1:9/a.csv~csv']", "must be a local file"),
-        ("{access: db, type: mysql}", "the type 'mysql' is not supported"),
-        ("{access: db, query: SELECT 1}", "the key 'query' is not supported"),
-        ("[a.xml~xpath, /a]", "the source format 'xpath' is not supported"),
-        ("[a.csv~csv, $.a]", "only a JSON source takes an iterator"),
-        ("[a.json~jsonpath, $..a]", r"the JSONPath '\$..a' is not supported"),
-        ("{access: a.csv, encoding: zlib}", "the encoding 'zlib' is unknown"),
-    ],
-)
-def test_a_source_that_is_not_supported_is_refused_by_name(source, message):
-    with pytest.raises(KgdriveError, match=f"m.yml, line 4: .*{message}"):
-        run("s: ex:a", source)

@@ -24,16 +24,16 @@ BODY = """
 OTHERS = "row: {sources: [[a.csv~csv]], po: [[ex:of, ex:$(id)~iri]]}"
 
 
-def test_small_pieces_and_piles_give_the_same_triples_once_each(monkeypatch):
+def test_small_batches_and_partitions_give_the_same_triples_once_each(monkeypatch):
     numbers = random.Random(0)
     table = "id,n\n" + "".join(f"{numbers.randrange(150)},{numbers.randrange(9)}\n" for _ in range(400))
     whole = run(BODY, others=OTHERS, a=table).splitlines()
     monkeypatch.setattr(limits, "LINE_BYTES", 700)
     monkeypatch.setattr(spill, "_GROUP_BYTES", 4000)
-    monkeypatch.setattr(spill, "_PILE_BITS", 1)
-    in_piles = run(BODY, others=OTHERS).splitlines()
-    assert in_piles != whole
-    assert sorted(in_piles) == sorted(set(whole))
+    monkeypatch.setattr(spill, "_PARTITION_BITS", 1)
+    partitioned = run(BODY, others=OTHERS).splitlines()
+    assert partitioned != whole
+    assert sorted(partitioned) == sorted(set(whole))
 
     Path("a.csv").write_text(table + "7,x\n")
     with pytest.raises(KgdriveError, match=r"a.csv, line 402"):
@@ -47,5 +47,5 @@ def test_a_hash_depends_on_its_own_string_alone(texts):
 
 
 def test_similar_subjects_spread_evenly():
-    piles = spill._hashes(pa.array([f"http://e/{number}/2018-01-01" for number in range(32_000)])) >> 59
-    assert max(pa.array(piles).value_counts().field("counts").to_pylist()) < 1200
+    partitions = spill._hashes(pa.array([f"http://e/{number}/2018-01-01" for number in range(32_000)])) >> 59
+    assert max(pa.array(partitions).value_counts().field("counts").to_pylist()) < 1200

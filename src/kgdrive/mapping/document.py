@@ -1,4 +1,8 @@
-"""YAML that remembers its lines. Every scalar stays text, so `007` and `no` mean what they say."""
+"""Loads a mapping's YAML as a tree of nodes that know their file and line, so that errors can point to them.
+
+This is the first step of parsing, and `parse` gives the nodes their meaning. Every scalar stays text, so `007` does
+not become 7, nor `no` False. A document that is too large or too deeply nested is refused before it is built.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +14,7 @@ from kgdrive._common import limits
 from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive._common.files import read_text
 
+# Valid YARRRML keys that kgdrive does not support, and what to do instead.
 _UNSUPPORTED = {
     **dict.fromkeys(("targets", "target"), "Remove it, and name the output with -o."),
     **dict.fromkeys(
@@ -22,6 +27,8 @@ _UNSUPPORTED = {
 
 @dataclass(frozen=True)
 class YamlNode:
+    """A scalar, list or dictionary in a YAML file."""
+
     yaml: yaml.Node
     file: str
 
@@ -46,21 +53,24 @@ class YamlNode:
         return str(self.yaml.value)
 
     def with_text(self, text: str) -> "YamlNode":
-        """This and the next two make nodes in this one's place, for what a shortcut stands for."""
+        """Makes a scalar node on this node's line, for a part of a shortcut such as `function(parameter = value)`."""
         return YamlNode(yaml.ScalarNode("", text, self.yaml.start_mark), self.file)
 
-    def with_items(self, *items: "YamlNode") -> "YamlNode":
-        return YamlNode(yaml.SequenceNode("", [item.yaml for item in items], self.yaml.start_mark), self.file)
-
-    def with_entry(self, key: str, value: "YamlNode") -> "YamlNode":
-        return YamlNode(yaml.MappingNode("", [(self.with_text(key).yaml, value.yaml)], self.yaml.start_mark), self.file)
+    def with_entries(self, **entries: "YamlNode") -> "YamlNode":
+        """Makes a dictionary node on this node's line."""
+        pairs = [(self.with_text(key).yaml, value.yaml) for key, value in entries.items()]
+        return YamlNode(yaml.MappingNode("", pairs, self.yaml.start_mark), self.file)
 
     def items(self) -> list["YamlNode"]:
-        """A list's items. Anything else counts as a list of one, as YARRRML allows."""
+        """Returns a list's items. Any other node counts as a list of one, as YARRRML allows."""
         return [YamlNode(item, self.file) for item in self.yaml.value] if self.is_list else [self]
 
     def entries(self, spellings: dict[str, str] | None = None) -> dict[str, "YamlNode"]:
-        """Keys and values. With `spellings`, only those keys are allowed, each under its standard name."""
+        """Returns a dictionary's entries, including those that a `<<` key merges in.
+
+        `spellings` maps each allowed key to the standard name under which it is returned. Without it, any key is
+        allowed.
+        """
         if not self.is_dict:
             raise self.error("expected `key: value` entries here.")
         found: dict[str, YamlNode] = {}
@@ -84,7 +94,10 @@ class YamlNode:
         return merged | found
 
     def fields(self, *keys: str, required: tuple[str, ...] = ()) -> dict[str, "YamlNode"]:
-        """Like `entries`, where each of `keys` lists one key's spellings, the standard one first."""
+        """Returns a dictionary's entries under their standard names, and refuses unknown or missing keys.
+
+        Each of `keys` lists the spellings of one key with the standard name first, such as "subjects subject s".
+        """
         found = self.entries({spelling: key.split()[0] for key in keys for spelling in key.split()})
         for name in required:
             if name not in found:
@@ -92,11 +105,18 @@ class YamlNode:
         return found
 
     def has(self, key: str) -> bool:
+        """Tells whether this is a dictionary with one of the spellings in `key`, which are separated by spaces."""
         return self.is_dict and not self.entries().keys().isdisjoint(key.split())
 
 
 def items_of(fields: dict[str, YamlNode], key: str) -> list[YamlNode]:
+    """Returns the items of an optional list, or none if `key` is absent."""
     return fields[key].items() if key in fields else []
+
+
+def entries_of(fields: dict[str, YamlNode], key: str) -> dict[str, YamlNode]:
+    """Returns the entries of an optional dictionary, or none if `key` is absent."""
+    return fields[key].entries() if key in fields else {}
 
 
 def read_yaml_text(path: Path) -> str:
@@ -106,27 +126,35 @@ def read_yaml_text(path: Path) -> str:
 
 
 def _check_size(text: str, file: str) -> None:
-    """Measure the document as it would be with each alias written out."""
-    anchors: dict[str, tuple[int, int]] = {}  # nodes and height
-    opened: list[list[Any]] = [[None, 0, 0]]  # anchor, nodes before it, height
+    """Refuses a document that would be too large or too deep with each alias written out.
+
+    A few lines of aliases can stand for billions of values, so this counts the parser's events and builds nothing.
+    A node's height is the number of levels of lists and dictionaries in it.
+    """
+    anchors: dict[str, tuple[int, int]] = {}  # each anchor's number of nodes, and its height
+    unclosed: list[list[Any]] = [[None, 0, 0]]  # each open collection's anchor, nodes before it and tallest child
     nodes = 0
     for event in yaml.parse(text, yaml.BaseLoader):
-        place, height = f"{file}, line {event.start_mark.line + 1 if event.start_mark else 1}", 0
+        place = f"{file}, line {event.start_mark.line + 1 if event.start_mark else 1}"
+        height = 0
         if isinstance(event, yaml.CollectionStartEvent):
-            anchors[event.anchor or ""] = (0, limits.YAML_DEPTH + 1)  # for an alias inside itself
-            opened.append([event.anchor or "", nodes, 0])
+            # Until the collection ends, an alias of it lies inside it, and so counts as too deep.
+            anchors[event.anchor or ""] = (0, limits.YAML_DEPTH + 1)
+            unclosed.append([event.anchor or "", nodes, 0])
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, before, inner = opened.pop()
-            nodes, height = nodes + 1, inner + 1
-            anchors[anchor] = (nodes - before, height)
+            anchor, nodes_before, tallest_child = unclosed.pop()
+            nodes += 1
+            height = tallest_child + 1
+            anchors[anchor] = (nodes - nodes_before, height)
         elif isinstance(event, yaml.ScalarEvent):
-            size = 1 + len(event.value) // 100
-            nodes, anchors[event.anchor or ""] = nodes + size, (size, 0)
+            size = 1 + len(event.value) // 100  # a long text counts as several nodes
+            nodes += size
+            anchors[event.anchor or ""] = (size, 0)
         elif isinstance(event, yaml.AliasEvent):
             size, height = anchors.get(event.anchor or "", (0, 0))
             nodes += size
-        opened[-1][2] = max(opened[-1][2], height)
-        if len(opened) - 1 + height > limits.YAML_DEPTH:
+        unclosed[-1][2] = max(unclosed[-1][2], height)
+        if len(unclosed) - 1 + height > limits.YAML_DEPTH:
             raise KgdriveError(
                 f"{place}: nested over {limits.YAML_DEPTH} deep, or an alias contains itself. Flatten it."
             )
@@ -135,6 +163,7 @@ def _check_size(text: str, file: str) -> None:
 
 
 def load_yaml(text: str, file: str) -> YamlNode:
+    """Parses YAML text, and returns its root node. `file` is the name to show in errors."""
     try:
         _check_size(text, file)
         root = yaml.compose(text, yaml.BaseLoader)

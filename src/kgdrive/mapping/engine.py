@@ -1,7 +1,10 @@
-"""Runs a `MappingRules` over tables."""
+"""Applies a parsed mapping to rows of its sources, and gives triple tables.
+
+`run_mapping` maps sources that fit in memory. `Mapper` maps a large source one batch of rows at a time. Both work on
+whole Arrow columns, and `terms` computes the column for each subject, predicate and object.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -10,23 +13,18 @@ import pyarrow.compute as pc
 from kgdrive._common.columns import flat, keep_where, map_distinct
 from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive.mapping.literals import LANG_STRING, language_tag, lexical, natural_datatype, typed
-from kgdrive.mapping.rules import (
-    DEFAULT_GRAPH,
-    Join,
-    MappingRules,
-    Reference,
-    Source,
-    Statement,
-    Template,
-    Term,
-    TriplesMap,
-)
+from kgdrive.mapping.rules import Join, MappingRules, Reference, Source, Statement, Template, Term, TriplesMap
 from kgdrive.mapping.tables import Property, TripleTable
-from kgdrive.mapping.terms import Rows, evaluate, holds, located, term_values
+from kgdrive.mapping.terms import Rows, evaluate, located, rows_where, term_values
+
+_DEFAULT_GRAPH = "http://www.w3.org/ns/r2rml#defaultGraph"
 
 
 def run_mapping(mapping: MappingRules, read: Callable[[Source], Rows]) -> dict[str, list[TripleTable]]:
-    """The triples of each named mapping. A triple may occur more than once; `compact` makes a set of them."""
+    """Maps the rows that `read` gives for each source, and returns the triples by the name of their triples map.
+
+    A triple may occur more than once. `tables.compact` removes the repeats.
+    """
     sources = {source: read(source) for source in mapping.sources}
     for source, rows in sources.items():
         for reference in mapping.references(source):
@@ -41,130 +39,142 @@ def run_mapping(mapping: MappingRules, read: Callable[[Source], Rows]) -> dict[s
 
 
 def missing_column(reference: Reference, file: str, columns: Iterable[str]) -> KgdriveError:
-    cure = suggest(reference.column, columns)
-    return KgdriveError(f"{reference.place}: {file} has no column {reference.column!r}. {cure}")
+    """Returns the error for a reference to a column that is not among a file's `columns`."""
+    hint = suggest(reference.column, columns)
+    return KgdriveError(f"{reference.place}: {file} has no column {reference.column!r}. {hint}")
 
 
 class Mapper:
-    """Maps any piece of a source. Of the sources, it holds only the keys and subjects that joins look up."""
+    """Maps a source one batch of rows at a time.
 
-    def __init__(self, mapping: MappingRules, pieces: Callable[[Source], Iterable[Rows]]) -> None:
+    A join may match a row in any batch, so the sources that are joined to are read once in advance, through
+    `read_batches`. Only their join keys and subjects stay in memory.
+    """
+
+    def __init__(self, mapping: MappingRules, read_batches: Callable[[Source], Iterable[Rows]]) -> None:
         self.mapping = mapping
         targets = (statement.object for rule in mapping.maps.values() for statement in rule.statements)
         joins = dict.fromkeys(target for target in targets if isinstance(target, Join) and target.keys)
-        self._parents = {join: self._gather_parents(join, pieces) for join in joins}
+        self._parents = {join: self._read_parents(join, read_batches) for join in joins}
 
     def triples(self, source: Source, rows: Rows) -> Iterator[tuple[str, TripleTable]]:
-        """Tables, each with the name of the mapping that made it."""
-        piece = _Piece(self.mapping, source, rows, self._parents)
+        """Yields the triple tables of one batch, each with the name of the triples map that made it."""
+        batch = _BatchMapper(self.mapping, source, rows, self._parents)
         for name, rule in self.mapping.maps.items():
             if source in rule.sources:
-                yield from ((name, table) for table in piece.tables(rule))
+                yield from ((name, table.without_null_keys()) for table in batch.tables(rule))
 
-    def _gather_parents(self, join: Join, pieces: Callable[[Source], Iterable[Rows]]) -> pa.Table:
-        rule, names = self.mapping.maps[join.parent], [*_key_names(join), "parent"]
+    def _read_parents(self, join: Join, read_batches: Callable[[Source], Iterable[Rows]]) -> pa.Table:
+        """Returns the distinct combinations of join keys and subject in the triples map that `join` refers to."""
+        rule = self.mapping.maps[join.parent]
+        names = [*_key_names(join), "parent"]
         found = [pa.table({name: pa.array([], pa.string()) for name in names})]
         for source in rule.sources:
-            for rows in pieces(source):
+            for rows in read_batches(source):
                 keys = [lexical(evaluate(key, rows)) for _, key in join.keys]
-                for subjects in _Piece(self.mapping, source, rows, {}).subjects(rule):
-                    # Repeated parents are dropped first, or they would multiply the pairs for nothing.
+                for subjects in _BatchMapper(self.mapping, source, rows, {}).subjects(rule):
+                    # Repeated parents are dropped first, since each repeat would repeat every match.
                     found.append(pa.table([*keys, subjects], names).group_by(names).aggregate([]).select(names))
         return pa.concat_tables(found).group_by(names).aggregate([])
 
 
-@dataclass
-class _Piece:
-    mapping: MappingRules
-    source: Source
-    rows: Rows
-    parents: dict[Join, pa.Table]
-    known_subjects: dict[str, list[pa.Array]] = field(default_factory=dict)
+class _BatchMapper:
+    """Maps one batch of a source's rows. In every method, `wanted` is a mask of the rows that should give a term."""
+
+    def __init__(self, mapping: MappingRules, source: Source, rows: Rows, parents: dict[Join, pa.Table]) -> None:
+        self.mapping, self.source, self.rows, self.parents = mapping, source, rows, parents
+        self._every_row = pa.repeat(True, len(rows))
+        self._subjects: dict[str, list[pa.Array]] = {}
 
     def subjects(self, rule: TriplesMap) -> list[pa.Array]:
-        if rule.name not in self.known_subjects:
-            wanted = holds(rule.conditions, self.rows)
-            columns = [term_values(term, self.rows, self.mapping.base, wanted) for term in rule.subjects]
-            if not columns:
+        """Returns a column for each subject of a triples map. They are cached, since joins ask for them again."""
+        if rule.name not in self._subjects:
+            wanted = rows_where(rule.conditions, self.rows, self._every_row)
+            columns = [self._values(term, wanted) for term in rule.subjects]
+            if not columns:  # each row gets a blank node, labelled with its triples map, source and row number
                 stem = f"_:r{list(self.mapping.maps).index(rule.name)}s{rule.sources.index(self.source)}n"
                 numbers = pa.array(np.arange(len(self.rows))) if self.rows.numbers is None else self.rows.numbers
-                fresh = pc.binary_join_element_wise(stem, lexical(numbers), "")
-                columns = [fresh if wanted is None else keep_where(wanted, fresh)]
-            self.known_subjects[rule.name] = columns
-        return self.known_subjects[rule.name]
+                columns = [keep_where(wanted, pc.binary_join_element_wise(stem, lexical(numbers), ""))]
+            self._subjects[rule.name] = columns
+        return self._subjects[rule.name]
 
     def tables(self, rule: TriplesMap) -> Iterator[TripleTable]:
-        rows = self.rows
+        """Yields the triples of one triples map. A row's subject or graph may still be null.
+
+        The statements that give one object for each row share one table for each graph. A join with keys and an
+        inverse predicate have other subjects, so each gets a table of its own.
+        """
         for subjects in self.subjects(rule):
-            # Statements with one object a row share the subject column; joins and inverses need their own.
-            wide: dict[Term | None, list[tuple[Property, pa.Array]]] = {}
+            has_subject = subjects.is_valid()
+            shared: dict[Term | None, list[tuple[Property, pa.Array]]] = {}
             for statement in rule.statements:
-                wanted = holds(statement.conditions, rows)
-                if subjects.null_count:
-                    wanted = subjects.is_valid() if wanted is None else pc.and_(wanted, subjects.is_valid())
-                for picked, kind, objects in self._objects(statement, wanted):
+                wanted = rows_where(statement.conditions, self.rows, has_subject)
+                for matched, prop, objects in self._objects(statement, wanted):
                     for graph in statement.graphs or (None,):
-                        if picked is None and not statement.inverse:
-                            wide.setdefault(graph, []).append((kind, objects))
+                        if matched is None and not statement.inverse:
+                            shared.setdefault(graph, []).append((prop, objects))
                             continue
-                        table = self._table(subjects, graph, rows, picked)
-                        ends = (objects, table.subjects) if statement.inverse else (table.subjects, objects)
-                        yield replace(table, subjects=ends[0], objects=[(kind, ends[1])]).without_null_keys()
-            for graph, columns in wide.items():
-                yield replace(self._table(subjects, graph, rows, None), objects=columns).without_null_keys()
+                        keys = TripleTable(subjects, [], self._graph_names(graph))
+                        keys = keys if matched is None else keys.take(matched)
+                        first, last = (objects, keys.subjects) if statement.inverse else (keys.subjects, objects)
+                        yield TripleTable(first, [(prop, last)], keys.graphs)
+            for graph, columns in shared.items():
+                yield TripleTable(subjects, columns, self._graph_names(graph))
 
-    def _table(self, subjects: pa.Array, graph: Term | None, rows: Rows, picked: pa.Array | None) -> TripleTable:
-        graphs = None
-        if graph is not None:
-            graphs = term_values(graph, rows, self.mapping.base)
-            graphs = pc.if_else(pc.equal(graphs, DEFAULT_GRAPH), "", graphs)
-        table = TripleTable(subjects, [], graphs)
-        return table if picked is None else table.take(picked)
+    def _values(self, term: Term, wanted: pa.Array) -> pa.Array:
+        return term_values(term, self.rows, self.mapping.base, wanted)
 
-    def _objects(
-        self, statement: Statement, wanted: pa.Array | None
-    ) -> Iterator[tuple[pa.Array | None, Property, pa.Array]]:
-        """(rows, property, objects), where the objects belong to those rows or, for None, to every row."""
-        rows, target = self.rows, statement.object
-        for predicate, mask in self._cases(statement.predicate, rows, wanted):
+    def _graph_names(self, graph: Term | None) -> pa.Array | None:
+        if graph is None:
+            return None
+        names = self._values(graph, self._every_row)
+        return pc.if_else(pc.equal(names, _DEFAULT_GRAPH), "", names)
+
+    def _objects(self, statement: Statement, wanted: pa.Array) -> Iterator[tuple[pa.Array | None, Property, pa.Array]]:
+        """Yields a statement's objects as (row indices, property, objects).
+
+        The indices say which row each object belongs to. They are None if there is exactly one object for each row.
+        """
+        target = statement.object
+        for predicate, mask in self._distinct_iris(statement.predicate, wanted):
             if isinstance(target, Join):
-                for picked, parents in self._join(target, mask):
-                    yield picked, Property(predicate), parents
+                for matched, parents in self._join(target, mask):
+                    yield matched, Property(predicate), parents
             elif target.kind != "literal":
-                yield None, Property(predicate), term_values(target, rows, self.mapping.base, mask)
+                yield None, Property(predicate), self._values(target, mask)
             else:
-                for datatype, language, values in self._literals(target, rows, mask):
+                for datatype, language, values in self._literals(target, mask):
                     yield None, Property(predicate, datatype, language), values
 
-    def _literals(self, term: Term, rows: Rows, wanted: pa.Array | None) -> Iterator[tuple[str, str | None, pa.Array]]:
-        values = term_values(term, rows, self.mapping.base, wanted)
-        with located(rows, term):
+    def _literals(self, term: Term, wanted: pa.Array) -> Iterator[tuple[str, str | None, pa.Array]]:
+        """Yields (datatype, language, values) for each datatype or language that a literal takes."""
+        values = self._values(term, wanted)
+        with located(self.rows, term):
             if term.language is not None:
-                tags = keep_where(values.is_valid(), lexical(evaluate(term.language, rows)))
-                for tag, mask in _split(map_distinct(tags, language_tag, pa.string())):
+                tags = keep_where(values.is_valid(), lexical(evaluate(term.language, self.rows)))
+                for tag, mask in _masks_by_value(map_distinct(tags, language_tag, pa.string())):
                     yield LANG_STRING, tag, keep_where(mask, lexical(values))
             elif term.datatype is not None:
-                for datatype, where in self._cases(term.datatype, rows, None):
-                    yield datatype, None, typed(values if where is None else keep_where(where, values), datatype)
+                for datatype, mask in self._distinct_iris(term.datatype, self._every_row):
+                    yield datatype, None, typed(keep_where(mask, values), datatype)
             else:
                 datatype = natural_datatype(values.type)
                 yield datatype, None, typed(values, datatype)
 
-    def _cases(self, term: Term, rows: Rows, wanted: pa.Array | None) -> list[tuple[str, pa.Array | None]]:
-        """Each IRI that a predicate or datatype takes, with its rows."""
+    def _distinct_iris(self, term: Term, wanted: pa.Array) -> list[tuple[str, pa.Array]]:
+        """Returns each IRI that a predicate or a datatype takes, with a mask of the rows on which it does."""
         if isinstance(term.value, Template) and term.value.constant is not None and not term.conditions:
             return [(term.value.constant, wanted)]
-        return _split(term_values(term, rows, self.mapping.base, wanted))
+        return _masks_by_value(self._values(term, wanted))
 
-    def _join(self, join: Join, wanted: pa.Array | None) -> Iterator[tuple[pa.Array | None, pa.Array]]:
+    def _join(self, join: Join, wanted: pa.Array) -> Iterator[tuple[pa.Array | None, pa.Array]]:
+        """Yields (row indices, the parent subjects that those rows match), as `_objects` does."""
         if not join.keys:
             for subjects in self.subjects(self.mapping.maps[join.parent]):
-                yield None, subjects if wanted is None else keep_where(wanted, subjects)
+                yield None, keep_where(wanted, subjects)
             return
-        own_keys = [lexical(evaluate(key, self.rows)) for key, _ in join.keys]
-        children = pa.table([*own_keys, np.arange(len(self.rows))], [*_key_names(join), "row"])
-        if wanted is not None:
-            children = children.filter(wanted)
+        keys = [lexical(evaluate(key, self.rows)) for key, _ in join.keys]
+        children = pa.table([*keys, np.arange(len(self.rows))], [*_key_names(join), "row"]).filter(wanted)
         pairs = children.join(self.parents[join], _key_names(join), join_type="inner").sort_by("row")
         yield flat(pairs["row"]), flat(pairs["parent"])
 
@@ -173,5 +183,5 @@ def _key_names(join: Join) -> list[str]:
     return [f"key{position}" for position in range(len(join.keys))]
 
 
-def _split(values: pa.Array) -> list[tuple[str, pa.Array]]:
+def _masks_by_value(values: pa.Array) -> list[tuple[str, pa.Array]]:
     return [(value, pc.equal(values, value)) for value in values.drop_null().unique().to_pylist()]

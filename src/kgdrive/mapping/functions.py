@@ -1,12 +1,14 @@
-"""The functions that a mapping may call: a fixed set from GREL and IDLab, each on whole columns of text."""
+"""The functions that a YARRRML mapping may call.
+
+They are a fixed subset of the GREL and IDLab function libraries, and each works on whole Arrow columns of text. To
+support another, add it to `FUNCTIONS`.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
-
-from kgdrive._common.columns import keep_where
 
 GREL = "http://users.ugent.be/~bjdmeest/function/grel.ttl#"
 IDLAB = "https://w3id.org/imec/idlab/function#"
@@ -15,16 +17,31 @@ NAMESPACES = (GREL, IDLAB, "http://example.com/idlab/function/")
 
 @dataclass(frozen=True)
 class Function:
+    """How to call one of the mapping functions.
+
+    Attributes:
+        apply: Computes the result column from the arguments, which come in the order of `parameters`.
+        parameters: The accepted names of each parameter, separated by spaces.
+        constants: How many of the last parameters must be fixed text. They are passed as `str`, not as columns.
+        passed_through: The positions of the arguments that the function may return unchanged. If the result is an
+            IRI, these arguments are treated as IRI templates.
+    """
+
     apply: Callable[..., pa.Array]
-    parameters: tuple[str, ...]  # each lists one parameter's spellings
-    constants: int = 0  # this many of the last parameters are passed as `str`, and must be constants
-    results: tuple[int, ...] = ()  # the parameters that it hands on unchanged, so that they may be IRI templates
+    parameters: tuple[str, ...]
+    constants: int = 0
+    passed_through: tuple[int, ...] = ()
 
 
 def is_true(values: pa.Array) -> pa.Array:
+    """Reads a column as booleans. The texts "true" and "1" are true, and all else, null included, is false."""
     if not pa.types.is_boolean(values.type):
         values = pc.is_in(pc.utf8_lower(values.cast(pa.string())), pa.array(["true", "1"]))
     return values.fill_null(False)
+
+
+def _if_else(test: pa.Array, if_true: pa.Array, if_false: pa.Array | None = None) -> pa.Array:
+    return pc.if_else(is_true(test), if_true, if_false)
 
 
 _PAIR = ("valueParameter str1", "valueParameter2 str2")
@@ -34,11 +51,9 @@ FUNCTIONS = {
     "equal": Function(pc.equal, _PAIR),
     "notEqual": Function(pc.not_equal, _PAIR),
     "isNull": Function(pc.is_null, ("str",)),
-    "trueCondition": Function(lambda test, text: keep_where(is_true(test), text), ("strBoolean", "str"), results=(1,)),
+    "trueCondition": Function(_if_else, ("strBoolean", "str"), passed_through=(1,)),
     "boolean_not": Function(lambda test: pc.invert(is_true(test)), ("bool_b",)),
-    "controls_if": Function(
-        lambda test, a, b: pc.if_else(is_true(test), a, b), ("bool_b", "any_true", "any_false"), results=(1, 2)
-    ),
+    "controls_if": Function(_if_else, ("bool_b", "any_true", "any_false"), passed_through=(1, 2)),
     "toUpperCase": Function(pc.utf8_upper, (_TEXT,)),
     "toLowerCase": Function(pc.utf8_lower, (_TEXT,)),
     "string_trim": Function(pc.utf8_trim_whitespace, (_TEXT,)),

@@ -1,4 +1,8 @@
-"""Text to typed columns, by XSD datatype. A value that does not fit is an error, never rounded."""
+"""Converts columns between text and the Arrow types that store RDF literals, by XSD datatype.
+
+The mapping engine calls `typed` for every literal, and writers of RDF call `lexical` to get the text back. A value
+that does not fit its datatype is an error. It is never rounded.
+"""
 
 import re
 from collections.abc import Callable
@@ -15,18 +19,18 @@ from kgdrive.mapping.rules import RDF, XSD
 
 STRING = XSD + "string"
 LANG_STRING = RDF + "langString"
-_MAX = 2**63 - 1
+_INT64_MAX = 2**63 - 1
 _INTEGER_RANGES = {
-    "integer": (-_MAX - 1, _MAX),
-    "long": (-_MAX - 1, _MAX),
+    "integer": (-_INT64_MAX - 1, _INT64_MAX),
+    "long": (-_INT64_MAX - 1, _INT64_MAX),
     "int": (-(2**31), 2**31 - 1),
     "short": (-(2**15), 2**15 - 1),
     "byte": (-(2**7), 2**7 - 1),
-    "nonNegativeInteger": (0, _MAX),
-    "positiveInteger": (1, _MAX),
-    "nonPositiveInteger": (-_MAX - 1, 0),
-    "negativeInteger": (-_MAX - 1, -1),
-    "unsignedLong": (0, _MAX),
+    "nonNegativeInteger": (0, _INT64_MAX),
+    "positiveInteger": (1, _INT64_MAX),
+    "nonPositiveInteger": (-_INT64_MAX - 1, 0),
+    "negativeInteger": (-_INT64_MAX - 1, -1),
+    "unsignedLong": (0, _INT64_MAX),
     "unsignedInt": (0, 2**32 - 1),
     "unsignedShort": (0, 2**16 - 1),
     "unsignedByte": (0, 2**8 - 1),
@@ -41,7 +45,10 @@ XSD_NAMES = frozenset(
 
 
 def language_tag(text: str) -> str:
-    """A checked tag in lower case. No registered language has more than three letters."""
+    """Checks a language tag, and returns it in lower case.
+
+    The syntax of tags allows a word such as "english", but no registered language has more than three letters.
+    """
     if re.match(r"[A-Za-z]{2,3}(-|$)", text):
         with suppress(ValueError):
             return str(Literal("", language=text).language)
@@ -49,7 +56,7 @@ def language_tag(text: str) -> str:
 
 
 def natural_datatype(column: pa.DataType) -> str:
-    """The datatype of a column that the mapping gives none: text, unless the source is typed."""
+    """Returns the XSD datatype that matches an Arrow type, for a column to which the mapping gives none."""
     for test, name in (
         (pa.types.is_integer, "integer"),
         (pa.types.is_floating, "double"),
@@ -64,7 +71,7 @@ def natural_datatype(column: pa.DataType) -> str:
 
 
 def lexical(values: pa.Array) -> pa.Array:
-    """A column as the text that RDF writes for it."""
+    """Returns each value's lexical form, which is the text that RDF writes for it."""
     text = values.cast(pa.string())
     if pa.types.is_floating(values.type):
         return pc.replace_substring(pc.replace_substring(text, "inf", "INF"), "nan", "NaN")
@@ -74,44 +81,47 @@ def lexical(values: pa.Array) -> pa.Array:
 
 
 def typed(values: pa.Array, datatype: str) -> pa.Array:
-    """Integers, doubles, booleans and dates in their Arrow types; all else as text."""
+    """Converts values to the Arrow type that stores `datatype`, and raises `CellError` if one does not fit.
+
+    Integers, floating-point numbers, booleans and dates have Arrow types of their own. All others are stored as text.
+    """
     name = datatype.removeprefix(XSD)
     if name in _INTEGER_RANGES:
         return _integers(values, name)
-    if name not in _READERS:
+    if name not in _PARSERS:
         return lexical(values)
-    read, arrow_type, example = _READERS[name]
-    if arrow_type != pa.string():
-        if values.type == arrow_type:
-            return values
+    parse, arrow_type, example = _PARSERS[name]
+    if arrow_type != pa.string():  # Arrow's cast is fast, but it accepts fewer spellings
         with suppress(pa.ArrowInvalid):
-            return lexical(values).cast(arrow_type)
-    return _read_each(values, read, arrow_type, f"xsd:{name}, such as {example}")
+            return values if values.type == arrow_type else lexical(values).cast(arrow_type)
+    return _parse_each(values, parse, arrow_type, f"xsd:{name}, such as {example}")
 
 
 def _integers(values: pa.Array, name: str) -> pa.Array:
     low, high = _INTEGER_RANGES[name]
     with suppress(pa.ArrowInvalid):
-        whole = (values if pa.types.is_integer(values.type) else lexical(values)).cast(pa.int64())
-        bounds = pc.min_max(whole).as_py()
+        integers = (values if pa.types.is_integer(values.type) else lexical(values)).cast(pa.int64())
+        bounds = pc.min_max(integers).as_py()
         if bounds["min"] is None or low <= bounds["min"] <= bounds["max"] <= high:
-            return whole
+            return integers
 
-    def read(text: str) -> int:
+    def parse(text: str) -> int:
         number = _number(text)
         if not low <= number <= high or number != number.to_integral_value():
             raise ValueError
         return int(number)
 
-    return _read_each(values, read, pa.int64(), f"xsd:{name}, a whole number from {low} to {high}")
+    return _parse_each(values, parse, pa.int64(), f"xsd:{name}, a whole number from {low} to {high}")
 
 
-def _read_each(values: pa.Array, read: Callable[[str], object], arrow_type: pa.DataType, wanted: str) -> pa.Array:
+def _parse_each(values: pa.Array, parse: Callable[[str], object], arrow_type: pa.DataType, expected: str) -> pa.Array:
+    """Parses each distinct value in Python. Unlike Arrow's cast, this accepts "2.0" and can name a bad value."""
+
     def checked(text: str) -> object:
         try:
-            return read(text.strip())
+            return parse(text.strip())
         except (ValueError, KeyError, InvalidOperation):
-            raise ValueError(f"{text!r} is not an {wanted}. Correct the value, or change the datatype.") from None
+            raise ValueError(f"{text!r} is not an {expected}. Correct the value, or change the datatype.") from None
 
     return map_distinct(lexical(values), checked, arrow_type)
 
@@ -127,7 +137,8 @@ def _date_time(text: str) -> str:
 
 
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
-_READERS: dict[str, tuple[Callable[[str], object], pa.DataType, str]] = {
+# For each datatype: the function that parses a value, the Arrow type that stores it, and an example for messages.
+_PARSERS: dict[str, tuple[Callable[[str], object], pa.DataType, str]] = {
     "double": (float, pa.float64(), "1.5"),
     "float": (float, pa.float64(), "1.5"),
     "decimal": (lambda text: format(_number(text), "f"), pa.string(), "1.5"),

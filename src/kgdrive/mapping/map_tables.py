@@ -1,4 +1,8 @@
-"""The mapping engine on its own."""
+"""The `map` command: runs any YARRRML mapping over its source files and writes N-Quads, with no workspace.
+
+The sources are mapped in batches, repeated triples are removed with the help of temporary files (see `spill`), and
+the rest are written out. So the input may be larger than memory.
+"""
 
 import os
 from collections.abc import Iterator
@@ -10,13 +14,14 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kgdrive._common.columns import text_bytes
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike, output_path, replacing
 from kgdrive._common.parallel import in_threads
 from kgdrive.formats.dates import DateOrder, checked_order
 from kgdrive.mapping.document import read_yaml_text
 from kgdrive.mapping.engine import Mapper
-from kgdrive.mapping.nquads import joined, quad_lines
+from kgdrive.mapping.nquads import quad_lines
 from kgdrive.mapping.parse import parse_mapping
 from kgdrive.mapping.read import SourceFile
 from kgdrive.mapping.rules import Source
@@ -26,38 +31,49 @@ from kgdrive.mapping.terms import Rows
 
 
 def map_tables(mapping: PathLike, output: PathLike | BinaryIO, *, date_order: str | None = None) -> int:
-    """Run a YARRRML file, write N-Quads to a path or a binary stream, and return the number of triples."""
+    """Runs a YARRRML mapping, and writes each of its triples once.
+
+    Args:
+        mapping: The YARRRML file. The paths of its sources are relative to it.
+        output: A file that ends in .nq (N-Quads) or .nt (N-Triples), or a binary stream, which gets N-Quads.
+        date_order: "dmy", "mdy" or "ymd", for dates such as 01/02/2018 whose order the file does not show.
+
+    Returns:
+        The number of triples written.
+    """
     target = output_path(output, (".nq", ".nt")) if isinstance(output, str | os.PathLike) else output
     path = target if isinstance(target, Path) else None
     tables = _triples(Path(mapping), checked_order(date_order), path is not None and path.suffix.lower() == ".nt")
     count = 0
     with replacing(target) if isinstance(target, Path) else nullcontext(target) as file:
-        for group in in_threads(_lines, disjoint_groups(tables, path.parent if path else None)):
+        for group in in_threads(_distinct_lines, disjoint_groups(tables, path.parent if path else None)):
             for lines in group:
-                file.write(joined(lines))
+                file.write(text_bytes(lines))
                 count += len(lines)
-            if path and hasattr(os, "posix_fadvise"):  # starts the disk now, or the closing fsync would wait for it all
+            # This makes the system start writing to disk, so that the fsync at the end has little left to wait for.
+            if path and hasattr(os, "posix_fadvise"):
                 os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     return count
 
 
 def _triples(path: Path, date_order: DateOrder | None, default_graph_only: bool) -> Iterator[TripleTable]:
+    """Yields the triple tables that the mapping at `path` makes. A triple may be in several of them."""
     rules = parse_mapping(read_yaml_text(path), str(path))
     files = {
         source: SourceFile.open(path.parent / source.access, source, rules, date_order) for source in rules.sources
     }
     mapper = Mapper(rules, lambda source: files[source].pieces())
 
-    def map_piece(source: Source, rows: Rows) -> list[TripleTable]:
+    def map_batch(source: Source, rows: Rows) -> list[TripleTable]:
         return [table for _, table in mapper.triples(source, rows) if table.triple_count]
 
     for source, file in files.items():
-        for tables in in_threads(partial(map_piece, source), file.pieces()):
+        for tables in in_threads(partial(map_batch, source), file.pieces()):
             graphs = (table.graphs for table in tables if table.graphs is not None)
             if default_graph_only and any(pc.not_equal(names, "").true_count for names in graphs):
                 raise KgdriveError(f"{path} makes named graphs, which N-Triples cannot hold. Write to a .nq file.")
             yield from tables
 
 
-def _lines(group: list[TripleTable]) -> list[pa.Array]:
+def _distinct_lines(group: list[TripleTable]) -> list[pa.Array]:
     return list(quad_lines(compact(group)))

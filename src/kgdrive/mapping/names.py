@@ -1,4 +1,4 @@
-"""Short names for IRIs."""
+"""Shortens an IRI to a name that can label a column, a node or a line of a report."""
 
 import re
 from functools import lru_cache
@@ -7,5 +7,5 @@ from urllib.parse import unquote
 
 @lru_cache(maxsize=1024)
 def local_name(iri: str) -> str:
-    """An IRI's last part, as it read before it was escaped."""
+    """Returns the part of an IRI after its last `/`, `#` or `:`, with percent-encoding undone."""
     return unquote(re.split("[/#:]", iri.rstrip("/#"))[-1])

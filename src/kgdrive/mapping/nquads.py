@@ -1,4 +1,7 @@
-"""Triple tables to N-Quads, which is N-Triples where no graph is named."""
+"""Writes triple tables as N-Quads text, for `map`, for exports and for loading the SPARQL store.
+
+A triple in the default graph has no fourth term, so a table without named graphs gives valid N-Triples.
+"""
 
 from collections.abc import Iterator
 
@@ -15,53 +18,62 @@ _CELLS_AT_ONCE = 200_000
 
 
 def quad_lines(table: TripleTable) -> Iterator[pa.Array]:
-    """Arrays of lines, each with its line break."""
+    """Yields a table's triples as arrays of N-Quads lines, each line with its line break.
+
+    Building every line on its own would be slow. So each subject, each graph and each distinct predicate with its
+    object is formatted once, as a fragment, and a single `take` puts the fragments in the order of the output.
+    """
+    if not table.objects:
+        return
     step = _CELLS_AT_ONCE // (len(table.objects) + 1) + 1
-    for start in range(0, len(table) if table.objects else 0, step):
-        # Objects mostly repeat, so each distinct one is spelt once. A line is then a few of these pieces.
-        pieces = [_nodes(table.subjects.slice(start, step))]
-        rows, end = len(pieces[0]), " .\n"
+    for start in range(0, len(table), step):
+        fragments = [_nodes(table.subjects.slice(start, step))]
+        rows = len(fragments[0])
+        ending = " .\n"
         if table.graphs is not None:
             graphs = table.graphs.slice(start, step)
-            pieces.append(pc.if_else(pc.equal(graphs, ""), end, _join(" <", graphs, ">" + end)))
-            end = ""
-        width = len(pieces) + 1
-        codes = np.empty((len(table.objects), rows), np.int32)
-        first = rows * len(pieces)
-        for column, (kind, values) in enumerate(table.objects):
+            fragments.append(pc.if_else(pc.equal(graphs, ""), ending, _concat(" <", graphs, ">" + ending)))
+            ending = ""
+        per_line = len(fragments) + 1
+        cell_fragments = np.empty((len(table.objects), rows), np.int32)  # each cell's fragment, or -1 if it is null
+        fragment_count = rows * len(fragments)
+        for column, (prop, values) in enumerate(table.objects):
             encoded = flat(values.slice(start, step)).dictionary_encode()
-            codes[column] = encoded.indices.fill_null(-1 - first).to_numpy() + first
-            pieces.append(_join(f" <{kind.predicate}> ", *_objects(kind, encoded.dictionary), end))
-            first += len(encoded.dictionary)
-        filled = codes >= 0
+            cell_fragments[column] = encoded.indices.fill_null(-1 - fragment_count).to_numpy() + fragment_count
+            fragments.append(_concat(f" <{prop.predicate}> ", *_object_parts(prop, encoded.dictionary), ending))
+            fragment_count += len(encoded.dictionary)
+        filled = cell_fragments >= 0
         if len(subjects := np.repeat(np.arange(rows, dtype=np.int32), filled.sum(axis=0))):
-            lines = np.stack([subjects, codes.T[filled.T], subjects + rows][:width], axis=1)
-            _, offsets, text = pa.concat_arrays(pieces).take(lines.ravel()).buffers()
-            line_offsets = np.frombuffer(offsets, np.int32)[: lines.size + 1 : width].copy()
+            lines = np.stack([subjects, cell_fragments.T[filled.T], subjects + rows][:per_line], axis=1)
+            _, offsets, text = pa.concat_arrays(fragments).take(lines.ravel()).buffers()
+            # A line's fragments lie side by side in the buffer, so dropping the offsets between them joins them.
+            line_offsets = np.frombuffer(offsets, np.int32)[: lines.size + 1 : per_line].copy()
             yield pa.StringArray.from_buffers(len(lines), pa.py_buffer(line_offsets), text)
 
 
 def joined(lines: pa.Array) -> memoryview:
-    """The lines end to end, without a copy."""
+    """Returns the bytes of all the lines, one after another, without copying them."""
     return text_bytes(lines)
 
 
-def _join(*parts: str | pa.Array) -> pa.Array:
+def _concat(*parts: str | pa.Array) -> pa.Array:
     return pc.binary_join_element_wise(*parts, "")
 
 
 def _nodes(nodes: pa.Array) -> pa.Array:
-    iris, blank = _join("<", nodes, ">"), pc.starts_with(nodes, "_:")
+    """Puts IRIs in angle brackets, and leaves blank nodes as they are."""
+    iris, blank = _concat("<", nodes, ">"), pc.starts_with(nodes, "_:")
     return pc.if_else(blank, nodes, iris) if blank.true_count else iris
 
 
-def _objects(kind: Property, values: pa.Array) -> tuple[str | pa.Array, ...]:
-    if kind.datatype is None:
+def _object_parts(prop: Property, values: pa.Array) -> tuple[str | pa.Array, ...]:
+    """Returns the texts and columns that, when concatenated, spell each value as an N-Quads object."""
+    if prop.datatype is None:
         return (_nodes(values),)
     text = lexical(values)
     if pa.types.is_string(values.type):
         for plain, escaped in _ESCAPES.items():
             text = pc.replace_substring(text, plain, escaped)
-    if kind.language:
-        return '"', text, f'"@{kind.language}'
-    return '"', text, '"' if kind.datatype == STRING else f'"^^<{kind.datatype}>'
+    if prop.language:
+        return '"', text, f'"@{prop.language}'
+    return '"', text, '"' if prop.datatype == STRING else f'"^^<{prop.datatype}>'

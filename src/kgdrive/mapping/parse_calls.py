@@ -1,6 +1,10 @@
-"""YARRRML's syntax for prefixes, templates and function calls."""
+"""Parses the expressions in a YARRRML mapping: prefixed names, `$(column)` templates and function calls.
+
+`parse_terms` builds on this to parse whole subjects, predicates and objects.
+"""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kgdrive._common import limits
@@ -15,13 +19,17 @@ _PREFIXED = re.compile(r"([A-Za-z][\w.+-]*|):(?!//)(.*)", re.DOTALL)
 _SCHEMES_WITHOUT_HOST = {"urn", "mailto", "tag", "tel", "did", "doi", "data", "file"}
 _CALL_TOKEN = re.compile(r""""[^"]*"|'[^']*'|\$\((?:\\.|[^\\)]){0,1000}\)|.""", re.DOTALL)
 
+_Argument = tuple[YamlNode, YamlNode | None]  # a value and, if it is given, its side of a join: "s" or "o"
+
 
 @dataclass(frozen=True)
-class CallParser:
+class ExpressionParser:
+    """Parses expressions with a document's `prefixes` and its `external` constants, which are written `$(_name)`."""
+
     prefixes: dict[str, str]
     external: dict[str, str]
 
-    def _expand(self, node: YamlNode, text: str) -> str:
+    def _expand_prefix(self, node: YamlNode, text: str) -> str:
         prefixed = _PREFIXED.fullmatch(text)
         if prefixed and prefixed[1] in self.prefixes:
             return self.prefixes[prefixed[1]] + prefixed[2]
@@ -30,11 +38,13 @@ class CallParser:
         return text
 
     def _template(self, node: YamlNode, text: str) -> Reference | Template:
+        """Parses text that may hold `$(column)`. A reference on its own is returned as it is, to keep its type."""
         parts: list[str | Reference] = []
         for position, piece in enumerate(_REFERENCE.split(text)):
-            if position % 2 and piece.startswith("_") and piece[1:] in self.external:
+            is_reference = position % 2 == 1  # `split` gives fixed text and references in turn
+            if is_reference and piece.startswith("_") and piece[1:] in self.external:
                 parts.append(self.external[piece[1:]])
-            elif position % 2:
+            elif is_reference:
                 parts.append(Reference(re.sub(r"\\(.)", r"\1", piece), node.place))
             elif re.search(r"(?<!\\)\$\(", piece):
                 raise node.error(f"a `$(` in {text!r} is never closed. Add the `)`.")
@@ -45,24 +55,27 @@ class CallParser:
     def _expression(self, node: YamlNode, is_iri: bool = False) -> Expression:
         if node.is_dict:
             return self._nested_call(node, is_iri)
-        return self._template(node, self._expand(node, node.text().removesuffix("~iri")) if is_iri else node.text())
+        text = self._expand_prefix(node, node.text().removesuffix("~iri")) if is_iri else node.text()
+        return self._template(node, text)
 
     def _nested_call(self, node: YamlNode, is_iri: bool = False) -> FunctionCall:
         return self._call(node, node.fields(FUNCTION, PARAMETERS, required=("function",)), is_iri)
 
     def _call(self, node: YamlNode, fields: dict[str, YamlNode], is_iri: bool) -> FunctionCall:
+        """Parses a function call from its fields. `is_iri` says that the call's result is used as an IRI."""
         name = self._function_name(fields["function"])
+        function = FUNCTIONS[name]
         given = self._arguments(node, name, fields)
         if any(side and side.text() != "s" for _, side in given):
             raise node.error("only a join condition can take a value from `o`.")
-        arguments = tuple(
-            self._expression(value, is_iri and i in FUNCTIONS[name].results) for i, (value, _) in enumerate(given)
-        )
-        first_constant = len(arguments) - FUNCTIONS[name].constants
-        for (value, _), argument in zip(given[first_constant:], arguments[first_constant:], strict=True):
-            if not isinstance(argument, Template) or argument.constant is None:
+        arguments = []
+        for position, (value, _) in enumerate(given):
+            argument = self._expression(value, is_iri and position in function.passed_through)
+            is_constant = isinstance(argument, Template) and argument.constant is not None
+            if position >= len(given) - function.constants and not is_constant:
                 raise value.error(f"this parameter of {name} must be fixed text.")
-        return FunctionCall(name, arguments)
+            arguments.append(argument)
+        return FunctionCall(name, tuple(arguments))
 
     def _function_name(self, node: YamlNode) -> str:
         name = self._local_name(node.with_text(node.text().partition("(")[0].strip()))
@@ -71,16 +84,15 @@ class CallParser:
         return name
 
     def _local_name(self, node: YamlNode) -> str:
-        name = self._expand(node, node.text())
+        """Returns the name of a function or a parameter without its GREL or IDLab namespace."""
+        name = self._expand_prefix(node, node.text())
         return next((name.removeprefix(space) for space in NAMESPACES if name.startswith(space)), name)
 
-    def _arguments(
-        self, node: YamlNode, function: str, fields: dict[str, YamlNode]
-    ) -> list[tuple[YamlNode, YamlNode | None]]:
-        """Each parameter's value and, if given, its side of a join; in the function's order."""
+    def _arguments(self, node: YamlNode, function: str, fields: dict[str, YamlNode]) -> list[_Argument]:
+        """Returns a call's arguments, in the order of the function's parameters."""
         parameters = FUNCTIONS[function].parameters
         positions = {spelling: i for i, spellings in enumerate(parameters) for spelling in spellings.split()}
-        given: dict[int, tuple[YamlNode, YamlNode | None]] = {}
+        given: dict[int, _Argument] = {}
         for item in (*_inline_parameters(fields["function"]), *items_of(fields, "parameters")):
             if item.is_dict:
                 entry = item.fields("parameter pm", VALUE, "from", required=("parameter", "value"))
@@ -100,24 +112,24 @@ class CallParser:
         return [given[position] for position in range(len(parameters))]
 
 
-def _inline_parameters(function: YamlNode) -> list[YamlNode]:
-    """The [parameter, value] pairs in `name(parameter = value, ...)`."""
-    _, opened, rest = function.text().strip().partition("(")
+def _inline_parameters(function: YamlNode) -> Iterator[YamlNode]:
+    """Rewrites the arguments in the shortcut `name(parameter = value, ...)` as they would stand under `parameters`."""
+    _, bracket, rest = function.text().strip().partition("(")
+    if not bracket:
+        return
     pairs, depth = [""], 0
     for token in _CALL_TOKEN.findall(rest[:-1]):
-        depth += (token == "(") - (token == ")")
+        depth += {"(": 1, ")": -1}.get(token, 0)
         if depth > limits.YAML_DEPTH:
             raise function.error(f"calls are nested over {limits.YAML_DEPTH} deep. Simplify them.")
         if token == "," and not depth:
             pairs.append("")
         else:
             pairs[-1] += token
-    if opened and (depth or not rest.endswith(")") or not all("=" in pair for pair in pairs)):
+    if depth or not rest.endswith(")") or not all("=" in pair for pair in pairs):
         raise function.error("expected function(parameter = value, parameter = value).")
-    found = []
-    for name, _, text in (map(str.strip, pair.partition("=")) for pair in pairs if opened):
+    for name, text in (map(str.strip, pair.split("=", 1)) for pair in pairs):
         value = function.with_text(text[1:-1] if re.fullmatch(r"([\"']).*\1", text, re.DOTALL) else text)
-        if re.match(r"[\w:-]+\([\w: -]+=", text):
-            value = function.with_entry("function", value)
-        found.append(function.with_items(function.with_text(name), value))
-    return found
+        if re.match(r"[\w:-]+\([\w: -]+=", text):  # the value is itself a call
+            value = function.with_entries(function=value)
+        yield function.with_entries(parameter=function.with_text(name), value=value)

@@ -1,4 +1,4 @@
-"""YARRRML's syntax for sources."""
+"""Parses the `sources` of a YARRRML mapping: which local file to read, and in what format. `read` opens the files."""
 
 import codecs
 from pathlib import PurePath
@@ -8,6 +8,7 @@ from kgdrive.formats.records import path_steps
 from kgdrive.mapping.document import YamlNode, items_of
 from kgdrive.mapping.rules import Source
 
+# The format that each file extension or `referenceFormulation` stands for.
 _FORMATS = {
     "csv": "csv",
     "tsv": "csv",
@@ -23,10 +24,12 @@ _KEYS = ("access", "type", "referenceFormulation", "iterator", "delimiter", "enc
 
 
 def format_of(file_name: str) -> str | None:
+    """Returns the format that a file's extension stands for, ignoring `.gz`, or None if the extension is unknown."""
     return _FORMATS.get(PurePath(file_name.lower().removesuffix(".gz")).suffix[1:])
 
 
 def source_or_name(node: YamlNode, named: dict[str, Source]) -> Source:
+    """Parses a triples map's source, which is either written out or the name of one of the `named` sources."""
     if node.is_list or node.is_dict or (node.text() not in named and not set(node.text()).isdisjoint("~.")):
         return parse_source(node)
     if node.text() not in named:
@@ -35,6 +38,7 @@ def source_or_name(node: YamlNode, named: dict[str, Source]) -> Source:
 
 
 def parse_source(node: YamlNode) -> Source:
+    """Parses a source in its long form, with keys, or in its short form, `[FILE~FORMAT, ITERATOR]`."""
     nulls: list[YamlNode] = []
     if node.is_dict:
         if (kind := node.entries().get("type")) and kind.text() != "localfile":
@@ -43,28 +47,29 @@ def parse_source(node: YamlNode) -> Source:
         nulls = items_of(fields, "nullValues")
         options = {key: value.text() for key, value in fields.items() if key != "nullValues"}
     elif len(node.items()) in (1, 2):
-        access, marked, formulation = node.items()[0].text().rpartition("~")
-        options = {"access": access, "referenceFormulation": formulation} if marked else {"access": formulation}
-        options["iterator"] = node.items()[1].text() if node.items()[1:] else "$"
+        options = {key: item.text() for key, item in zip(("access", "iterator"), node.items(), strict=False)}
+        if "~" in options["access"]:
+            options["access"], options["referenceFormulation"] = options["access"].rsplit("~", 1)
     else:
         raise node.error("expected [FILE~csv], or [FILE~jsonpath, ITERATOR].")
     try:
-        return _source(options, node.place, tuple(item.text() for item in nulls))
+        return _checked_source(options, node.place, tuple(item.text() for item in nulls))
     except ValueError as error:
         raise node.error(str(error)) from None
 
 
-def _source(options: dict[str, str], place: str, nulls: tuple[str, ...]) -> Source:
+def _checked_source(options: dict[str, str], place: str, nulls: tuple[str, ...]) -> Source:
+    """Builds a source, and raises `ValueError` if its options are invalid or do not suit its format."""
     access, iterator = options["access"], options.get("iterator") or "$"
     if "://" in access or access.startswith(("//", "\\\\")) or "\0" in access:
         raise ValueError("a source must be a local file. Download it first.")
-    named = options.get("referenceFormulation", format_of(access) or PurePath(access).suffix[1:]).lower()
-    if named not in _FORMATS:
-        raise ValueError(f"the source format {named!r} is not supported. {suggest(named, _FORMATS)}")
-    kind = format_of(access) or _FORMATS[named]
+    declared = options.get("referenceFormulation", format_of(access) or PurePath(access).suffix[1:]).lower()
+    if declared not in _FORMATS:
+        raise ValueError(f"the source format {declared!r} is not supported. {suggest(declared, _FORMATS)}")
+    kind = format_of(access) or _FORMATS[declared]
     if kind != "json" and iterator != "$":
         raise ValueError("only a JSON source takes an iterator. Remove it.")
-    path_steps(iterator)
+    path_steps(iterator)  # raises if the JSONPath is not supported
     for key in {"delimiter", "encoding"} & options.keys():
         if kind != "csv" and options[key].lower() != "utf-8":
             raise ValueError(f"only a CSV source takes `{key}`. Remove it.")
@@ -73,7 +78,7 @@ def _source(options: dict[str, str], place: str, nulls: tuple[str, ...]) -> Sour
         raise ValueError("`delimiter` must be one ASCII character.")
     try:
         encoding = codecs.lookup(options.get("encoding", "utf-8")).name
-        "".encode(encoding)
+        "".encode(encoding)  # raises for a codec that is not a text encoding, such as zlib
     except LookupError:
         raise ValueError(f"the encoding {options['encoding']!r} is unknown. Use a name such as latin-1.") from None
     return Source(access, kind, place, delimiter, encoding, nulls, iterator)

@@ -1,4 +1,4 @@
-"""The prefixes that a mapping need not declare."""
+"""The namespace prefixes, such as `xsd:`, that a YARRRML mapping may use without declaring them."""
 
 from kgdrive.mapping.functions import GREL, IDLAB
 from kgdrive.mapping.rules import RDF, XSD

@@ -1,4 +1,9 @@
-"""A parsed mapping. `place` is a file and line for messages, and takes no part in equality."""
+"""The classes that describe a parsed YARRRML mapping. `parse` builds them, and `engine` runs them over tables.
+
+`MappingRules` is the whole document. It holds a `TriplesMap` for each entry under `mappings`, which holds a
+`Statement` for each pair of predicate and object. Wherever a class has a `place`, that is the file and line to name in
+error messages, and it is ignored when objects are compared.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -7,31 +12,35 @@ from typing import Literal
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 XSD = "http://www.w3.org/2001/XMLSchema#"
 RDF_TYPE = RDF + "type"
-DEFAULT_GRAPH = "http://www.w3.org/ns/r2rml#defaultGraph"
 
 Kind = Literal["iri", "blank", "literal"]
 
 
 @dataclass(frozen=True)
 class Reference:
+    """A column of the source, written `$(column)`."""
+
     column: str
     place: str = field(compare=False)
 
 
 @dataclass(frozen=True)
 class Template:
-    """Text and references in turn. With no reference it is a constant."""
+    """Fixed text mixed with column references, such as `ex:drive/$(serial)`."""
 
     parts: tuple[str | Reference, ...]
 
     @property
     def constant(self) -> str | None:
+        """The template's text if it refers to no column, and otherwise None."""
         texts = [part for part in self.parts if isinstance(part, str)]
         return "".join(texts) if len(texts) == len(self.parts) else None
 
 
 @dataclass(frozen=True)
 class FunctionCall:
+    """A call of one of `functions.FUNCTIONS`, with its arguments in the order of that function's parameters."""
+
     function: str
     arguments: tuple["Expression", ...]
 
@@ -41,6 +50,8 @@ Expression = Reference | Template | FunctionCall
 
 @dataclass(frozen=True)
 class Term:
+    """How to make an IRI, blank node or literal from a row. A row that fails one of the `conditions` gives none."""
+
     value: Expression
     kind: Kind
     place: str = field(compare=False)
@@ -51,7 +62,13 @@ class Term:
 
 @dataclass(frozen=True)
 class Join:
-    """The subjects of `parent` on whose rows each (child, parent) pair of keys is equal."""
+    """An object that is a subject of another triples map.
+
+    Attributes:
+        parent: The name of the other triples map.
+        keys: Pairs of expressions (on this map's row, on the parent's row) that must be equal for two rows to match.
+            With no keys, both maps read the same source, and each row matches itself.
+    """
 
     parent: str
     keys: tuple[tuple[Expression, Expression], ...]
@@ -60,6 +77,8 @@ class Join:
 
 @dataclass(frozen=True)
 class Statement:
+    """A predicate and an object to state of each subject. With `inverse`, the subject and the object swap places."""
+
     predicate: Term
     object: Term | Join
     graphs: tuple[Term, ...] = ()
@@ -69,10 +88,21 @@ class Statement:
 
 @dataclass(frozen=True)
 class Source:
+    """A file that the mapping reads.
+
+    Attributes:
+        access: The file's path, relative to the mapping.
+        format: "csv", "xlsx", "parquet" or "json".
+        delimiter: The delimiter of a CSV file, or None to detect the file's dialect.
+        encoding: The text encoding of a CSV file.
+        nulls: The texts that stand for a missing value.
+        iterator: The JSONPath that selects the records of a JSON file.
+    """
+
     access: str
     format: str
     place: str = field(compare=False)
-    delimiter: str | None = None  # none: a CSV file is taken as people save it
+    delimiter: str | None = None
     encoding: str = "utf-8"
     nulls: tuple[str, ...] = ()
     iterator: str = "$"
@@ -80,9 +110,11 @@ class Source:
 
 @dataclass(frozen=True)
 class TriplesMap:
+    """One entry under `mappings`. If it has no `subjects`, each row's subject is a new blank node."""
+
     name: str
     sources: tuple[Source, ...]
-    subjects: tuple[Term, ...]  # none: a fresh blank node for each row
+    subjects: tuple[Term, ...]
     statements: tuple[Statement, ...]
     conditions: tuple[FunctionCall, ...]
     place: str = field(compare=False)
@@ -90,6 +122,8 @@ class TriplesMap:
 
 @dataclass(frozen=True)
 class MappingRules:
+    """A whole mapping: its triples maps by name, and the IRI that is put before relative IRIs."""
+
     maps: dict[str, TriplesMap]
     base: str | None
 
@@ -98,7 +132,7 @@ class MappingRules:
         return list(dict.fromkeys(source for rule in self.maps.values() for source in rule.sources))
 
     def datatypes(self, source: Source) -> dict[str, set[str]]:
-        """The fixed datatypes that are given to `source`'s columns."""
+        """Returns the constant datatypes that the mapping gives to each of `source`'s columns."""
         found: dict[str, set[str]] = {}
         for term in (each.object for rule in self.maps.values() if source in rule.sources for each in rule.statements):
             if isinstance(term, Term) and isinstance(term.value, Reference) and term.datatype:
@@ -108,24 +142,23 @@ class MappingRules:
         return found
 
     def references(self, source: Source) -> list[Reference]:
-        """Every use of one of `source`'s columns."""
-        used: list[Expression | Term | None] = []
+        """Returns every use of one of `source`'s columns, including the keys that other maps join on."""
+        used: list[Expression | Term] = []
         for rule in self.maps.values():
-            own: list[Expression | Term | None] = [*rule.subjects, *rule.conditions]
             for statement in rule.statements:
-                own += [statement.predicate, *statement.graphs, *statement.conditions]
-                if isinstance(join := statement.object, Join):
-                    own += [child for child, _ in join.keys]
-                    if source in self.maps[join.parent].sources:
-                        used += [parent for _, parent in join.keys]
-                else:
-                    own.append(join)
+                if isinstance(join := statement.object, Join) and source in self.maps[join.parent].sources:
+                    used += [parent_key for _, parent_key in join.keys]
             if source in rule.sources:
-                used += own
+                used += [*rule.subjects, *rule.conditions]
+                for statement in rule.statements:
+                    used += [statement.predicate, *statement.graphs, *statement.conditions]
+                    target = statement.object
+                    used += [child_key for child_key, _ in target.keys] if isinstance(target, Join) else [target]
         return [reference for item in used for reference in references_in(item)]
 
 
 def references_in(item: Expression | Term | str | None) -> Iterator[Reference]:
+    """Yields the column references in an expression or a term, at any depth."""
     if isinstance(item, Reference):
         yield item
     elif isinstance(item, Template | FunctionCall):

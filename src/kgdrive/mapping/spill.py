@@ -1,4 +1,9 @@
-"""Drops repeated triples in bounded memory: they are dealt by subject into piles on disk, each compacted alone."""
+"""Splits more triples than fit in memory into groups that can be cleared of repeats one at a time.
+
+`map_tables` must write each triple once, however large its input is. Rows are partitioned in a temporary file by a
+hash of their subject, so all copies of a triple land in the same partition. A partition that is still too large is
+split again by further bits of the hash.
+"""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -10,93 +15,86 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from kgdrive._common.parallel import in_threads
-from kgdrive.mapping.tables import Property, TripleTable, compact
+from kgdrive.mapping.tables import TripleTable, compact
 
 _GROUP_BYTES = 16 << 20
-_PILE_BITS = 5
-_MOST_BITS = 24  # a pile that is still large by then is a few subjects with very many triples
+_PARTITION_BITS = 5
+_MOST_BITS = 24  # a partition that is still too large after this many bits holds a few subjects with very many triples
 _HASHED_BYTES = 128
-
-_Shape = tuple[pa.Schema, tuple[Property, ...]]
-_Batch = tuple[_Shape, pa.RecordBatch]
 
 
 def disjoint_groups(tables: Iterable[TripleTable], scratch: Path | None) -> Iterator[list[TripleTable]]:
-    """Groups that fit in memory and share no triple. All of `tables` is read before the first comes."""
-    tables, held, size = iter(tables), [], 0
-    for table in tables:
-        held.append(_as_batch(table))
-        if (size := size + held[-1][1].nbytes) > _GROUP_BYTES:
-            batches = chain((held.pop() for _ in range(len(held))), map(_as_batch, tables))
-            yield from _split(batches, scratch, 0, _PILE_BITS)
+    """Yields groups of tables that fit in memory and share no triple, after it has read all of `tables`.
+
+    The temporary files go in the folder `scratch`, or in the system's if that is None.
+    """
+    batches = map(TripleTable.to_arrow, tables)
+    held, size = [], 0
+    for batch in batches:
+        held.append(batch)
+        size += batch.nbytes
+        if size > _GROUP_BYTES:
+            released = (held.pop() for _ in range(len(held)))  # frees each batch once it is on disk
+            yield from _split(chain(released, batches), scratch, 0, _PARTITION_BITS)
             return
-    yield [_as_table(batch) for batch in held]
+    yield list(_merged(held))
 
 
-def _split(batches: Iterable[_Batch], scratch: Path | None, used: int, bits: int) -> Iterator[list[TripleTable]]:
-    """Deal by the next `bits` of the subjects' hashes, after those `used` already."""
+def _split(
+    batches: Iterable[pa.RecordBatch], scratch: Path | None, used_bits: int, bits: int
+) -> Iterator[list[TripleTable]]:
+    """Partitions rows by the `bits` of their subjects' hashes that follow the `used_bits`, and yields the groups."""
     with TemporaryFile(dir=scratch) as file:
-        piles: list[list[tuple[_Shape, int, int]]] = [[] for _ in range(1 << bits)]
-        for shape, hands in in_threads(lambda batch: _deal(batch, used, bits), batches):
-            for pile, hand in hands.items():
-                piles[pile].append((shape, file.tell(), file.write(hand)))
+        # For each partition, the schema, offset and length of each of its batches in the file.
+        partitions: list[list[tuple[pa.Schema, int, int]]] = [[] for _ in range(1 << bits)]
+        for schema, parts in in_threads(lambda batch: _partition(batch, used_bits, bits), batches):
+            for number, content in parts.items():
+                partitions[number].append((schema, file.tell(), file.write(content)))
 
-        def read(shape: _Shape, start: int, length: int) -> _Batch:
+        def read(schema: pa.Schema, start: int, length: int) -> pa.RecordBatch:
             file.seek(start)
-            return shape, pa.ipc.read_record_batch(pa.py_buffer(file.read(length)), shape[0])
+            return pa.ipc.read_record_batch(pa.py_buffer(file.read(length)), schema)
 
-        sizes = [sum(length for _, _, length in places) for places in piles]
-        for places, size in zip(piles, sizes, strict=True):
-            pile_batches = _gathered(read(*place) for place in places)
+        sizes = [sum(length for _, _, length in entries) for entries in partitions]
+        for entries, size in zip(partitions, sizes, strict=True):
+            tables = _merged(read(*entry) for entry in entries)
             if size > max(_GROUP_BYTES, 2 * min(sizes)):  # it may be large only because its triples repeat
-                pile_batches = (_as_batch(compact([_as_table(batch)])) for batch in pile_batches)
-            if size <= _GROUP_BYTES or used + bits >= _MOST_BITS:
-                yield [_as_table(batch) for batch in pile_batches]
+                tables = (compact([table]) for table in tables)
+            if size <= _GROUP_BYTES or used_bits + bits >= _MOST_BITS:
+                yield list(tables)
             else:
-                needed = min((size // _GROUP_BYTES).bit_length(), _PILE_BITS)
-                yield from _split(pile_batches, scratch, used + bits, needed)
+                more_bits = min((size // _GROUP_BYTES).bit_length(), _PARTITION_BITS)
+                yield from _split(map(TripleTable.to_arrow, tables), scratch, used_bits + bits, more_bits)
 
 
-def _gathered(batches: Iterable[_Batch]) -> Iterator[_Batch]:
-    """Small batches of one shape joined into larger ones, since each costs a fixed time."""
-    waiting: dict[_Shape, list[pa.RecordBatch]] = {}
+def _merged(batches: Iterable[pa.RecordBatch]) -> Iterator[TripleTable]:
+    """Concatenates small batches that have the same schema, since every table takes a fixed time to handle."""
+    waiting: dict[pa.Schema, list[pa.RecordBatch]] = {}
     size = 0
-    for item in chain(batches, [None]):
-        if item:
-            waiting.setdefault(item[0], []).append(item[1])
-            size += item[1].get_total_buffer_size()
-        if not item or size > _GROUP_BYTES // 2:
-            yield from ((shape, _joined(parts)) for shape, parts in waiting.items())
+    for batch in batches:
+        waiting.setdefault(batch.schema, []).append(batch)
+        size += batch.get_total_buffer_size()
+        if size > _GROUP_BYTES // 2:
+            yield from (TripleTable.from_arrow(pa.Table.from_batches(parts)) for parts in waiting.values())
             waiting, size = {}, 0
+    yield from (TripleTable.from_arrow(pa.Table.from_batches(parts)) for parts in waiting.values())
 
 
-def _joined(parts: list[pa.RecordBatch]) -> pa.RecordBatch:
-    return pa.Table.from_batches(parts).combine_chunks().to_batches()[0]
-
-
-def _as_batch(table: TripleTable) -> _Batch:
-    graphs = [] if table.graphs is None else [table.graphs]
-    columns = [table.subjects, *(values for _, values in table.objects), *graphs]
-    batch = pa.record_batch(columns, list(map(str, range(len(columns)))))
-    return (batch.schema, tuple(kind for kind, _ in table.objects)), batch
-
-
-def _as_table(batch: _Batch) -> TripleTable:
-    (_, kinds), (subjects, *columns) = batch[0], batch[1].columns
-    graphs = columns.pop() if len(columns) > len(kinds) else None
-    return TripleTable(subjects, list(zip(kinds, columns, strict=True)), graphs)
-
-
-def _deal(batch: _Batch, used: int, bits: int) -> tuple[_Shape, dict[int, pa.Buffer]]:
-    shape, rows = batch
-    piles = ((_hashes(rows.column(0)) << used) >> (64 - bits)).astype(np.uint8)
-    rows, counts = rows.take(np.argsort(piles, kind="stable")), np.bincount(piles)
+def _partition(batch: pa.RecordBatch, used_bits: int, bits: int) -> tuple[pa.Schema, dict[int, pa.Buffer]]:
+    """Returns a batch's schema, and its serialised rows by the number of their partition."""
+    numbers = ((_hashes(batch["subject"]) << used_bits) >> (64 - bits)).astype(np.uint8)
+    batch = batch.take(np.argsort(numbers, kind="stable"))
+    counts = np.bincount(numbers)
     starts = np.cumsum(counts) - counts
-    return shape, {int(pile): rows.slice(starts[pile], counts[pile]).serialize() for pile in np.flatnonzero(counts)}
+    return batch.schema, {int(n): batch.slice(starts[n], counts[n]).serialize() for n in np.flatnonzero(counts)}
 
 
 def _hashes(text: pa.Array) -> NDArray[np.uint64]:
-    """A hash of each string's last bytes, eight at a time. Arrow has no such function."""
+    """Hashes the last `_HASHED_BYTES` of each string, eight bytes at a time, since Arrow has no hash function.
+
+    `word_before[i]` is the eight bytes before offset i, as one number. Where they reach back into the previous string,
+    those `foreign_bits` are shifted out.
+    """
     hashes = np.zeros(len(text), np.uint64)
     if not len(text):
         return hashes

@@ -1,8 +1,14 @@
-"""Triple tables: a row for each subject and a column for each property. Every cell that is not null is a triple."""
+"""Triple tables, the form in which kgdrive holds and stores RDF.
+
+A triple table has a row for each subject and a column for each property, and every cell that is not null is one
+triple. A subject with several objects for one property takes several rows. The mapping engine makes these tables,
+`compact` merges them and removes repeated triples, and the workspace stores them as Parquet.
+"""
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple, Self
 
@@ -17,7 +23,10 @@ from kgdrive._common.columns import flat, whole
 
 @dataclass(frozen=True)
 class Property:
-    """What a column holds. With no datatype its objects are nodes: IRIs, or blank nodes written `_:label`."""
+    """The predicate of a column's triples, with the datatype and language of their objects.
+
+    With no datatype, the objects are nodes: IRIs, or blank nodes written `_:label`.
+    """
 
     predicate: str
     datatype: str | None = None
@@ -25,15 +34,30 @@ class Property:
 
     @property
     def column_name(self) -> str:
-        return json.dumps(astuple(self))
+        return json.dumps([self.predicate, self.datatype, self.language])
+
+
+@lru_cache(maxsize=4096)
+def _property_named(column: str) -> Property | None:
+    """Undoes `Property.column_name`. Returns None for the subject, graph and since columns."""
+    return Property(*json.loads(column)) if column.startswith("[") else None
 
 
 @dataclass(frozen=True)
 class TripleTable:
+    """A set of triples, as columns of equal length.
+
+    Attributes:
+        subjects: Each row's subject: an IRI, or a blank node written `_:label`.
+        objects: Each property, with its object on each row or null.
+        graphs: Each row's named graph, or "" for the default graph. None means that every row is in the default graph.
+        since: The day on which each row's triples became known, if that is recorded.
+    """
+
     subjects: pa.Array
     objects: Sequence[tuple[Property, pa.Array]]
-    graphs: pa.Array | None = None  # each row's named graph; "" or no column is the default graph
-    since: pa.Array | None = None  # the day on which each row's triples became known, if that is recorded
+    graphs: pa.Array | None = None
+    since: pa.Array | None = None
 
     def __len__(self) -> int:
         return len(self.subjects)
@@ -44,35 +68,47 @@ class TripleTable:
 
     def take(self, rows: pa.Array) -> Self:
         graphs, since = (None if column is None else column.take(rows) for column in (self.graphs, self.since))
-        objects = [(kind, values.take(rows)) for kind, values in self.objects]
+        objects = [(prop, values.take(rows)) for prop, values in self.objects]
         return type(self)(self.subjects.take(rows), objects, graphs, since)
 
     def filter(self, keep: pa.Array) -> Self:
         return self if keep.true_count == len(self) else self.take(pc.indices_nonzero(keep))
 
     def without_null_keys(self) -> Self:
+        """Drops the rows whose subject or graph is null, since they state no triple."""
         valid = self.subjects.is_valid()
         return self.filter(valid if self.graphs is None else pc.and_(valid, self.graphs.is_valid()))
 
-    def to_parquet(self) -> bytes:
+    def to_arrow(self) -> pa.RecordBatch:
+        """Returns the table as plain columns. A property's column is named by its fields, as a JSON list."""
         keys = {"subject": self.subjects, "graph": self.graphs, "since": self.since}
-        columns = {name: values for name, values in keys.items() if values is not None}
-        return parquet_bytes(pa.table(columns | {kind.column_name: values for kind, values in self.objects}))
+        columns = [(name, values) for name, values in keys.items() if values is not None]
+        columns += [(prop.column_name, values) for prop, values in self.objects]
+        return pa.record_batch([values for _, values in columns], [name for name, _ in columns])
+
+    @classmethod
+    def from_arrow(cls, table: pa.Table) -> Self:
+        """Undoes `to_arrow`."""
+        columns = list(zip(table.column_names, map(whole, table.columns), strict=True))
+        objects = [(prop, values) for name, values in columns if (prop := _property_named(name))]
+        by_name = dict(columns)
+        return cls(by_name["subject"], objects, by_name.get("graph"), by_name.get("since"))
+
+    def to_parquet(self) -> bytes:
+        return parquet_bytes(pa.Table.from_batches([self.to_arrow()]))
 
     @classmethod
     def from_parquet(cls, content: bytes) -> Self:
-        layout = pq.read_metadata(source := pa.BufferReader(content))
-        kinds = {name: Property(*json.loads(name)) for name in layout.schema.names if name.startswith("[")}
-        # A node column that repeats a few long IRIs stays a dictionary.
+        metadata = pq.read_metadata(source := pa.BufferReader(content))
+        # A column that repeats a few long IRIs stays dictionary-encoded, which saves memory.
         repeating = [
             name
-            for place, name in enumerate(layout.schema.names)
-            if name in kinds and not kinds[name].datatype and layout.row_group(0).column(place).has_dictionary_page
+            for i, name in enumerate(metadata.schema.names)
+            if (prop := _property_named(name))
+            and not prop.datatype
+            and metadata.row_group(0).column(i).has_dictionary_page
         ]
-        table = pq.ParquetFile(source, metadata=layout, read_dictionary=repeating).read()
-        columns = {name: whole(table[name]) for name in table.column_names}
-        objects = [(kind, columns[name]) for name, kind in kinds.items()]
-        return cls(columns["subject"], objects, columns.get("graph"), columns.get("since"))
+        return cls.from_arrow(pq.ParquetFile(source, metadata=metadata, read_dictionary=repeating).read())
 
 
 def read_parquet(content: bytes) -> pa.Table:
@@ -80,7 +116,11 @@ def read_parquet(content: bytes) -> pa.Table:
 
 
 def parquet_bytes(table: pa.Table) -> bytes:
-    """Compact Parquet. Sorted text that rarely repeats is stored as the difference from the row before."""
+    """Encodes a table as compressed Parquet.
+
+    Text that rarely repeats, such as sorted subjects, is stored as its difference from the row before. Every other
+    column is dictionary-encoded.
+    """
     text = [name for name in table.column_names if pa.types.is_string(table[name].type)]
     varied = [name for name in text if len(table[name].slice(0, 200).unique()) > 100]
     sink = pa.BufferOutputStream()
@@ -97,10 +137,14 @@ def parquet_bytes(table: pa.Table) -> bytes:
 
 
 def compact(tables: Sequence[TripleTable]) -> TripleTable:
-    """One sorted table that holds each triple once, with its earliest `since`. The inputs' order leaves no trace."""
+    """Merges tables into one sorted table that holds each triple once, with its earliest `since`.
+
+    The result does not depend on the order of the input. A "node" below numbers a pair of subject and graph, and a
+    "slot" numbers a node together with its `since`. Each slot becomes one or more adjacent rows of the result.
+    """
     if not (tables := [table for table in tables if table.triple_count]):
         return TripleTable(pa.array([], pa.string()), [])
-    if len(tables) == 1 and (ready := _if_in_order(tables[0])):
+    if len(tables) == 1 and (ready := _already_compact(tables[0])):
         return ready
     subjects = pa.concat_arrays([table.subjects for table in tables])
     graphs = since = None
@@ -111,36 +155,39 @@ def compact(tables: Sequence[TripleTable]) -> TripleTable:
     node = _ranks(subjects if graphs is None else pc.binary_join_element_wise(subjects, graphs, " "))
     slot = node if since is None else _ranks(pa.array(node * len(node) + _ranks(since)))
 
-    layouts = [layout for rows, columns in _by_rows(tables) for layout in _place(rows, columns, node, slot)]
-    # A subject gets as many rows as its fullest property has objects.
+    placements = [each for rows, columns in _column_groups(tables) for each in _place(rows, columns, node, slot)]
+    # A slot gets as many rows as its fullest property has objects.
     height = np.zeros(slot.max() + 1, np.int64)
-    for layout in layouts:
-        height = np.maximum(height, np.bincount(layout.slots, minlength=len(height)))
+    for placement in placements:
+        height = np.maximum(height, np.bincount(placement.slots, minlength=len(height)))
     start = np.cumsum(height) - height
     objects = []
-    for layout in layouts:
+    for placement in placements:
         source = np.full(height.sum(), -1)
-        source[start[layout.slots] + layout.depths] = layout.kept
+        source[start[placement.slots] + placement.depths] = placement.kept
         picked = pa.array(source, mask=source < 0)
-        objects += [(kind, values.take(picked)) for kind, values in layout.columns.items()]
+        objects += [(prop, values.take(picked)) for prop, values in placement.columns.items()]
     objects.sort(key=lambda column: column[0].column_name)
-    example = np.zeros(len(height), np.int64)
-    example[slot] = np.arange(len(slot))
-    keys = TripleTable(subjects, [], graphs, since).take(pa.array(np.repeat(example, height)))
+    row_of_slot = np.zeros(len(height), np.int64)
+    row_of_slot[slot] = np.arange(len(slot))
+    keys = TripleTable(subjects, [], graphs, since).take(pa.array(np.repeat(row_of_slot, height)))
     return TripleTable(keys.subjects, objects, keys.graphs, keys.since)
 
 
-def _if_in_order(table: TripleTable) -> TripleTable | None:
-    """A day's table mostly has its subjects sorted, with one object a property. It then needs no copy."""
+def _already_compact(table: TripleTable) -> TripleTable | None:
+    """Returns the compact form of a table that needs no sorting or copying, and None for any other table.
+
+    This is the usual case for a day's readings: the subjects are sorted, and each has one object for each property.
+    """
     if table.graphs is not None or pc.greater_equal(table.subjects[:-1], table.subjects[1:]).true_count:
         return None
     columns: dict[Property, pa.Array] = {}
-    for kind, cells in table.objects:
-        if kind in columns and pc.and_(columns[kind].is_valid(), cells.is_valid()).true_count:
+    for prop, cells in table.objects:
+        if prop in columns and pc.and_(columns[prop].is_valid(), cells.is_valid()).true_count:
             return None
         if cells.null_count < len(cells):
-            columns[kind] = pc.coalesce(columns[kind], flat(cells)) if kind in columns else flat(cells)
-    if all(cells.null_count for cells in columns.values()):  # a row may be empty
+            columns[prop] = pc.coalesce(columns[prop], flat(cells)) if prop in columns else flat(cells)
+    if all(cells.null_count for cells in columns.values()):  # with no full column, a row may hold no triple
         return None
     return replace(table, objects=sorted(columns.items(), key=lambda column: column[0].column_name))
 
@@ -148,8 +195,15 @@ def _if_in_order(table: TripleTable) -> TripleTable | None:
 Indices = NDArray[np.int64]
 
 
-class _Layout(NamedTuple):
-    """Which of some columns' values stay, and where: in which slot, and how far down among its objects."""
+class _Placement(NamedTuple):
+    """Where the values of some columns go in the compacted table.
+
+    Attributes:
+        columns: The values of each property.
+        kept: The indices of the values that are not repeats.
+        slots: The slot of each kept value.
+        depths: The row within its slot of each kept value, counted from 0.
+    """
 
     columns: dict[Property, pa.Array]
     kept: Indices
@@ -158,6 +212,7 @@ class _Layout(NamedTuple):
 
 
 def _ranks(values: pa.Array) -> Indices:
+    """Numbers the distinct values from 0 in sorted order, and returns each row's number."""
     if not pa.types.is_floating(values.type) and not pc.greater(values[:-1], values[1:]).true_count:
         return np.cumsum(np.append(0, pc.not_equal(values[:-1], values[1:])))
     encoded = values.dictionary_encode()
@@ -166,49 +221,52 @@ def _ranks(values: pa.Array) -> Indices:
     return rank[encoded.indices.to_numpy()]
 
 
-def _by_rows(tables: Sequence[TripleTable]) -> Iterator[tuple[Indices, dict[Property, pa.Array]]]:
-    """Rows of the stacked tables, with the objects of the properties that fill just those rows."""
+def _column_groups(tables: Sequence[TripleTable]) -> Iterator[tuple[Indices, dict[Property, pa.Array]]]:
+    """Groups the properties that have objects on the same rows, so that a group can be placed in one step.
+
+    Yields each group's row indices, counted as if the tables were stacked, and its objects on those rows.
+    """
     found: dict[Property, list[tuple[int, pa.Array]]] = {}
     for offset, table in zip(accumulate(map(len, tables), initial=0), tables, strict=False):
-        for kind, values in table.objects:
+        for prop, values in table.objects:
             if values.null_count < len(values):
-                found.setdefault(kind, []).append((offset, flat(values)))
+                found.setdefault(prop, []).append((offset, flat(values)))
     groups: dict[Property | tuple[int, ...], list[Property]] = {}
-    for kind, parts in found.items():
+    for prop, parts in found.items():
         has_gaps = any(values.null_count for _, values in parts)
-        groups.setdefault(kind if has_gaps else tuple(offset for offset, _ in parts), []).append(kind)
-    for kinds in groups.values():
-        rows = np.concatenate([np.arange(offset, offset + len(values)) for offset, values in found[kinds[0]]])
-        columns = {kind: pa.concat_arrays([values for _, values in found[kind]]) for kind in kinds}
-        if (first := columns[kinds[0]]).null_count:
-            rows, columns = rows[np.asarray(first.is_valid())], {kinds[0]: first.drop_null()}
+        groups.setdefault(prop if has_gaps else tuple(offset for offset, _ in parts), []).append(prop)
+    for props in groups.values():
+        rows = np.concatenate([np.arange(offset, offset + len(values)) for offset, values in found[props[0]]])
+        columns = {prop: pa.concat_arrays([values for _, values in found[prop]]) for prop in props}
+        if (first := columns[props[0]]).null_count:
+            rows, columns = rows[np.asarray(first.is_valid())], {props[0]: first.drop_null()}
         yield rows, columns
 
 
-def _place(rows: Indices, columns: dict[Property, pa.Array], node: Indices, slot: Indices) -> Iterator[_Layout]:
-    """Drop repeated triples, and number the objects that share a slot."""
+def _place(rows: Indices, columns: dict[Property, pa.Array], node: Indices, slot: Indices) -> Iterator[_Placement]:
+    """Drops a group's repeated triples, and gives each remaining object a row within its slot."""
     nodes, slots = node[rows], slot[rows]
     if np.bincount(nodes).max() == 1:
-        yield _Layout(columns, np.arange(len(rows)), slots, 0)
+        yield _Placement(columns, np.arange(len(rows)), slots, 0)
         return
-    # Most often a subject that comes again has the same objects. Then its earliest row stands for them all.
+    # A repeated subject usually has the same object every time. For such a property, its earliest row is enough.
     earliest = np.full(slot.max() + 1, -1)
     earliest[slots] = np.arange(len(rows))
     earliest = earliest[earliest >= 0]
     earliest = earliest[np.diff(nodes[earliest], prepend=-1) != 0]
-    stand_in = np.zeros(nodes.max() + 1, np.int64)
-    stand_in[nodes[earliest]] = earliest
+    representative = np.zeros(nodes.max() + 1, np.int64)
+    representative[nodes[earliest]] = earliest
     same = {
-        kind: values
-        for kind, values in columns.items()
-        if not pa.types.is_floating(values.type) and values.equals(values.take(stand_in[nodes]))
+        prop: values
+        for prop, values in columns.items()
+        if not pa.types.is_floating(values.type) and values.equals(values.take(representative[nodes]))
     }
     if same:
-        yield _Layout(same, earliest, slots[earliest], 0)
-    for kind in columns.keys() - same.keys():
-        triple = nodes * len(rows) + _ranks(columns[kind])
+        yield _Placement(same, earliest, slots[earliest], 0)
+    for prop in columns.keys() - same.keys():
+        triple = nodes * len(rows) + _ranks(columns[prop])
         order = np.lexsort((slots, triple))
         kept = order[np.diff(triple[order], prepend=-1) != 0]
         kept = kept[np.argsort(slots[kept], kind="stable")]
         depths = np.arange(len(kept)) - np.searchsorted(slots[kept], slots[kept])
-        yield _Layout({kind: columns[kind]}, kept, slots[kept], depths)
+        yield _Placement({prop: columns[prop]}, kept, slots[kept], depths)

@@ -1,4 +1,8 @@
-"""Evaluates a mapping's expressions and terms over a table, a column at a time. Null means no term."""
+"""Evaluates a mapping's expressions and terms over a table of rows, one whole column at a time.
+
+Each function returns an Arrow array with a value for every row, and null where a row gives no term. `engine` combines
+these arrays into triples.
+"""
 
 import logging
 import re
@@ -22,7 +26,7 @@ from kgdrive.mapping.rules import Expression, FunctionCall, Reference, Template,
 
 log = logging.getLogger(__name__)
 
-# RFC 3987's `iunreserved` characters stay as they are.
+# A value in an IRI template is percent-encoded, except for the characters that RFC 3987 calls `iunreserved`.
 _PLANES = "".join(f"{chr(plane << 16)}-{chr((plane << 16) + 0xFFFD)}" for plane in range(1, 14))
 _UNSAFE_IN_IRI = re.compile(f"[^A-Za-z0-9._~\\-\u00a0-\ud7ff\uf900-\ufdcf\ufdf0-\uffef{_PLANES}]")
 _SAFE_IN_IRI = ascii_letters.encode() + DIGITS + b"._~-"
@@ -31,11 +35,17 @@ _UNSAFE_IN_LABEL = re.compile("[^A-Za-z0-9]")
 
 @dataclass(frozen=True)
 class Rows:
-    """A source's table, and a function that says where a row came from."""
+    """Some or all of a source's rows.
+
+    Attributes:
+        table: The columns, under the names that the mapping uses.
+        locate: Takes a row's index in `table`, and returns its file and line for an error message.
+        numbers: Each row's record number in the whole source. None means that it is the row's index in `table`.
+    """
 
     table: pa.Table
     locate: Callable[[int], str]
-    numbers: pa.Array | None = None  # each row's record in the whole source, where that is not its place in `table`
+    numbers: pa.Array | None = None
 
     def __len__(self) -> int:
         return self.table.num_rows
@@ -43,7 +53,7 @@ class Rows:
 
 @contextmanager
 def located(rows: Rows, term: Term) -> Iterator[None]:
-    """Give a bad value its row, its column and the line of the mapping that read it."""
+    """Turns a `CellError` into a message that names the row, the column and the line of the mapping that read it."""
     try:
         yield
     except CellError as error:
@@ -52,7 +62,10 @@ def located(rows: Rows, term: Term) -> Iterator[None]:
 
 
 def evaluate(expression: Expression, rows: Rows, escape: Callable[[pa.Array], pa.Array] | None = None) -> pa.Array:
-    """An expression's value on each row. `escape` is applied to the references inside a template."""
+    """Returns an expression's value on each row, with null for empty text and NaN.
+
+    `escape` is applied to the values that are inserted into a template.
+    """
     if isinstance(expression, Reference):
         values = flat(rows.table[expression.column])
         if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
@@ -60,12 +73,12 @@ def evaluate(expression: Expression, rows: Rows, escape: Callable[[pa.Array], pa
         return keep_where(pc.invert(pc.is_nan(values)), values) if pa.types.is_floating(values.type) else values
     if isinstance(expression, FunctionCall):
         function = FUNCTIONS[expression.function]
-        split = len(expression.arguments) - function.constants
+        first_fixed = len(expression.arguments) - function.constants
         columns = [
-            lexical(evaluate(argument, rows, escape if position in function.results else None))
-            for position, argument in enumerate(expression.arguments[:split])
+            lexical(evaluate(argument, rows, escape if position in function.passed_through else None))
+            for position, argument in enumerate(expression.arguments[:first_fixed])
         ]
-        fixed = [argument.constant for argument in expression.arguments[split:] if isinstance(argument, Template)]
+        fixed = [text.constant for text in expression.arguments[first_fixed:] if isinstance(text, Template)]
         return function.apply(*columns, *fixed)
     if expression.constant is not None:
         return pa.repeat(expression.constant, len(rows))
@@ -75,32 +88,34 @@ def evaluate(expression: Expression, rows: Rows, escape: Callable[[pa.Array], pa
     return pc.binary_join_element_wise(*parts, "")
 
 
-def holds(conditions: Sequence[FunctionCall], rows: Rows) -> pa.Array | None:
-    """Where every condition is true; None stands for everywhere."""
-    return reduce(pc.and_, (is_true(evaluate(test, rows)) for test in conditions)) if conditions else None
+def rows_where(conditions: Sequence[FunctionCall], rows: Rows, wanted: pa.Array) -> pa.Array:
+    """Narrows the mask `wanted` to the rows on which every condition is true."""
+    return reduce(pc.and_, (is_true(evaluate(condition, rows)) for condition in conditions), wanted)
 
 
-def term_values(term: Term, rows: Rows, base: str | None, wanted: pa.Array | None = None) -> pa.Array:
-    """IRIs, blank nodes as `_:label`, or a literal's untyped values. Rows not `wanted` are null, and unchecked."""
-    values = evaluate(term.value, rows, _iri_safe if term.kind == "iri" else None)
-    for mask in (wanted, holds(term.conditions, rows)):
-        if mask is not None:
-            values = keep_where(mask, values)
+def term_values(term: Term, rows: Rows, base: str | None, wanted: pa.Array) -> pa.Array:
+    """Returns a term's value on each row: an IRI, a blank node written `_:label`, or a literal before it is typed.
+
+    Rows outside the mask `wanted` are null, and their values are not checked.
+    """
+    values = evaluate(term.value, rows, _percent_encoded if term.kind == "iri" else None)
+    values = keep_where(rows_where(term.conditions, rows, wanted), values)
     if term.kind == "blank":
         labels = _substitute(lexical(values), _UNSAFE_IN_LABEL, lambda found: f"_{ord(found[0]):x}_")
         return pc.binary_join_element_wise("_:b", labels, "")
     if term.kind == "iri" and not isinstance(term.value, Template):
-        return _given_iris(lexical(values), term, rows, base)
+        return _iris_from_data(lexical(values), term, rows, base)
     return values
 
 
-def _iri_safe(text: pa.Array) -> pa.Array:
+def _percent_encoded(text: pa.Array) -> pa.Array:
     if holds_only(text, _SAFE_IN_IRI):
         return text
     return _substitute(text, _UNSAFE_IN_IRI, lambda found: quote(found[0], safe=""))
 
 
 def _substitute(text: pa.Array, unsafe: re.Pattern[str], escape: Callable[[re.Match[str]], str]) -> pa.Array:
+    """Escapes each match of `unsafe`. Arrow finds the values that have one, so that only those go through Python."""
     suspect = pc.match_substring_regex(text, unsafe.pattern).fill_null(False)
     if not suspect.true_count:
         return text
@@ -108,8 +123,8 @@ def _substitute(text: pa.Array, unsafe: re.Pattern[str], escape: Callable[[re.Ma
     return pc.replace_with_mask(text, suspect, escaped)
 
 
-def _given_iris(text: pa.Array, term: Term, rows: Rows, base: str | None) -> pa.Array:
-    """IRIs that the data spells out. RML leaves out the invalid ones."""
+def _iris_from_data(text: pa.Array, term: Term, rows: Rows, base: str | None) -> pa.Array:
+    """Checks IRIs that come whole from a column or a function. Invalid ones are left out, as RML specifies."""
 
     def resolve(value: str) -> str | None:
         if not is_absolute(value):

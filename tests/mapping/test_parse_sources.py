@@ -1,0 +1,21 @@
+import pytest
+from mapping_helpers import run
+
+from kgdrive import KgdriveError
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("['http://127.0.0.1:9/a.csv~csv']", "must be a local file"),
+        ("{access: db, type: mysql}", "the type 'mysql' is not supported"),
+        ("{access: db, query: SELECT 1}", "the key 'query' is not supported"),
+        ("[a.xml~xpath, /a]", "the source format 'xpath' is not supported"),
+        ("[a.csv~csv, $.a]", "only a JSON source takes an iterator"),
+        ("[a.json~jsonpath, $..a]", r"the JSONPath '\$..a' is not supported"),
+        ("{access: a.csv, encoding: zlib}", "the encoding 'zlib' is unknown"),
+    ],
+)
+def test_a_source_that_is_not_supported_is_refused_by_name(source, message):
+    with pytest.raises(KgdriveError, match=f"m.yml, line 4: .*{message}"):
+        run("s: ex:a", source)
