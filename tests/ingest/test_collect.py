@@ -83,7 +83,7 @@ def test_a_scan_that_hangs_is_tried_without_opening(stand_in, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("setting", "cure"),
+    ("setting", "advice"),
     [
         (None, "not installed. Install smartmontools"),
         ({"devices": {"a": None}, "open_error": "Permission denied"}, "no permission.*--sudo"),
@@ -92,10 +92,10 @@ def test_a_scan_that_hangs_is_tried_without_opening(stand_in, tmp_path):
         ({"devices": {}, "smartctl": "echo '=======> UNRECOGNIZED OPTION: json'"}, "too old"),
     ],
 )
-def test_what_stops_a_collection_is_one_line_with_the_cure(stand_in, tmp_path, setting, cure):
+def test_what_stops_a_collection_is_one_line_with_advice(stand_in, tmp_path, setting, advice):
     if setting:
         stand_in(**setting)
-    with pytest.raises(kgdrive.KgdriveError, match=cure) as error:
+    with pytest.raises(kgdrive.KgdriveError, match=advice) as error:
         kgdrive.collect(workspace=tmp_path / "w")
     assert "\n" not in str(error.value) and not (tmp_path / "w").exists()
 

@@ -1,4 +1,8 @@
-"""Reading an operator's own drives, and recording the ones that fail."""
+"""The `collect` and `record-failure` commands, with which an operator keeps a workspace of their own drives.
+
+`collect` runs smartctl on each machine (see `sources.smartctl.machine`). Both commands write what they have to a JSON
+Lines file and pass it to `build_kg`, so it is stored in the same way as a file that the user supplies.
+"""
 
 import datetime
 import json
@@ -28,9 +32,18 @@ _HOSTS_AT_ONCE, _DEVICES_AT_ONCE = 16, 4
 
 @dataclass(frozen=True)
 class Collection:
-    read: int  # devices
+    """The outcome of `collect`.
+
+    Attributes:
+        read: The number of devices that were read.
+        asleep: The number that were in standby, and were left asleep.
+        unread: The number that could not be read for any other reason.
+        hosts_missed: The hosts that gave no readings, such as those that could not be reached.
+    """
+
+    read: int
     asleep: int
-    unread: int  # for any other cause
+    unread: int
     hosts_missed: list[str]
 
 
@@ -41,7 +54,18 @@ def collect(
     timeout: float = 60,
     workspace: PathLike | None = None,
 ) -> Collection:
-    """Read the drives of this machine, or of `hosts` over ssh, into the workspace or a file. None is woken."""
+    """Reads the drives of one or more machines with smartctl, without waking any that are asleep.
+
+    Args:
+        *hosts: The machines to read over ssh, such as "admin@nas". With none, this machine is read.
+        output: A .jsonl, .ndjson or .json file to write smartctl's outputs to, in place of the workspace.
+        sudo: Whether to run smartctl with sudo.
+        timeout: The seconds to wait for each run of smartctl.
+        workspace: The workspace's folder, or None for the default.
+
+    Returns:
+        How many devices were read, asleep or unreadable, and which hosts were missed.
+    """
     if not timeout > 0:
         raise KgdriveError("--timeout must be above 0 seconds.")
     path = None if output is None else output_path(output, (".jsonl", ".ndjson", ".json"))
@@ -49,7 +73,7 @@ def collect(
     outputs: list[Output] = []
     missed = {}
     with ThreadPoolExecutor(_HOSTS_AT_ONCE) as pool:
-        for machine, task in [(machine, pool.submit(_read, machine)) for machine in machines]:
+        for machine, task in [(machine, pool.submit(_read_machine, machine)) for machine in machines]:
             try:
                 outputs += task.result()
             except KgdriveError as error:
@@ -58,57 +82,66 @@ def collect(
         raise KgdriveError("\n".join(dict.fromkeys(missed.values())))
     for problem in missed.values():
         log.warning("%s", problem)
-    unread = [found for found in outputs if not health(found)]
+    unread = [each for each in outputs if not health(each)]
     if path:
-        _write(outputs, path)
-        for found in unread:
-            device = found["device"].get("name")
-            log.warning("%s:%s: not read (%s).", found["host"], device, complaint(found) or "no SMART data")
+        _write_json_lines(outputs, path)
+        for each in unread:
+            device = each["device"].get("name")
+            log.warning("%s:%s: not read (%s).", each["host"], device, complaint(each) or "no SMART data")
     else:
-        _add(outputs, "collect", workspace)
-    asleep = sum(complaint(found) == STANDBY for found in unread)
+        _add_to_workspace(outputs, "collect", workspace)
+    asleep = sum(complaint(each) == STANDBY for each in unread)
     return Collection(len(outputs) - len(unread), asleep, len(unread) - asleep, list(missed))
 
 
 def record_failure(serial: str, *, date: DateLike | None = None, workspace: PathLike | None = None) -> datetime.date:
-    """Record that a drive failed: on `date`, or else on the last day that it was read. Gives that day."""
-    folder, day = Workspace(workspace), as_date(date, "date")
-    last = _last_read(folder, serial)
+    """Records in the workspace that a drive failed.
+
+    Args:
+        serial: The drive's serial number, as the workspace lists it.
+        date: The day on which it failed. The default is the last day on which it was read.
+        workspace: The workspace's folder, or None for the default.
+
+    Returns:
+        The day that was recorded.
+    """
+    day = as_date(date, "date")
+    last = _last_day_read(Workspace(workspace), serial)
     if day and day > max(last, datetime.date.today()):
         raise KgdriveError(f"--date {day} is in the future. Give the day on which the drive failed.")
-    _add([{"failed_drive": serial, "date": str(day or last)}], "failure", workspace)
+    _add_to_workspace([{"failed_drive": serial, "date": str(day or last)}], "failure", workspace)
     return day or last
 
 
-def _read(machine: Machine) -> list[Output]:
+def _read_machine(machine: Machine) -> list[Output]:
     with ThreadPoolExecutor(_DEVICES_AT_ONCE) as pool:
         outputs = list(pool.map(machine.read, machine.devices()))
     machine.check_rights(outputs)
     return outputs
 
 
-def _write(outputs: Sequence[Output], path: Path) -> None:
+def _write_json_lines(outputs: Sequence[Output], path: Path) -> None:
     with replacing(path) as file:
-        file.writelines(json.dumps(found, separators=(",", ":")).encode() + b"\n" for found in outputs)
+        file.writelines(json.dumps(each, separators=(",", ":")).encode() + b"\n" for each in outputs)
 
 
-def _add(outputs: Sequence[Output], stem: str, workspace: PathLike | None) -> None:
+def _add_to_workspace(outputs: Sequence[Output], stem: str, workspace: PathLike | None) -> None:
     with TemporaryDirectory() as folder:
-        _write(outputs, path := Path(folder, f"{stem}.jsonl"))
+        _write_json_lines(outputs, path := Path(folder, f"{stem}.jsonl"))
         build_kg(path, again=True, workspace=workspace)
 
 
-def _last_read(workspace: Workspace, serial: str) -> datetime.date:
-    """For a drive that never answered, the last day on which it was asked."""
-    asked: list[datetime.date] = []
-    others: set[str] = set()
+def _last_day_read(workspace: Workspace, serial: str) -> datetime.date:
+    """Returns the last day on which a drive was read or, if it never answered, the last on which it was tried."""
+    days_tried: list[datetime.date] = []
+    newest_serials: set[str] = set()
     for day, entry in sorted(workspace.manifest().days.items(), reverse=True):
         rows = read_parquet(workspace.read(entry.readings_file))
-        others = others or set(rows["serial_number"].to_pylist())
+        newest_serials = newest_serials or set(rows["serial_number"].to_pylist())
         for row in rows.filter(pc.equal(rows["serial_number"], serial)).to_pylist():
             if not row.get("unread"):
                 return day
-            asked.append(day)
-    if not asked:
-        raise KgdriveError(f"There is no drive {serial!r} in {workspace.root}. {suggest(serial, others)}")
-    return asked[0]
+            days_tried.append(day)
+    if not days_tried:
+        raise KgdriveError(f"There is no drive {serial!r} in {workspace.root}. {suggest(serial, newest_serials)}")
+    return days_tried[0]

@@ -1,11 +1,14 @@
-"""What a model's name says: who made it, its family, and what kind of drive it is."""
+"""Works out a drive's manufacturer, product family and kind from its model name.
+
+Backblaze's tables give only the model. `derived_columns` uses these look-ups to add the rest to the graph.
+"""
 
 import re
 
 _MANUFACTURERS = {
     r"Seagate|(ST|OOS)\d|ZA\d": "Seagate",
     r"WDC|WD[ _S\d]|Western Digital|WU[HS]\d": "Western Digital",
-    r"HGST|Hitachi|H[DMTU][A-Z]{1,3}\d": "HGST",  # Hitachi's disks took that name in 2012
+    r"HGST|Hitachi|H[DMTU][A-Z]{1,3}\d": "HGST",  # Hitachi's disks were renamed HGST in 2012
     r"Toshiba": "Toshiba",
     r"Samsung|MZ[7-Z]": "Samsung",
     r"Intel|SSD[SP][CE]": "Intel",
@@ -49,16 +52,21 @@ _SSD = (
 
 
 def manufacturer(model: str) -> str | None:
+    """Returns the manufacturer that the start of a model name shows, or None if it is not known."""
     return next((name for start, name in _MANUFACTURERS.items() if re.match(start, model, re.IGNORECASE)), None)
 
 
 def family(model: str) -> str | None:
+    """Returns the product line that a model's part number belongs to, or None if it is not known."""
     found = ((re.search(rf"\b(?:{part})", model), name) for part, name in _FAMILIES.items())
     return next((match.expand(name) for match, name in found if match), None)
 
 
 def drive_kind(model: str) -> str:
-    """For tables, which do not say. Backblaze's hold hard disks, and the SSDs that its servers boot from."""
+    """Guesses "NVMe", "SSD" or "HardDisk" from a model name, for a source that does not state the kind.
+
+    An unknown model is taken for a hard disk, since Backblaze's only other drives are the SSDs that it boots from.
+    """
     if re.search(_NVME, model, re.IGNORECASE):
         return "NVMe"
     return "SSD" if re.search(_SSD, model, re.IGNORECASE) else "HardDisk"

@@ -1,4 +1,8 @@
-"""The columns that place and describe a drive. Those that follow from others are worked out as a day is mapped."""
+"""Adds the columns that follow from a reading's other columns, just before a day's readings are mapped.
+
+The manufacturer, family and kind of drive come from the model's name (see `catalog`). The names of vaults and pods
+come from Backblaze's location numbers.
+"""
 
 from collections.abc import Callable, Collection
 
@@ -8,51 +12,48 @@ import pyarrow.compute as pc
 from kgdrive._common.columns import flat, keep_where, map_distinct
 from kgdrive.sources.catalog import drive_kind, family, manufacturer
 
-KINDS = ("HardDisk", "SSD", "NVMe", "SAS")
+# The kinds of drive, by the ways in which a file may spell them (in lower case, without spaces).
+_KINDS = {"harddisk": "HardDisk", "hdd": "HardDisk", "ssd": "SSD", "nvme": "NVMe", "sas": "SAS", "scsi": "SAS"}
 
-_OF_MODEL: dict[str, Callable[[str], str | None]] = {
+_FROM_MODEL: dict[str, Callable[[str], str | None]] = {
     "manufacturer": manufacturer,
     "family": family,
     "drive_kind": drive_kind,
 }
-# A pod's number repeats in every vault. Some files have vaults but no clusters.
-_PLACES = {"vault_name": ("cluster_id", "vault_id"), "pod_name": ("cluster_id", "vault_id", "pod_id")}
+# Pod numbers repeat in every vault, so a name includes the enclosing locations. Some files have no clusters.
+_LOCATION_PARTS = {"vault_name": ("cluster_id", "vault_id"), "pod_name": ("cluster_id", "vault_id", "pod_id")}
 
 # Columns that the shipped mappings name and that a table need not have.
 OPTIONAL_COLUMNS = frozenset(
-    [*_OF_MODEL, *_PLACES, "host", "device_path", "reported_serial", "wwn", "unread", "smart_passed",
+    [*_FROM_MODEL, *_LOCATION_PARTS, "host", "device_path", "reported_serial", "wwn", "unread", "smart_passed",
      "failing_attribute", "self_test_passed", "critical_warning", "media_errors", "available_spare",
      "spare_threshold", "percentage_used", "grown_defects", "uncorrected_errors"]
 )  # fmt: skip
 
 
 def source_columns(mapped: Collection[str]) -> set[str]:
-    """The columns to read and store, so that `with_context` can give those `mapped`."""
-    return {source for name in mapped for source in _PLACES.get(name, (name,))}
+    """Returns the columns to read and store, so that `with_context` can give all the `mapped` columns."""
+    return {source for name in mapped for source in _LOCATION_PARTS.get(name, (name,))}
 
 
 def with_context(readings: pa.Table, mapped: Collection[str]) -> pa.Table:
-    """Adds the `mapped` columns that follow from others. What a file states itself stands."""
+    """Adds the derived columns that are among `mapped`. A manufacturer, family or kind that the file states is kept."""
     columns = dict(zip(readings.column_names, readings.columns, strict=True))
-    for name, parts in _PLACES.items():
+    for name, parts in _LOCATION_PARTS.items():
         if name in mapped:
-            columns[name] = _place([flat(readings[part]) for part in parts])
+            columns[name] = _location_names([flat(readings[part]) for part in parts])
     models = flat(readings["model"])
-    for name, look_up in _OF_MODEL.items():
+    for name, look_up in _FROM_MODEL.items():
         if name in mapped:
             stated = flat(readings[name])
             if name == "drive_kind" and stated.null_count < len(stated):
-                stated = map_distinct(stated, _kind, pa.string())
+                stated = map_distinct(stated, lambda text: _KINDS.get(text.lower().replace(" ", "")), pa.string())
             columns[name] = pc.coalesce(stated, map_distinct(models, look_up, pa.string()))
     return pa.table(columns)
 
 
-def _kind(stated: str) -> str | None:
-    spellings = {kind.lower(): kind for kind in KINDS} | {"hdd": "HardDisk", "scsi": "SAS"}
-    return spellings.get(stated.lower().replace(" ", ""))
-
-
-def _place(numbers: list[pa.Array]) -> pa.Array:
+def _location_names(numbers: list[pa.Array]) -> pa.Array:
+    """Joins location numbers, outermost first, into names such as "20-1064-8". A row without the last one gets null."""
     if numbers[-1].null_count == len(numbers[-1]):
         return pa.nulls(len(numbers[-1]), pa.string())
     # Outer parts that are missing become empty, and their hyphens are trimmed.

@@ -1,4 +1,8 @@
-"""Downloads a zip. It gets its name only when it is whole and checked; until then it is a hidden part, to resume."""
+"""Downloads one zip file for `fetch`, with retries, resumption and a check of its contents.
+
+The bytes go to a hidden `.part` file, from which an interrupted download resumes. The file gets its real name only
+once it is complete and its checksums are right.
+"""
 
 import hashlib
 import logging
@@ -19,83 +23,87 @@ from kgdrive.formats.table import check_archive
 
 log = logging.getLogger(__name__)
 
-_WAITS = (1, 2, 4, 8, 16)  # seconds, between tries that bring nothing new
+_WAITS = (1, 2, 4, 8, 16)  # seconds before each retry; the series restarts whenever a try makes progress
 _TIMEOUT = 60
-_PASSING_STATUSES = (408, 425, 429, 500, 502, 503, 504)
+_TEMPORARY_STATUSES = (408, 425, 429, 500, 502, 503, 504)
 
 
-class _InterruptedError(Exception):
-    """A fault that may pass."""
+class _TemporaryError(Exception):
+    """An answer from the server that is worth another try."""
 
 
 def download_zip(url: str, path: Path) -> None:
+    """Downloads `url` to `path` unless it is already there. A lock file keeps two processes from doing so at once."""
     part, lock = (path.with_name(f".{path.name}.{suffix}") for suffix in ("part", "lock"))
     try:
         with FileLock(lock, timeout=0):
             try:
-                _download_once(url, path, part)
+                _download_and_check(url, path, part)
             finally:
                 lock.unlink(missing_ok=True)
     except Timeout:
         raise KgdriveError(f"Another kgdrive is downloading {path}. Wait for it to end.") from None
 
 
-def _download_once(url: str, path: Path, part: Path) -> None:
+def _download_and_check(url: str, path: Path, part: Path) -> None:
     if path.exists():
         if not zipfile.is_zipfile(path):
             raise KgdriveError(f"{path} exists and is not a whole zip file. Remove it, and run fetch again.")
         log.info("%s is there already.", path)
         return
     for _ in range(2):  # the file may have changed on the server since the part was begun
-        sha1 = _complete(url, part)
-        if not (fault := _fault(part, url, sha1)):
+        sha1 = _download_with_retries(url, part)
+        if not (damage := _find_damage(part, url, sha1)):
             part.replace(path)
             return
-        log.warning("%s arrived damaged (%s).", path.name, fault)
+        log.warning("%s arrived damaged (%s).", path.name, damage)
         part.unlink()
-    raise KgdriveError(f"{url} arrived damaged twice ({fault}). Check the address and any proxy, or try later.")
+    raise KgdriveError(f"{url} arrived damaged twice ({damage}). Check the address and any proxy, or try later.")
 
 
-def _complete(url: str, part: Path) -> str | None:
-    """Fill `part`, and return the SHA-1 that the server states, if it does."""
+def _download_with_retries(url: str, part: Path) -> str | None:
+    """Downloads until `part` is complete, and returns the SHA-1 that the server states, if any."""
     waits, furthest = iter(_WAITS), _size(part)
     while True:
         try:
-            return _append(url, part)
+            return _download_rest(url, part)
         except (httpx.InvalidURL, httpx.TooManyRedirects, httpx.UnsupportedProtocol) as error:
             raise KgdriveError(f"Cannot download {url}: {error}. Check the address.") from error
-        except (httpx.TransportError, _InterruptedError) as error:
+        except (httpx.TransportError, _TemporaryError) as error:
             cause = str(error).rstrip(".") or type(error).__name__
             if _size(part) > furthest:
                 waits, furthest = iter(_WAITS), _size(part)
             if (wait := next(waits, None)) is None:
-                cure = "Check the connection, and run fetch again: it goes on where it stopped."
-                raise KgdriveError(f"Cannot download {url}: {cause}. {cure}") from error
+                advice = "Check the connection, and run fetch again: it goes on where it stopped."
+                raise KgdriveError(f"Cannot download {url}: {cause}. {advice}") from error
             log.warning("%s: %s. Trying again in %d s.", url, cause, wait)
             sleep(wait)
 
 
-def _append(url: str, part: Path) -> str | None:
-    have = _size(part)
-    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
+def _download_rest(url: str, part: Path) -> str | None:
+    """Makes one request for the bytes that `part` still lacks, and returns the SHA-1 that the server states, if any."""
+    start = _size(part)
+    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={start}-"} if start else {})
     with httpx.stream("GET", url, headers=headers, follow_redirects=True, timeout=_TIMEOUT) as response:
         status = response.status_code
-        if status == 416 and have:  # nothing lies beyond the part
+        answer = f"the server answered {status} {response.reason_phrase}"
+        if status == 416 and start:  # the server has nothing after the bytes that are already here
             return None
-        if status in _PASSING_STATUSES:
-            raise _InterruptedError(f"the server answered {status} {response.reason_phrase}")
+        if status in _TEMPORARY_STATUSES:
+            raise _TemporaryError(answer)
         if status not in (200, 206):
-            cure = "A quarter is published some weeks after its end." if status == 404 else "Check any proxy."
-            raise KgdriveError(f"Cannot download {url}: the server answered {status} {response.reason_phrase}. {cure}")
-        if status == 206 and not response.headers.get("Content-Range", "").startswith(f"bytes {have}-"):
+            advice = "A quarter is published some weeks after its end." if status == 404 else "Check any proxy."
+            raise KgdriveError(f"Cannot download {url}: {answer}. {advice}")
+        if status == 206 and not response.headers.get("Content-Range", "").startswith(f"bytes {start}-"):
             part.unlink(missing_ok=True)
-            raise _InterruptedError("the server sent another range than was asked for")
-        have, left = have if status == 206 else 0, int(response.headers.get("Content-Length", 0))
+            raise _TemporaryError("the server sent another range than was asked for")
+        start = start if status == 206 else 0  # a server that ignores Range sends the whole file
+        left = int(response.headers.get("Content-Length", 0))
         if left > disk_usage(part.parent).free:
             raise KgdriveError(f"{url} needs {left / 1e6:,.0f} MB, more than is free. Name another folder with -o.")
-        log.info("Downloading %s%s.", url, f", {left / 1e6:,.0f} MB{' more' if have else ''}" if left else "")
-        with part.open("ab" if have else "wb") as file, progress_bar("Downloading", have + left) as advance:
-            advance(have)
+        log.info("Downloading %s%s.", url, f", {left / 1e6:,.0f} MB{' more' if start else ''}" if left else "")
+        with part.open("ab" if start else "wb") as file, progress_bar("Downloading", start + left) as advance:
+            advance(start)
             for chunk in response.iter_raw():
                 advance(file.write(chunk))
             file.flush()
@@ -104,7 +112,8 @@ def _append(url: str, part: Path) -> str | None:
         return next(iter(re.findall("[0-9a-f]{40}", stated.lower())), None)
 
 
-def _fault(part: Path, url: str, sha1: str | None) -> str | None:
+def _find_damage(part: Path, url: str, sha1: str | None) -> str | None:
+    """Returns what is wrong with a downloaded zip file, or None if it is intact."""
     with part.open("rb") as file:
         if sha1 and hashlib.file_digest(file, "sha1").hexdigest() != sha1:
             return "its SHA-1 differs from the server's"

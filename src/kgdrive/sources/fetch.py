@@ -1,4 +1,7 @@
-"""Downloads Backblaze's archives."""
+"""The `fetch` command: works out which of Backblaze's archives cover some quarters or years, and downloads them.
+
+`download` does the transfer. `build_kg` reads the zip files as they are.
+"""
 
 import re
 from pathlib import Path
@@ -12,22 +15,34 @@ _FIRST_YEAR, _FIRST_YEAR_OF_QUARTERS = 2013, 2016
 
 
 def fetch(*periods: str, folder: PathLike = ".", base_url: str | None = None) -> list[Path]:
-    """Download quarters such as "2020Q3", or whole years, and return the zips' paths. One that is there is kept."""
+    """Downloads Backblaze's drive data. An archive that is already in the folder is not downloaded again.
+
+    Args:
+        *periods: Quarters such as "2020Q3", or whole years such as "2020".
+        folder: Where to save the archives. It is created if it does not exist.
+        base_url: The address of a mirror to use in place of Backblaze's.
+
+    Returns:
+        The paths of the zip files.
+    """
     if not periods:
         raise KgdriveError("Name a quarter, such as 2020Q3, or a year.")
     address = BACKBLAZE if base_url is None else base_url
     if not re.match(r"https?://[^/]", address, re.IGNORECASE):
         raise KgdriveError(f"--base-url {address!r} is not a web address. Begin it with https://.")
-    paths = [Path(folder, name) for name in dict.fromkeys(name for period in periods for name in _archives(period))]
+    paths = [
+        Path(folder, name) for name in dict.fromkeys(name for period in periods for name in _archive_names(period))
+    ]
     Path(folder).mkdir(parents=True, exist_ok=True)
     for path in paths:
         download_zip(f"{address.rstrip('/')}/{path.name}", path)
     return paths
 
 
-def _archives(period: str) -> list[str]:
-    spelt = re.sub(r"^(Q\d)(\d{4})$", r"\2\1", re.sub(r"[-_ /]", "", str(period).upper()))
-    if not (found := re.fullmatch(r"([0-9]{4})(?:Q([1-4]))?", spelt)):
+def _archive_names(period: str) -> list[str]:
+    """Returns the names of the zip files that cover a period. "2020Q3", "q3-2020" and "2020 Q3" all mean the same."""
+    normalised = re.sub(r"^(Q\d)(\d{4})$", r"\2\1", re.sub(r"[-_ /]", "", str(period).upper()))
+    if not (found := re.fullmatch(r"([0-9]{4})(?:Q([1-4]))?", normalised)):
         raise KgdriveError(f"{period!r} is not a quarter or a year. Write it like 2020Q3 or 2020.")
     year = int(found[1])
     if year < _FIRST_YEAR:

@@ -1,4 +1,9 @@
-"""Sorts a stream of readings into days on disk, so that memory holds one buffer or one day, whatever the input."""
+"""Sorts readings by day on disk, between reading the input files and mapping each day.
+
+Input files may hold their days in any order, but a day is mapped all at once. The spool buffers rows and writes them
+out as one Arrow file (a "piece") for each day in the buffer. Memory then holds one buffer or one day at a time,
+however large the input is.
+"""
 
 import zlib
 from collections.abc import Mapping, Sequence
@@ -13,6 +18,15 @@ _BUFFER_BYTES = 24 << 20
 
 
 class DaySpool:
+    """Collects readings in any order, and gives them back by day.
+
+    Args:
+        folder: Where the pieces are written.
+        pieces: The result of `pieces()` of an earlier spool in the same folder, to continue with its rows.
+        buffer_bytes: How much to hold in memory before writing.
+        prefix: The start of each file's name, which keeps spools that share a folder apart.
+    """
+
     def __init__(
         self,
         folder: Path,
@@ -20,7 +34,6 @@ class DaySpool:
         buffer_bytes: int = _BUFFER_BYTES,
         prefix: str = "",
     ) -> None:
-        """`pieces`, from an earlier spool in the same folder, takes up that one's rows. `prefix` begins each name."""
         self._folder, self._prefix = folder, prefix
         self._buffer_bytes = buffer_bytes
         self._buffer: list[pa.Table] = []
@@ -35,23 +48,23 @@ class DaySpool:
             self._flush()
 
     def pieces(self) -> dict[date, list[str]]:
-        """Each day's files, with every row so far in them."""
+        """Writes out the buffer, and returns the names of each day's files."""
         self._flush()
         return {day: list(names) for day, names in sorted(self._pieces.items())}
 
     def adopt(self, pieces: Mapping[date, Sequence[str]]) -> None:
-        """Take another spool's rows, in the same folder, as the next ones."""
+        """Appends the rows of another spool in the same folder, given the result of its `pieces()`."""
         self._flush()
         for day, names in pieces.items():
             self._pieces.setdefault(day, []).extend(names)
 
     def is_whole(self) -> bool:
-        """Pieces are not synced to disk, so a power cut can damage them. Their names end in a checksum."""
+        """Checks each file against the checksum in its name. They are not synced, so a power cut can damage them."""
         paths = (self._folder / name for names in self._pieces.values() for name in names)
-        return all(path.is_file() and path.name.endswith(_ending(path.read_bytes())) for path in paths)
+        return all(path.is_file() and path.name.endswith(_checksum_suffix(path.read_bytes())) for path in paths)
 
     def rows(self, day: date) -> list[pa.Table]:
-        """A day's rows, in the order in which they were added."""
+        """Returns a day's rows, in the order in which they were added."""
         self._flush()
         return [pa.ipc.open_stream((self._folder / name).read_bytes()).read_all() for name in self._pieces.get(day, [])]
 
@@ -63,14 +76,15 @@ class DaySpool:
         order = pc.sort_indices(rows["date"]).to_numpy()  # a stable sort
         days = rows["date"].cast(pa.int32()).to_numpy()[order]
         for picked in np.split(order, np.flatnonzero(np.diff(days)) + 1):
-            piece, sink = rows if len(picked) == len(rows) else rows.take(picked), pa.BufferOutputStream()
+            piece = rows if len(picked) == len(rows) else rows.take(picked)
+            sink = pa.BufferOutputStream()
             with pa.ipc.new_stream(sink, piece.schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as writer:
                 writer.write_table(piece)
             day, content = piece["date"][0].as_py(), sink.getvalue()
             names = self._pieces.setdefault(day, [])
-            names.append(f"{self._prefix}{day}.{len(names)}{_ending(content)}")
+            names.append(f"{self._prefix}{day}.{len(names)}{_checksum_suffix(content)}")
             (self._folder / names[-1]).write_bytes(content)
 
 
-def _ending(content: bytes) -> str:
+def _checksum_suffix(content: bytes) -> str:
     return f".{zlib.crc32(content):08x}.arrows"

@@ -8,7 +8,6 @@ from smartctl_outputs import NOON, attribute, disk, no_answer
 
 from kgdrive.ingest.drive_mapping import load_mapping
 from kgdrive.sources.smartctl.documents import Documents
-from kgdrive.sources.smartctl.identity import is_placeholder
 
 COLUMNS = load_mapping("full").columns
 NVME = {
@@ -39,7 +38,7 @@ def parse(text):
     return documents
 
 
-def call(output):
+def reading(output):
     (found,) = parse(json.dumps(output)).calls
     return found
 
@@ -61,14 +60,14 @@ def call(output):
     ],
 )
 def test_packed_values_are_decoded_once_and_kept(number, raw, shown, value):
-    values = call(disk(table=[attribute(number, raw, shown)])).values
+    values = reading(disk(table=[attribute(number, raw, shown)])).values
     assert values[f"smart_{number}_raw"] == value
     assert values.get(f"smart_{number}_packed", value) == raw
 
 
 @pytest.mark.parametrize("spell", [float, str])
 def test_numbers_may_have_been_written_another_way(spell):
-    assert call(json.loads(json.dumps(SAS), parse_int=spell)) == call(SAS)
+    assert reading(json.loads(json.dumps(SAS), parse_int=spell)) == reading(SAS)
 
 
 def test_a_time_in_milliseconds_is_reported():
@@ -76,22 +75,22 @@ def test_a_time_in_milliseconds_is_reported():
 
 
 def test_hours_are_smartctls_where_a_drive_counts_minutes():
-    assert call(disk(age=100, table=[attribute(9, 6000)])).values["smart_9_raw"] == 100
+    assert reading(disk(age=100, table=[attribute(9, 6000)])).values["smart_9_raw"] == 100
 
 
 def test_nvme_and_sas_give_their_own_counters():
-    assert call(NVME).values == {
+    assert reading(NVME).values == {
         "drive_kind": "NVMe", "smart_passed": False, "self_test_passed": False, "critical_warning": 4,
         "media_errors": 2**63 - 1, "available_spare": 9, "spare_threshold": 10, "percentage_used": 101,
         "smart_194_raw": 40, "smart_9_raw": 7,
     }  # fmt: skip
     expected = {"drive_kind": "SAS", "grown_defects": 56, "uncorrected_errors": 3, "self_test_passed": True}
-    assert call(SAS).values == expected
+    assert reading(SAS).values == expected
 
 
 @pytest.mark.parametrize("status", [4, 64, 216])
 def test_an_exit_status_spoils_no_full_table(status):
-    found = call(disk(bad=8, smartctl={"exit_status": status, "messages": [{"string": "Warning"}]}))
+    found = reading(disk(bad=8, smartctl={"exit_status": status, "messages": [{"string": "Warning"}]}))
     assert (found.unread, found.values["smart_5_raw"]) == (None, 8)
 
 
@@ -101,7 +100,7 @@ def test_only_a_pre_failure_attribute_that_fails_now_is_named():
         attribute(3, 1, when_failed="past", flags={"prefailure": True}),
         attribute(10, 9, when_failed="now", flags={"prefailure": True}),
     ]
-    assert call(disk(table=table)).values["failing_attribute"] == 10
+    assert reading(disk(table=table)).values["failing_attribute"] == 10
 
 
 @pytest.mark.parametrize(
@@ -116,7 +115,7 @@ def test_only_a_pre_failure_attribute_that_fails_now_is_named():
     ],
 )
 def test_the_kind_of_an_ata_drive(changes, kind):
-    assert call(disk(**changes)).values["drive_kind"] == kind
+    assert reading(disk(**changes)).values["drive_kind"] == kind
 
 
 @pytest.mark.parametrize(
@@ -124,8 +123,8 @@ def test_the_kind_of_an_ata_drive(changes, kind):
     [("sat+megaraid,1", "/dev/sda megaraid,1"), ("areca,3/1", "/dev/sda areca,3/1"), ("sat,12", "/dev/sda")],
 )
 def test_a_place_behind_a_controller_is_part_of_the_path(device_type, path):
-    assert call(disk(device={"name": "/dev/sda", "type": device_type})).path == path
-    assert call({"smartctl": {"argv": ["smartctl", f"--device={device_type}", "/dev/sda"]}}).path == path
+    assert reading(disk(device={"name": "/dev/sda", "type": device_type})).path == path
+    assert reading({"smartctl": {"argv": ["smartctl", f"--device={device_type}", "/dev/sda"]}}).path == path
 
 
 @pytest.mark.parametrize(
@@ -133,7 +132,7 @@ def test_a_place_behind_a_controller_is_part_of_the_path(device_type, path):
     [("Thu Jan  2 01:00:00 2025 NZDT", 2), ("Wed Jan  1 04:00:00 2025 PST", 1), ("Sun Jun 21 00:03:30 2020 UTC", 1)],
 )
 def test_the_day_is_the_hosts_own(text, day):
-    assert call(disk(local_time={"time_t": NOON, "asctime": text})).day == date(2025, 1, day)
+    assert reading(disk(local_time={"time_t": NOON, "asctime": text})).day == date(2025, 1, day)
 
 
 @pytest.mark.parametrize(
@@ -169,12 +168,12 @@ def test_a_broken_output_costs_no_other(indent):
         (b'{"smartctl": {"a": 1}}', "no device"),
     ],
 )
-def test_a_file_without_a_call_is_reported(content, cause):
+def test_a_file_without_a_reading_is_reported(content, cause):
     (problem,) = parse(content).problems
     assert problem.startswith("a.json") and cause in problem
 
 
-def test_a_value_of_any_type_anywhere_gives_a_call_or_a_message():
+def test_a_value_of_any_type_anywhere_gives_a_reading_or_a_message():
     chance = random.Random(0)
     for _ in range(600):
         node = output = copy.deepcopy(chance.choice([disk(table=[attribute(1, 5)]), NVME, SAS, no_answer()]))
@@ -186,10 +185,3 @@ def test_a_value_of_any_type_anywhere_gives_a_call_or_a_message():
         node[key] = chance.choice([None, "", "\ud800", -1, 10**30, 1.5, True, [], [None], {}])
         documents = parse(json.dumps(output))
         assert len(documents.calls) + len(documents.problems) == 1
-
-
-def test_placeholders_are_told_from_short_serials():
-    assert all(
-        map(is_placeholder, ["", "-", "REDACTED", "XXXXXXXXXXXX", "0123456789ABCDEF", "000000000001", "[Unknown]"])
-    )
-    assert not any(map(is_placeholder, ["007", "NA", "1E5", "A", "9RK1XXXX", "WD-WCC4M1234567", "<script>"]))

@@ -1,1 +1,8 @@
-"""smartctl: running it, reading its JSON, and telling which drive each output is of."""
+"""Gets readings from smartctl, the command-line tool of smartmontools.
+
+The JSON that `smartctl --json` prints for one device (an "output") goes in. A `SmartctlReading` comes out, with its
+values under the column names that Backblaze's tables use.
+
+Read `reading` first. `machine` runs smartctl, `documents` splits a file into outputs, `values` extracts an output's
+numbers, and `identity` works out which drive a reading describes. `ingest.smartctl` puts them together.
+"""

@@ -1,4 +1,9 @@
-"""Which drive a call is of. A serial can be a placeholder or another drive's too, and a path can change."""
+"""Works out which drive a smartctl reading describes, so that each drive keeps one name in the graph.
+
+A serial number alone is not enough: it can be missing, a placeholder, or shared by two drives. Nor is a device path,
+which can change at a reboot. So a reading is matched to the known drives by its serial number, World Wide Name (WWN),
+model and place (host and path), and by whether its power-on hours and counters fit theirs.
+"""
 
 import re
 from collections import defaultdict
@@ -15,94 +20,108 @@ _PLACEHOLDER = re.compile(
 )
 _COUNTERS = ("smart_5_raw", "smart_187_raw", "smart_193_raw", "smart_197_raw", "smart_198_raw", "smart_199_raw",
              "media_errors", "percentage_used", "grown_defects", "uncorrected_errors")  # fmt: skip
-_HOUR, _DAY, _MOMENT = 3600, 24 * 3600, 60
+_HOUR, _DAY, _MINUTE = 3600, 24 * 3600, 60
 
 
 def is_placeholder(serial: str | None) -> bool:
+    """Tells whether a serial number is missing, or is a filler such as "REDACTED" or "0000000000"."""
     return not serial or _PLACEHOLDER.fullmatch(serial) is not None
 
 
 class DriveRegistry:
-    """The drives known so far, each by its last call at each place."""
+    """The drives that are known so far, each with its latest reading at every place where it was seen."""
 
     def __init__(self) -> None:
-        self._sightings: dict[str, dict[str, SmartctlReading]] = {}
-        self._names: dict[Hashable, dict[str, None]] = defaultdict(dict)
+        self._latest: dict[str, dict[str, SmartctlReading]] = {}
+        self._names_by_key: dict[Hashable, dict[str, None]] = defaultdict(dict)
 
     def __contains__(self, name: str) -> bool:
-        return name in self._sightings
+        return name in self._latest
 
-    def add(self, call: SmartctlReading) -> None:
-        self._sightings.setdefault(call.name, {})[call.place] = call
-        for key in [*_keys(call), call.place]:
-            self._names[key][call.name] = None
+    def add(self, reading: SmartctlReading) -> None:
+        """Records a reading whose `name` has been set."""
+        self._latest.setdefault(reading.name, {})[reading.place] = reading
+        for key in [*_lookup_keys(reading), reading.place]:
+            self._names_by_key[key][reading.name] = None
 
-    def name(self, call: SmartctlReading) -> str:
-        """The known drive that fits the call best, or else a name that no drive has."""
-        fits = {}
-        for name in (name for key in _keys(call) for name in self._names[key]):
-            seen = min(self._sightings[name].values(), key=lambda other: _apart(other, call))
-            was_here = call.place in self._sightings[name]
-            if _is_same_drive(seen, call, was_here):
-                fits[name] = (not _ages_agree(seen, call), not was_here, abs(_hours_between(seen, call) or 0))
-        if fits:
-            return min(fits, key=fits.__getitem__)
-        if call.serial and not is_placeholder(call.serial) and call.serial not in self:
-            return call.serial
-        told_by = " at ".join(filter(None, (call.model, call.place)))
-        stem = f"{call.serial} ({told_by})" if call.serial and told_by else call.serial or told_by
+    def name(self, reading: SmartctlReading) -> str:
+        """Returns the name of the known drive that fits the reading best, or else a new name that no drive has."""
+        mismatches = {}
+        for name in (name for key in _lookup_keys(reading) for name in self._names_by_key[key]):
+            seen = min(self._latest[name].values(), key=lambda other: _seconds_apart(other, reading))
+            was_here = reading.place in self._latest[name]
+            if _is_same_drive(seen, reading, was_here):
+                hours = abs(_hours_between(seen, reading) or 0)
+                mismatches[name] = (not _ages_agree(seen, reading), not was_here, hours)
+        if mismatches:
+            return min(mismatches, key=mismatches.__getitem__)
+        if reading.serial and not is_placeholder(reading.serial) and reading.serial not in self:
+            return reading.serial
+        description = " at ".join(filter(None, (reading.model, reading.place)))
+        stem = f"{reading.serial} ({description})" if reading.serial and description else reading.serial or description
         return next(name for n in count(1) if (name := stem if n == 1 else f"{stem} #{n}") not in self)
 
-    def occupant(self, call: SmartctlReading) -> str | None:
-        """The drive last seen where a call got no answer. With no host, a path may be that of many machines."""
-        seen = [self._sightings[name][call.place] for name in self._names[call.place]]
-        if not seen or (not call.host and len({other.day for other in seen}) < len(seen)):
+    def occupant(self, reading: SmartctlReading) -> str | None:
+        """Returns the name of the drive that was seen at the reading's place nearest in time, or None.
+
+        This identifies a drive that did not answer. If there is no host and two drives had the path on the same day,
+        the path belongs to several machines, and no guess is made.
+        """
+        seen = [self._latest[name][reading.place] for name in self._names_by_key[reading.place]]
+        if not seen or (not reading.host and len({other.day for other in seen}) < len(seen)):
             return None
-        return min(seen, key=lambda other: _apart(other, call)).name
+        return min(seen, key=lambda other: _seconds_apart(other, reading)).name
 
 
-def _keys(call: SmartctlReading) -> list[Hashable]:
-    if not is_placeholder(call.serial):
-        return [("serial", call.serial)]
-    return [("place", call.place, call.model), *([("wwn", call.wwn, call.model)] if call.wwn else [])]
+def _lookup_keys(reading: SmartctlReading) -> list[Hashable]:
+    """Returns the keys under which to look for the same drive: its serial number, or else its place and its WWN."""
+    if not is_placeholder(reading.serial):
+        return [("serial", reading.serial)]
+    by_place = ("place", reading.place, reading.model)
+    return [by_place, ("wwn", reading.wwn, reading.model)] if reading.wwn else [by_place]
 
 
-def _is_same_drive(seen: SmartctlReading, call: SmartctlReading, was_here: bool) -> bool:
-    """For two calls that share a key."""
-    if seen.wwn and call.wwn and seen.wwn != call.wwn:
+def _is_same_drive(seen: SmartctlReading, reading: SmartctlReading, was_here: bool) -> bool:
+    """Tells whether two readings that share a lookup key come from the same drive.
+
+    `was_here` says that the drive of `seen` has been at the new reading's place before.
+    """
+    if seen.wwn and reading.wwn and seen.wwn != reading.wwn:
         return False
-    if is_placeholder(call.serial):
-        return _ages_agree(seen, call) and _counters_agree(seen, call)
-    same_wwn = call.wwn is not None and call.wwn == seen.wwn
-    if not same_wwn and seen.model and call.model and not _models_agree(seen.model, call.model):
+    if is_placeholder(reading.serial):
+        return _ages_agree(seen, reading) and _counters_agree(seen, reading)
+    same_wwn = reading.wwn is not None and reading.wwn == seen.wwn
+    if not same_wwn and seen.model and reading.model and not _models_agree(seen.model, reading.model):
         return False
-    # Hours can wrap round or be reset, so they part two calls with a real serial only in two places at once.
-    if was_here or _apart(seen, call) > _DAY:
+    # Power-on hours can wrap round or be reset, so they overrule a real serial only for two places within a day.
+    if was_here or _seconds_apart(seen, reading) > _DAY:
         return True
-    return _ages_agree(seen, call) and (same_wwn or _counters_agree(seen, call))
+    return _ages_agree(seen, reading) and (same_wwn or _counters_agree(seen, reading))
 
 
 def _models_agree(one: str, other: str) -> bool:
-    """SCSI cuts a SATA drive's name off after 16 characters."""
+    """Compares only the first 16 characters, since SCSI cuts a SATA drive's model name off there."""
     return one[:16].strip() == other[:16].strip()
 
 
-def _apart(one: SmartctlReading, other: SmartctlReading) -> int:
+def _seconds_apart(one: SmartctlReading, other: SmartctlReading) -> int:
     return abs((one.time or 0) - (other.time or 0))
 
 
 def _hours_between(one: SmartctlReading, other: SmartctlReading) -> int | None:
-    """Power-on hours from the earlier call to the later."""
-    earlier, later = (call.values.get("smart_9_raw") for call in sorted((one, other), key=lambda c: c.time or 0))
+    """Returns the power-on hours gained from the earlier reading to the later, or None if either lacks them."""
+    earlier, later = (each.values.get("smart_9_raw") for each in sorted((one, other), key=lambda each: each.time or 0))
     return None if earlier is None or later is None else int(later - earlier)
 
 
 def _ages_agree(one: SmartctlReading, other: SmartctlReading) -> bool:
-    """A drive grows no younger, and ages no faster than the clock. Both clocks are rough."""
+    """Checks that the power-on hours neither fell nor rose faster than time passed, allowing for inexact clocks."""
     hours = _hours_between(one, other)
-    return hours is None or -3 <= hours <= 3 + 1.1 * _apart(one, other) / _HOUR
+    return hours is None or -3 <= hours <= 3 + 1.1 * _seconds_apart(one, other) / _HOUR
 
 
 def _counters_agree(one: SmartctlReading, other: SmartctlReading) -> bool:
+    """Checks that two readings have the same counters, if they were taken within a minute of each other."""
     shared = (name for name in _COUNTERS if name in one.values and name in other.values)
-    return _apart(one, other) > _MOMENT or all(int(one.values[name]) == int(other.values[name]) for name in shared)
+    equal = (int(one.values[name]) == int(other.values[name]) for name in shared)
+    return _seconds_apart(one, other) > _MINUTE or all(equal)

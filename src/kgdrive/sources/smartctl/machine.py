@@ -1,4 +1,8 @@
-"""Runs smartctl on a machine: this one, or another over ssh."""
+"""Runs smartctl on this machine, or on another over ssh, and returns its JSON for `ingest.collect`.
+
+A device that hangs or cannot be opened gives an output that says so, and the other devices are still read. A problem
+with the whole machine, such as a missing smartctl, is an error that says how to fix it.
+"""
 
 import os
 import re
@@ -19,7 +23,7 @@ from kgdrive.sources.smartctl.values import find
 
 Output = dict[str, Any]
 
-# smartctl's usual homes, which cron's PATH leaves out.
+# The folders where smartctl is usually installed. cron's PATH leaves them out.
 SYSTEM_FOLDERS = ("/usr/local/sbin", "/usr/sbin", "/sbin")
 _DENIED = re.compile(r"permission denied|not permitted|access is denied|Error=5$", re.IGNORECASE)
 _INSTALL = "Install smartmontools 7.0 or later, such as with `apt install smartmontools`."
@@ -27,7 +31,15 @@ _INSTALL = "Install smartmontools 7.0 or later, such as with `apt install smartm
 
 @dataclass(frozen=True)
 class Machine:
-    address: str | None  # for ssh; None is this machine
+    """A machine whose drives are to be read.
+
+    Attributes:
+        address: The destination for ssh, or None for this machine.
+        sudo: Whether to run smartctl with sudo.
+        timeout: The seconds to wait for each run of smartctl.
+    """
+
+    address: str | None
     sudo: bool
     timeout: float
 
@@ -36,10 +48,11 @@ class Machine:
         return self.address.rpartition("@")[2] if self.address else socket.gethostname()
 
     def devices(self) -> list[Output]:
+        """Returns the devices that smartctl's scan finds."""
         try:
             scan = self._run("--scan-open")
         except TimeoutError:
-            # One hung drive stops the scan that opens them. The plain scan calls every SATA drive scsi.
+            # One hung drive blocks --scan-open. --scan opens none, but it wrongly gives SATA drives the type scsi.
             try:
                 scan = self._run("--scan")
             except TimeoutError:
@@ -54,25 +67,29 @@ class Machine:
         return devices
 
     def read(self, device: Output) -> Output:
-        """The device's output with its host and time, or one in the same form that says why there is none."""
-        problem, kind = find(device, str, "open_error"), find(device, str, "type")
+        """Returns smartctl's output for a device, with the host and the time added. A sleeping drive is not woken.
+
+        If there is no output, the result has the same form and holds an error message.
+        """
+        device_type = find(device, str, "type")
+        type_option = ["-d", device_type] if device_type else []
+        problem = find(device, str, "open_error")
         try:
-            output = (
-                {} if problem else self._run("-a", "-n", "standby", *(["-d", kind] if kind else []), device["name"])
-            )
+            output = {} if problem else self._run("-a", "-n", "standby", *type_option, device["name"])
         except TimeoutError:
-            output, problem = {}, f"no answer in {self.timeout:g} s"
+            problem = f"no answer in {self.timeout:g} s"
         except KgdriveError as error:
-            output, problem = {}, str(error).removeprefix(f"{self.name}: ")
+            problem = str(error).removeprefix(f"{self.name}: ")
         if problem:
-            output["smartctl"] = {"messages": [{"string": problem, "severity": "error"}]}
+            output = {"smartctl": {"messages": [{"string": problem, "severity": "error"}]}}
         now = {"time_t": int(time.time()), "asctime": time.asctime()}
         return {"device": device, "local_time": now} | output | {"host": self.name}
 
     def check_rights(self, outputs: list[Output]) -> None:
+        """Raises an error if smartctl was denied permission for every device."""
         if all(_DENIED.search(complaint(output) or "") for output in outputs):
-            cure = "In a container, grant SYS_RAWIO and SYS_ADMIN." if self.sudo else "Add --sudo, or run as root."
-            raise KgdriveError(f"{self.name}: smartctl has no permission to open the drives. {cure}")
+            advice = "In a container, grant SYS_RAWIO and SYS_ADMIN." if self.sudo else "Add --sudo, or run as root."
+            raise KgdriveError(f"{self.name}: smartctl has no permission to open the drives. {advice}")
 
     def _command(self, *arguments: str) -> list[str]:
         sudo = ["sudo"] if self.sudo else []
@@ -85,9 +102,12 @@ class Machine:
         return [*sudo, program, "--json", *arguments]
 
     def _run(self, *arguments: str) -> Output:
-        """The exit status is a mask of findings, so only the output tells whether a call worked."""
+        """Runs smartctl and returns its JSON, or raises `TimeoutError`.
+
+        The exit status is a bit mask of findings about the drive, so only the output shows whether the run worked.
+        """
         command = self._command(*arguments)
-        # Files, not pipes: a process stuck in the kernel cannot be ended, and would hold a pipe open for ever.
+        # A process that is stuck in the kernel cannot be killed and would hold a pipe open, so output goes to files.
         with TemporaryFile() as out, TemporaryFile() as err:
             try:
                 process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=out, stderr=err)
@@ -96,24 +116,27 @@ class Machine:
             try:
                 process.wait(self.timeout)
             except subprocess.TimeoutExpired:
-                for end in (process.terminate, process.kill):  # sudo passes on only the first
+                for end in (process.terminate, process.kill):  # sudo relays SIGTERM to smartctl, but not SIGKILL
                     with suppress(PermissionError, subprocess.TimeoutExpired):
                         end()
                         process.wait(1)
                 raise TimeoutError from None
-            text, errors = (file.read().decode(errors="replace") for file in (out, err) if file.seek(0) == 0)
+            out.seek(0)
+            err.seek(0)
+            text, errors = out.read().decode(errors="replace"), err.read().decode(errors="replace")
         with suppress(KgdriveError):
-            for _, output in json_values(text[max(text.find("{"), 0) :], self.name):  # a login may greet first
+            for _, output in json_values(text[max(text.find("{"), 0) :], self.name):  # skips any login banner
                 if isinstance(output, dict):
                     return output
-        raise KgdriveError(f"{self.name}: {self._failure(process.returncode, errors + text)}")
+        raise KgdriveError(f"{self.name}: {self._explain_failure(process.returncode, errors + text)}")
 
-    def _failure(self, status: int, said: str) -> str:
-        if "UNRECOGNIZED OPTION" in said:
+    def _explain_failure(self, status: int, printed: str) -> str:
+        """Returns the reason why a run printed no JSON, and what to do about it."""
+        if "UNRECOGNIZED OPTION" in printed:
             return f"smartctl is too old to write JSON. {_INSTALL}"
-        if re.search(r"smartctl: (command )?not found|not found: smartctl", said):
+        if re.search(r"smartctl: (command )?not found|not found: smartctl", printed):
             return f"smartctl is not installed, or not on the PATH. {_INSTALL}"
-        line = next((line.strip().rstrip(".")[:200] for line in said.splitlines() if line.strip()), f"status {status}")
+        line = printed.strip().splitlines()[0].strip().rstrip(".")[:200] if printed.strip() else f"status {status}"
         if self.address and status == 255:
             return f"{line}. Check that `ssh {self.address}` logs in without a password."
         if line.startswith("sudo"):
