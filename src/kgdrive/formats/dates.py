@@ -32,7 +32,7 @@ _SPREADSHEET_DAY = re.compile(r"([3-9]\d{4})([.,]\d+)?")
 _UNIX_TIME = re.compile(r"(1\d{9})(\d{3})?(\.\d+)?")
 _PARTS = re.compile(r"(\d{1,4}|[a-z]{3,9})[-/., ]+(\d{1,2}|[a-z]{3,9})[-/., ]+(\d{1,4})\.?")
 _YEAR_FIRST = re.compile(r"(?<!\d)(\d{4})[-_]?(\d\d)[-_]?(\d\d)(?!\d)")
-_YEAR = r"\b(19|20)\d\d"
+_YEAR = r"(19|20)\d\d"
 _FIRST, _LAST = date(1970, 1, 1), date(2199, 12, 31)
 
 
@@ -52,9 +52,11 @@ def looks_like_date(cell: str) -> bool:
     if re.fullmatch(rf"{_YEAR}(-[01]\d|-?w\d\d|-?q\d)", text):  # a month, a week or a quarter
         return True
     parts = _PARTS.match(text)
-    if not parts or not _interpretations(parts[0]) or text[parts.end() : parts.end() + 1] not in "t, ":
+    if not parts or text[parts.end() : parts.end() + 1] not in ("", "t", ",", " "):
         return False
-    return parts[0].count("/") == 2 or re.search(_YEAR, parts[0]) is not None
+    first, _, last = parts.groups()
+    year = first if len(last) <= 2 else last
+    return bool(re.fullmatch(_YEAR, year) or re.fullmatch(r"\d\d?/\d\d?/\d\d", parts[0]))
 
 
 @dataclass

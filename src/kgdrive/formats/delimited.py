@@ -193,6 +193,7 @@ class _CsvReader:
         names = [str(position) for position in positions]  # A header's own names may repeat.
         types = dict.fromkeys(names, pa.string())
         as_text = ConvertOptions(include_columns=names, column_types=types, null_values=[""], strings_can_be_null=True)
+        as_text.check_utf8 = False  # The text has been decoded already.
         return self._read_csv(text, ReadOptions(column_names=list(map(str, range(len(self.columns))))), as_text)
 
     def _read_csv(self, text: str, read: ReadOptions, convert: ConvertOptions) -> tuple[pa.Table, list[InvalidRow]]:
