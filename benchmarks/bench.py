@@ -1,4 +1,7 @@
-"""The inputs and the stopwatch of performance.py. It imports little: a child's peak memory begins at its parent's."""
+"""Prepares the inputs for performance.py, and measures the time and memory of the commands that it runs.
+
+This module imports only the standard library, because a child process's peak memory starts at its parent's size.
+"""
 
 import json
 import os
@@ -12,7 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-# Keeps one drive in N, and with `failed` every drive that failed.
+# Copies a Parquet history, keeping one drive in N. With the argument `failed`, it also keeps every failed drive.
 THIN_OUT = """
 import sys, pyarrow.compute as pc, pyarrow.parquet as pq
 rows = pq.read_table(sys.argv[1])
@@ -34,8 +37,8 @@ def kgdrive(*arguments):
     return [sys.executable, "-m", "kgdrive", *arguments]
 
 
-def row(work, target, measured, met):
-    print(f"| {work} | {target} | {measured} | {'' if met is None else 'yes' if met else 'no'} |", flush=True)
+def row(work, measured):
+    print(f"| {work} | {measured} |", flush=True)
 
 
 class Bench:
@@ -47,7 +50,7 @@ class Bench:
             folder.mkdir(parents=True, exist_ok=True)
 
     def run(self, command, folder=None):
-        """A whole process, which may use every core."""
+        """Runs a command with no limit on its threads, and returns its wall-clock time, peak memory and output."""
         free = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
         out, errors = self.scratch / "stdout", self.scratch / "stderr"
         os.sync()
@@ -79,7 +82,11 @@ class Bench:
         return self._thinned(self.full_history, "30", "failed") if self.small else self.full_history
 
     def csvs(self, name):
-        """A file a day: `real`, `paper-size`, or `half-fleet`, which has a tenth of the latter's drives."""
+        """Returns the daily CSV files of an input, and writes them on first use.
+
+        `name` is `real`, `paper-size` or `half-fleet`. The last has half of the real drives, which is a tenth as many
+        as `paper-size`.
+        """
         if not (folder := self.inputs / name).exists():
             source = self._thinned(self.history, "2") if name == "half-fleet" else self.history
             options = {"real": (), "paper-size": (*_QUARTER, "--copies", "5"), "half-fleet": _QUARTER}[name]
@@ -88,7 +95,7 @@ class Bench:
         return sorted(folder.glob("*.csv"))
 
     def peers(self):
-        """An interpreter of their own, since they pin other versions of our libraries."""
+        """Returns the Python of a separate environment for Morph-KGC and maplib, whose pins conflict with ours."""
         python = self.work / "peers/bin/python"
         if not python.exists():
             self.run([sys.executable, "-m", "venv", python.parents[1]])

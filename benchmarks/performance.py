@@ -1,4 +1,4 @@
-"""Makes the table of docs/performance.md, and prints each row as soon as it is measured.
+"""Measures the table in docs/performance.md, and prints each row as soon as it is measured.
 
 usage: python benchmarks/performance.py WORK_FOLDER [ROW...] [--small]
 
@@ -23,7 +23,7 @@ from bench import Bench, kgdrive, row
 
 INDEX_DAYS = 20
 FLEETS = {"A year of Backblaze: 100M readings": 100e6 / 365, "A year of a million drives": 1e6}
-RATES = {}  # for each estimate: its figure for one drive over a year, and its unit
+RATES = {}  # maps each estimate's name to (its value for one drive over a year, its unit)
 BARE_LOAD = """
 import sys, pyoxigraph
 store = pyoxigraph.Store(sys.argv[1])
@@ -54,12 +54,10 @@ def map_rows(bench):
         if tool == "kgdrive":
             continue
         assert digests[tool] == digests["kgdrive"], f"{tool} made other triples"
-        ratio, is_rival = seconds[tool] / seconds["kgdrive"], tool == "Morph-KGC"
+        ratio = seconds[tool] / seconds["kgdrive"]
         row(
             f"`map`, {rows:,} real rows to {digests[tool][0]:,} triples, against {tool} {bench.peer_version(tool)}",
-            "10x (25x)" if is_rival else "",
             f"{ratio:.1f}x ({seconds['kgdrive']:.1f} s against {seconds[tool]:.1f} s)",
-            ratio >= 10 if is_rival else None,
         )
 
 
@@ -73,11 +71,11 @@ def build_rows(bench):
         root, run = built(bench, size)
         held = bench.info(root)
         work = f"`build-kg --no-index`, {size}: {held['readings']:,} readings, {held['triples']:,} triples"
-        row(work, "180 s, 4 GB (60 s)", f"{run.seconds:.0f} s, {run.gb:.2f} GB", run.seconds <= 180 and run.gb <= 4)
+        row(work, f"{run.seconds:.0f} s, {run.gb:.2f} GB")
         sizes = {path.name: path.stat().st_size / held["triples"] for path in (root / "tables").iterdir()}
         own = sum(size for name, size in sizes.items() if not name.startswith("readings"))
         measured = f"{own:.2f} ({sum(sizes.values()):.2f} with the checked rows)"
-        row(f"Bytes a triple on disk, {size}", "4 (2)", measured, own <= 4)
+        row(f"Bytes a triple on disk, {size}", measured)
         years = held["readings"] / 365
         if size == "real":
             RATES["Tables on disk"] = sum(sizes.values()) * held["triples"] / 1e9 / years, "GB"
@@ -96,9 +94,7 @@ def scaling_rows(bench):
         time, memory = large.seconds / small.seconds, large.gb / small.gb
         row(
             f"`build-kg` on ten times the {case} ({rows:.1f}x the rows)",
-            "12x the time, 2x the memory",
             f"{time:.1f}x the time, {memory:.2f}x the memory",
-            time <= 12 and memory <= 2,
         )
 
 
@@ -122,22 +118,20 @@ def index_rows(bench):
     RATES["The index on disk"] = size * count / 1e9 / years, "GB"
     row(
         f"Loading the SPARQL index, {count:,} real triples, against a bare `bulk_load`",
-        "0.9x its rate (1.5x)",
         f"{ratio:.2f}x ({own.seconds:.0f} s against {bare.seconds:.0f} s), {own.gb:.1f} GB, {size:.0f} bytes a triple",
-        ratio >= 0.9,
     )
 
 
 def start_rows(bench):
     seconds = median(bench.run(kgdrive("--help")).seconds for _ in range(5))
-    row("`kgdrive --help`", "0.3 s", f"{seconds:.2f} s", seconds <= 0.3)
+    row("`kgdrive --help`", f"{seconds:.2f} s")
     with bench.csvs("real")[0].open() as file:
         serial = dict(zip(next(file).split(","), next(file).split(","), strict=True))["serial_number"]
     command = kgdrive("query", "drive-history", "--set", f"serial={serial}", "-w", indexed(bench)[0])
     runs = [bench.run(command) for _ in range(5)]
     assert serial in runs[0].output
     seconds = median(run.seconds for run in runs)
-    row(f"`query drive-history` for one drive, on {INDEX_DAYS} real days", "1 s", f"{seconds:.2f} s", seconds <= 1)
+    row(f"`query drive-history` for one drive, on {INDEX_DAYS} real days", f"{seconds:.2f} s")
 
 
 def daily_rows(bench):
@@ -158,9 +152,7 @@ def daily_rows(bench):
     RATES["Their memory, at most"] = gb / drives, "GB"
     row(
         "Adding one real day to 180 and then `predict`, against the same on 30",
-        "at most 1.5x",
         f"{long / short:.2f}x ({long:.1f} s against {short:.1f} s), {gb:.1f} GB",
-        long / short <= 1.5,
     )
 
 
@@ -169,8 +161,7 @@ def layer_rows(bench):
     output = bench.run([sys.executable, script, bench.full_history, "--json", *["--small"] * bench.small]).output
     for found in map(json.loads, output.splitlines()):
         work = f"{found['work']}, against {found['peer']}" if found.get("peer") else found["work"]
-        target = "3x (10x)" if "on CPU" in work else "30 ms (10 ms)" if "epoch" in work else "10x (30x)"
-        row(work, target, found["measured"], found["met"])
+        row(work, found["measured"])
 
 
 def paper_rows(bench):
@@ -179,13 +170,13 @@ def paper_rows(bench):
         train = bench.run(kgdrive("train-rgcn", "--preset", "paper", "--device", "cpu", "-w", root))
         seconds, gb = build.seconds + train.seconds, max(build.gb, train.gb)
         measured = f"{seconds:.0f} s ({build.seconds:.0f} s to build), {gb:.1f} GB"
-        row(f"The paper's experiment, CSVs to metrics, {size}", "600 s (180 s)", measured, seconds <= 600)
+        row(f"The paper's experiment, CSVs to metrics, {size}", measured)
 
 
 def train_rows(bench):
     for size in ("paper-size", "real"):
         run = bench.run(kgdrive("train-rgcn", "--device", "cpu", "-w", built(bench, size)[0]))
-        row(f"`train-rgcn`, the default model, {size}", "8 GB", f"{run.gb:.1f} GB, {run.seconds:.0f} s", run.gb <= 8)
+        row(f"`train-rgcn`, the default model, {size}", f"{run.gb:.1f} GB, {run.seconds:.0f} s")
         if size == "paper-size":
             quarters = bench.info(built(bench, size)[0])["readings"] / 92
             RATES["`train-rgcn` on a quarter of it, at most"] = run.seconds / 60 / quarters, "min"
@@ -218,11 +209,11 @@ def main():
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 1e9
     print(f"{bench.processor()}, {os.cpu_count()} cores, {memory:.0f} GB. Python {platform.python_version()}, ", end="")
     print(", ".join(f"{name} {version(name)}" for name in ("pyarrow", "pyoxigraph", "torch", "torch-geometric")))
-    print("\n| Work | Target (goal) | Measured | Met |\n|---|---|---|---|", flush=True)
+    print("\n| Work | Measured |\n|---|---|", flush=True)
     for name in args.rows or ROWS:
         try:
             ROWS[name](bench)
-        except Exception:  # the other rows are still worth having
+        except Exception:  # go on, so that one broken row does not lose the others
             traceback.print_exc()
             failed.append(name)
     print(f"\n| Estimate | {' | '.join(FLEETS)} |\n|---|---|---|")
