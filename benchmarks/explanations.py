@@ -1,11 +1,11 @@
-"""Whether explanations of real high-risk drives are faithful, and how long one takes.
+"""Tests whether `explain` ranks the right facts first for real high-risk drives, and times it.
 
 usage: python benchmarks/explanations.py WORKSPACE [--model NAME] [--drives 200]
 
-WORKSPACE holds the 2018 history and a model trained `--until 2018-03-31`. The riskiest drives of the days after the
-training are explained. Then the three top-ranked facts are deleted from each drive's history, and so are three drawn
-at random. Deleting is not what `explain` does, which puts a usual value in one fact's place at a time. As a control,
-the facts are also ranked at random, which must miss the goal. Exits with 1 if a goal is missed.
+WORKSPACE holds the 2018 history and a model trained `--until 2018-03-31`. The script explains the riskiest drives of
+the days after training. It then deletes the three top-ranked facts from each drive's history, and checks that this
+lowers the risk more than deleting three random facts. The test is independent of `explain`, which replaces one fact at
+a time with a typical value. As a control, a random ranking must fail the same test. Exits with 1 if a goal is missed.
 """
 
 import argparse
@@ -37,7 +37,7 @@ def without(history: Timeline, names: list[str]) -> Timeline:
 
 
 def riskiest(forecast: ScoredFleet, count: int) -> np.ndarray:
-    """On every seventh day after the training, the working drives of highest risk; each drive once."""
+    """Returns the rows of the riskiest working drives, one row per drive, from every seventh day after training."""
     timeline, first = forecast.fleet.timeline, day_number(forecast.card.data.last_day + timedelta(1))
     rows = np.flatnonzero((timeline.day >= first) & ((timeline.day - first) % 7 == 0) & ~timeline.failed)
     rows = rows[np.argsort(-forecast.risk(rows))]
@@ -65,7 +65,7 @@ def main() -> None:
         copies = stacked([without(history, removed) for removed in removals])
         results.append(forecast.predictor.risk(copies, day)[copies.starts + copies.lengths - 1])
     whole, top, control, *draws = np.array(results).T
-    # Each draw is a case of its own. One that hits the top three is a tie, and counts against them.
+    # Each random draw is one comparison. A draw that picks the top three facts is a tie, and counts as a loss.
     share, control_share = np.mean(top < np.array(draws)), np.mean(control < np.array(draws))
     del forecast, fleet, disks
 

@@ -1,8 +1,9 @@
-"""The paper's network on a GPU: a training step against PyG's layers, and an epoch over 13.5M unmerged readings.
+"""Times the paper's network on a GPU: a training step against PyG's layers, and an epoch over 13.5M readings.
 
 usage: python benchmarks/gpu.py [--device cpu] [--small] [--json]
 
-Needs only this checkout, torch and PyG. So the readings are simulated: nine attributes, each zero 95% of the time.
+The readings are simulated, so that the script needs only this checkout, torch and PyG. They have nine attributes, each
+zero 95% of the time. Equal readings are not merged.
 """
 
 import argparse
@@ -27,11 +28,11 @@ from kgdrive.rgcn.value_graph import PaperNetwork, ValueGraph
 
 STEP_READINGS = 250_000  # FastRGCNConv keeps a weight matrix for every edge: 9 GB in one layer of the float64 check
 EPOCH_READINGS, SMALL_READINGS = 13_500_000, 2_000
-TOLERANCES = {torch.float64: 1e-8, torch.float32: 1e-2}  # long sums drift in float32: PyG's own by 0.2%
+TOLERANCES = {torch.float64: 1e-8, torch.float32: 1e-2}  # in float32, rounding moves even PyG's sums by 0.2%
 
 
 class Peer(nn.Module):
-    """A PyG layer in the place of ours, with the same weights and edges."""
+    """Wraps a PyG layer so that it can replace an `RGCNLayer`, with the same weights and edges."""
 
     def __init__(self, kind: type[RGCNConv], ours: RGCNLayer, edges: tuple[Tensor, Tensor]) -> None:
         super().__init__()
@@ -55,7 +56,7 @@ def loss_of(out: Tensor, shares: Tensor) -> Tensor:
 
 
 def check_equal(ours: nn.Module, peer: nn.Module, graph: ValueGraph, shares: Tensor) -> None:
-    """The output and each gradient, without dropout, against the peer's in float64."""
+    """Exits unless our output and gradients, with dropout off, match those that the PyG network gives in float64."""
 
     def outcome(network: nn.Module, dtype: torch.dtype) -> list[Tensor]:
         network = deepcopy(network).to(dtype).eval()
@@ -70,7 +71,7 @@ def check_equal(ours: nn.Module, peer: nn.Module, graph: ValueGraph, shares: Ten
 
 
 def stepper(network: nn.Module, graph: ValueGraph, shares: Tensor) -> Callable[[], float]:
-    """A function that takes one full-batch step (forward with dropout, backward, Adam) and returns its seconds."""
+    """Returns a function that runs one full-batch training step (forward, backward, Adam) and returns its seconds."""
     optimiser = torch.optim.Adam(network.train().parameters())
 
     def step() -> float:
@@ -86,14 +87,14 @@ def stepper(network: nn.Module, graph: ValueGraph, shares: Tensor) -> Callable[[
 
 
 def median_seconds(networks: list[nn.Module], graph: ValueGraph, shares: Tensor) -> list[float]:
-    """The networks take turns. The first turn, in which ours sorts its edges, is not counted."""
+    """Returns each network's median step time. They take turns, and the first turn, which sorts edges, is ignored."""
     steps = [stepper(network, graph, shares) for network in networks]
     turns = [[step() for step in steps] for _ in range(21 if graph.x.is_cuda else 4)]
     return [statistics.median(times) for times in zip(*turns[1:], strict=True)]
 
 
 def race(network: nn.Module, graph: ValueGraph, shares: Tensor, kinds: list[type[RGCNConv]]) -> tuple[float, str]:
-    """(how many times as fast as the fastest peer, the same in words)."""
+    """Returns our speed-up over the fastest of the PyG layers in `kinds`, as a number and as text for the table."""
     peers = [with_layers_of(kind, network, graph.relations) for kind in kinds]
     for peer in peers:
         check_equal(network, peer, graph, shares)
@@ -103,7 +104,7 @@ def race(network: nn.Module, graph: ValueGraph, shares: Tensor, kinds: list[type
 
 
 def paper_task(values: dict[str, np.ndarray], failed: np.ndarray, device: torch.device) -> tuple:
-    """(network, unmerged graph, each reading's share of the loss)."""
+    """Returns the paper's network, its graph with a node for every reading, and each reading's weight in the loss."""
     torch.manual_seed(0)
     graph = ValueGraph.of(values, False, device)
     return PaperNetwork(len(values)).to(device), graph, graph.tally(failed, np.ones(len(failed), bool)).float()

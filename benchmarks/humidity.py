@@ -1,6 +1,6 @@
-"""Shows that a side table reaches the models, on a simulated fleet in which damp rooms cause failures.
+"""Shows that the models can use a side table, on a simulated fleet in which damp rooms cause failures.
 
-It says nothing of real drives. Prints the table of docs/results.md.
+It says nothing about real drives. Prints the table under "Context, simulated" in docs/results.md.
 """
 
 import argparse
@@ -23,11 +23,11 @@ from kgdrive.sources.simulated import FIRST_DAY, simulate_days
 from kgdrive.workspace.folder import Workspace
 
 DRIVES, DAYS, ROOMS, TRAINING_DAYS = 3000, 240, 30, 150
-DAMP_HAZARD = 0.006  # a day, at 70% and above
+DAMP_HAZARD = 0.006  # the daily chance of failure at a humidity of 70% or more
 
 
 def simulate() -> tuple[pd.DataFrame, pd.DataFrame]:
-    """(readings, climate). Every room has damp spells, so a room's name alone does not say when."""
+    """Returns the readings and the climate table. Every room has damp spells, so its name alone predicts little."""
     random, days = np.random.default_rng(0), np.arange(DAYS)
     wave = np.sin(2 * np.pi * (days[:, None] / random.uniform(110, 190, ROOMS) + random.random(ROOMS)))
     humidity = (50 + 25 * wave + random.normal(0, 2, wave.shape)).round(1)

@@ -75,7 +75,8 @@ def lengthened(folder, times, command):
     return command
 
 
-# Each writes its input, `times` past the limit, and gives the command. With it is the refusal that must follow.
+# Each case is a function and the error message to expect. The function writes an input that is `times` over the
+# limit, and returns the arguments of the command that reads it.
 CASES = {
     "long header": (lambda f, times: drives(f, "a.csv", b"x" * 2 * times * limits.LINE_BYTES), "line 1 is longer"),
     "long line": (
@@ -105,7 +106,10 @@ CASES = {
 
 
 def run_capped(arguments, folder):
-    """(exit status, stderr, resource use). Arrow's allocators reserve far more than they use, so it gets malloc."""
+    """Runs kgdrive under the caps, and returns its exit status, stderr and resource use.
+
+    Arrow is told to use malloc, because its own allocators reserve far more memory than they use.
+    """
 
     def cap():
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))

@@ -1,4 +1,4 @@
-"""Times `kgdrive map`, CSV to N-Triples, beside Morph-KGC and maplib: whole processes, with outputs checked equal.
+"""Times `kgdrive map`, Morph-KGC and maplib on mapping a CSV file to N-Triples, and checks that the outputs agree.
 
 usage: python benchmarks/map.py HISTORY.parquet [--rows N] [--peers PYTHON]
 
@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 
 KG, ID = "https://w3id.org/kgdrive#", "https://w3id.org/kgdrive/"
 
-# In a process of its own, since a child's peak memory begins at its parent's.
+# This runs in a separate process to keep this one small, because a child's peak memory starts at its parent's size.
 WRITE_CSV = """
 import sys, pyarrow.csv, pyarrow.parquet
 file = pyarrow.parquet.ParquetFile(sys.argv[1])
@@ -96,7 +96,7 @@ def write_inputs(folder, history, rows):
 
 
 def measure(command, folder):
-    """(seconds, CPU seconds, peak MB of the largest process)."""
+    """Runs a command, and returns its wall-clock seconds, its CPU seconds and the peak MB of its largest process."""
     os.sync()
     start = time.perf_counter()
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
@@ -107,7 +107,7 @@ def measure(command, folder):
 
 
 def digest(path):
-    """The number of lines, and a hash of them that ignores their order."""
+    """Returns the number of lines in a file, and a hash of them that ignores their order."""
     count = total = 0
     with path.open("rb") as file:
         for line in file:

@@ -1,9 +1,9 @@
-"""How long `serve` takes over each page, on the 32,000 real drives of 2018. It also remakes the README's picture.
+"""Times each page of `serve` on the 32,000 real drives of 2018. It can also retake the README's screenshot.
 
 usage: python benchmarks/pages.py WORKSPACE [--screenshot docs/images/fleet.png]
 
 A workspace that does not exist is first built from ../shared, with no SPARQL index, and given a model.
-Every request is for another search or drive, so no cache answers it. Exits with 1 if a page takes a second.
+Every request is for a different search or drive, so no cache answers it. Exits with 1 if a page takes a second.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""The two real histories that quality is measured on, with the scoring script that shares no code with kgdrive."""
+"""Loads the two real histories for the quality benchmarks, and a scoring script that shares no code with kgdrive."""
 
 import argparse
 import runpy
@@ -54,12 +54,12 @@ class History:
         )
 
     def rows(self, since: date) -> pd.DataFrame:
-        """The script's labelled drive-days, each with its `place` in the timeline, or -1."""
+        """Returns the drive-days that the scoring script labels. `place` is each one's row in the timeline, or -1."""
         rows = self.script["label"](self._table, str(since), HORIZON)
         found = rows.merge(self._keys, on=self.script["KEY"], how="left", validate="1:1")["risk"]
         return rows.assign(place=found.fillna(-1).astype(int))
 
     def risks(self, predictor, timeline: Timeline, rows: pd.DataFrame) -> np.ndarray:
-        """A drive-day with no risk, such as an SSD's, counts as the least risky."""
+        """Returns the predictor's risk for each of `rows`. A drive-day without one, such as an SSD's, gets 0."""
         risk = predictor.risk(timeline.until(self._last), rows["date"].min().date())
         return np.append(risk, 0)[rows["place"]]

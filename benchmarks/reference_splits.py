@@ -14,7 +14,7 @@ from kgdrive.sources.attributes import ERROR_COUNTERS
 
 
 def variants(history: History) -> dict:
-    """Each row's facts, and its kind of predictor or its changes to the RGCN's settings."""
+    """Returns, for each table row, its timeline and either a kind of predictor or changes to the RGCN's settings."""
     alone = replace(history.disks, links={})
     return {
         "rule": (history.disks, "rule"),
@@ -38,7 +38,10 @@ def main() -> None:
     names = (
         ["no-edges", "time", "context", "peers", "rules"] if args.ablation else ["rule", "counters", "lightgbm", "rgcn"]
     )
-    print("| Split | Predictor | AP | Seeds | Interval | Less the row above | At 0.2% | At 1% | Mean risk / observed |")
+    print(
+        "| Split | Predictor | AP | Seeds | Interval | AP minus the previous row's "
+        "| At 0.2% | At 1% | Mean risk / observed |"
+    )
     for split in args.split or SPLITS:
         history, above = History(args.reference, args.work, split), None
         rows = history.rows(history.since)

@@ -1,6 +1,6 @@
-"""`infer` with the shipped rules, against loading a day and its week into Oxigraph and running them there.
+"""Times `infer` with the shipped rules, and `validate` on the newest days. It works on a copy of the workspace.
 
-It also times `validate` on the newest days. The workspace is copied, and not changed.
+The baseline for `infer` loads all triples of a day and the week before it into Oxigraph, and runs the rules there.
 
 usage: python benchmarks/rules.py WORKSPACE
 """
@@ -23,7 +23,7 @@ from kgdrive.workspace.vocabulary import PREFIXES
 
 
 def plain_seconds(workspace: Workspace) -> float:
-    """For the newest day alone. The conclusions must be the same."""
+    """Returns the seconds that the baseline takes for the newest day, and checks that its conclusions match ours."""
     manifest, start, store = workspace.manifest(), perf_counter(), Store()
     day = max(manifest.days)
     for table in workspace.stated_tables(manifest, day - timedelta(7), day):

@@ -1,7 +1,7 @@
-"""Remake the starter model from Backblaze's two reference histories, and check its recipe across them.
+"""Rebuilds the starter model and its card from Backblaze's two reference histories.
 
-The recipe is trained on each history alone and scored on the other, by the folder's independent script. Those figures
-go into the card. The model that ships is then trained on both.
+To test how well the settings transfer, a model is first trained on each history alone and scored on the other, by the
+reference folder's scoring script. Those scores go into the card. The model that ships is then trained on both.
 """
 
 from dataclasses import replace
@@ -19,14 +19,14 @@ from kgdrive.sources.attributes import ERROR_COUNTERS
 from kgdrive.workspace.models import write_model
 
 MODEL = "drive/model"
-# What one fleet teaches about a counter's curve holds poorly in the next, so the priors are far tighter than usual.
+# A counter's curve learned on one fleet transfers poorly to another, so the priors are far tighter than usual.
 RECIPE = Settings(
     counters=ERROR_COUNTERS, level_slope=0.3, level_precision=1000, growth_precision=30, correction_failures=2000
 )
 
 
 def portable(timeline: Timeline) -> Timeline:
-    """The error counters mean the same in any fleet. Age, heat and load cycles would only describe Backblaze's."""
+    """Keeps the error counters and the drive model. Age, heat and load cycles would not transfer to other fleets."""
     values = {name: column for name, column in timeline.values.items() if name in ERROR_COUNTERS}
     return replace(timeline, values=values, links={MODEL: timeline.links[MODEL]})
 

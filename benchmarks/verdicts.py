@@ -1,4 +1,4 @@
-"""What became of real drives after each verdict.
+"""Counts how many real drives failed after each verdict.
 
 usage: python benchmarks/verdicts.py WORKSPACE [--model NAME] [--since DATE] [--until DATE]
 
@@ -40,7 +40,7 @@ def main() -> None:
     lists |= {"ok": verdict == OK, "any error counter above 0": disks.any_above_zero(ERROR_COUNTERS)[rows]}
     lists |= {f"risk of {level:.0%} or more": risk >= level for level in (0.3, 0.2, 0.1, 0.05, 0.02, 0.01)}
     print(f"{since} to {day_date(disks.day[rows].max())}, {failing} failing drives\n")
-    print(f"| List | Of 1,000 drives | Failed within {card.horizon} days | Failing drives listed in time |")
+    print(f"| List | Listed, per 1,000 drives | Failed within {card.horizon} days | Failing drives listed in time |")
     print("|---|---|---|---|")
     for name, listed in lists.items():
         failed, warned = fails[listed].sum() / max(listed.sum(), 1), len(np.unique(drive[listed & fails])) / failing
