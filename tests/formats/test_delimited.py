@@ -44,6 +44,10 @@ def test_the_header_and_its_delimiter_are_found(header, columns):
     assert (table.columns, rows_of(table)) == (columns, [])
 
 
+def test_the_next_line_decides_between_delimiters():
+    assert rows_of(table_of("id;Size, TB, raw\na;4\n")) == [("a", "4")]
+
+
 def test_only_commas_imply_a_decimal_point():
     assert [table_of(f"id{mark}v\n").decimal_point for mark in ",;\t"] == [True, False, False]
 
