@@ -107,7 +107,7 @@ def paper_task(values: dict[str, np.ndarray], failed: np.ndarray, device: torch.
     """Returns the paper's network, its graph with a node for every reading, and each reading's weight in the loss."""
     torch.manual_seed(0)
     graph = ValueGraph.of(values, False, device)
-    return PaperNetwork(len(values)).to(device), graph, graph.tally(failed, np.ones(len(failed), bool)).float()
+    return PaperNetwork(len(values)).to(device), graph, graph.label_shares(failed, np.ones(len(failed), bool)).float()
 
 
 def simulated(readings: int) -> tuple[dict[str, np.ndarray], np.ndarray]:

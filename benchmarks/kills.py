@@ -19,8 +19,9 @@ from tempfile import TemporaryDirectory
 from pyoxigraph import RdfFormat, parse
 
 import kgdrive
+from kgdrive._common.columns import text_bytes
 from kgdrive.ingest import checkpoint
-from kgdrive.mapping.nquads import joined, quad_lines
+from kgdrive.mapping.nquads import quad_lines
 from kgdrive.sources.simulated import FIRST_DAY, write_fleet
 from kgdrive.sparql import index
 from kgdrive.workspace.folder import Workspace, is_workspace
@@ -89,7 +90,7 @@ def state(root, with_sparql):
     models = {name: load_model(workspace, name)[1] for name in model_names(workspace)}
     if not with_sparql:
         return {workspace.read(name) for name in files}, models
-    lines = b"".join(joined(chunk) for name in files for chunk in quad_lines(workspace.table(name)))
+    lines = b"".join(text_bytes(chunk) for name in files for chunk in quad_lines(workspace.table(name)))
     quads = list(parse(lines, RdfFormat.N_QUADS))
     assert len(quads) == len(set(quads)), "a triple is doubled"
     assert set(index.open_index(workspace)) == set(quads), "SPARQL differs from the tables"

@@ -45,7 +45,11 @@ def residual_task(relations: Relations, nodes: int) -> tuple:
     """Returns a network, a graph and labels. The features and labels are random, which costs as much as real ones."""
     torch.manual_seed(0)
     graph = ValueGraph(torch.randn(nodes, 8), relations, np.arange(nodes), nodes)
-    return Residual(len(relations.each)), graph, graph.tally(graph.x[:, 0].numpy() > 1, np.ones(nodes, bool)).float()
+    return (
+        Residual(len(relations.each)),
+        graph,
+        graph.label_shares(graph.x[:, 0].numpy() > 1, np.ones(nodes, bool)).float(),
+    )
 
 
 def paper_task(table: pd.DataFrame) -> tuple:

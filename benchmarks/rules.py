@@ -15,7 +15,8 @@ from time import perf_counter
 from pyoxigraph import RdfFormat, Store
 
 import kgdrive
-from kgdrive.mapping.nquads import joined, quad_lines
+from kgdrive._common.columns import text_bytes
+from kgdrive.mapping.nquads import quad_lines
 from kgdrive.workspace.derived import in_graphs
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.parts import read_table
@@ -28,7 +29,7 @@ def plain_seconds(workspace: Workspace) -> float:
     day = max(manifest.days)
     for table in workspace.stated_tables(manifest, day - timedelta(7), day):
         for lines in quad_lines(table):
-            store.bulk_load(bytes(joined(lines)), RdfFormat.N_QUADS, lenient=True)
+            store.bulk_load(bytes(text_bytes(lines)), RdfFormat.N_QUADS, lenient=True)
     found = {rule.iri: list(store.query(rule.text, prefixes=PREFIXES)) for rule in manifest.derived.rules}
     seconds, ours = perf_counter() - start, read_table(workspace, manifest.derived.days.get(day))
     for iri, triples in found.items():

@@ -10,12 +10,13 @@ import pytest
 from pyoxigraph import CanonicalizationAlgorithm, Dataset, RdfFormat, parse
 
 import kgdrive
+from kgdrive._common.columns import text_bytes
 from kgdrive._common.days import day_number
 from kgdrive.forecast.history import TRAITS
 from kgdrive.forecast.predictors import make_card
 from kgdrive.forecast.rgcn.settings import Settings
 from kgdrive.graph.timeline import Link, Timeline
-from kgdrive.mapping.nquads import joined, quad_lines
+from kgdrive.mapping.nquads import quad_lines
 from kgdrive.sources.simulated import FIRST_DAY, simulate_days
 from kgdrive.sparql.index import open_index
 from kgdrive.workspace.folder import Workspace
@@ -43,7 +44,7 @@ def dataset(nquads):
 
 
 def nquads(tables):
-    return b"".join(joined(lines) for table in tables for lines in quad_lines(table))
+    return b"".join(text_bytes(lines) for table in tables for lines in quad_lines(table))
 
 
 def stored_quads(root):

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 import kgdrive
 from kgdrive.cli.commands import app
-from kgdrive.rgcn.distributed import SINGLE_PROCESS, join
+from kgdrive.rgcn.distributed import SINGLE_PROCESS, join_process_group
 
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--local-addr=127.0.0.1"]
 TORCHRUN += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"]
@@ -48,7 +48,7 @@ def test_two_processes_share_the_drives_and_get_one_processs_gradients_and_model
 
 def test_another_launchers_settings_are_ignored(monkeypatch):
     monkeypatch.setenv("WORLD_SIZE", "4")
-    assert join(torch.device("cpu")) == SINGLE_PROCESS
+    assert join_process_group(torch.device("cpu")) == SINGLE_PROCESS
 
 
 def test_the_papers_preset_refuses_several_processes():

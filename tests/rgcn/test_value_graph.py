@@ -25,7 +25,7 @@ def test_merging_equal_readings_changes_no_output_and_no_gradient(count, seed):
     def outcome(merge):
         graph = ValueGraph.of(values, merge, CPU)
         out = network(replace(graph, x=graph.x.double()))
-        loss = -(out * graph.tally(failed, np.arange(count) % 3 == 0)).sum()
+        loss = -(out * graph.label_shares(failed, np.arange(count) % 3 == 0)).sum()
         return out[graph.node], loss, torch.autograd.grad(loss, list(network.parameters()))
 
     torch.testing.assert_close(outcome(merge=True), outcome(merge=False))

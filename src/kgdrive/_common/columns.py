@@ -11,14 +11,14 @@ from kgdrive._common.errors import CellError
 DIGITS = b"0123456789"
 
 
-def whole(column: pa.ChunkedArray) -> pa.Array:
+def single_chunk(column: pa.ChunkedArray) -> pa.Array:
     """Returns a column as one array, which is copied only if it has several chunks."""
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def flat(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """Returns a column as one array without dictionary encoding."""
-    array = whole(column) if isinstance(column, pa.ChunkedArray) else column
+    array = single_chunk(column) if isinstance(column, pa.ChunkedArray) else column
     return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
 
 

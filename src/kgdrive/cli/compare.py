@@ -23,7 +23,7 @@ _TIME_HELP = "For H2O AutoML. [default: 600, and the paper's 3600 under its prot
 @app.command()
 def compare(
     protocol: Annotated[
-        str, Option(metavar="forward|paper", help="Score later days, or split rows at random as the RGCN paper does.")
+        str, Option(metavar="forward|paper", help="Score later days, or the RGCN paper's task on a random split.")
     ] = "forward",
     models: Annotated[str | None, Option(metavar="A,B", help=_MODELS_HELP)] = None,
     until: Annotated[str | None, date_option("Learn from no day after this. [default: two thirds of the way]")] = None,

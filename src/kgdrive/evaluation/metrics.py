@@ -101,10 +101,14 @@ def measure(timeline: Timeline, risk: Floats, since: int, horizon: int) -> Quali
 
 
 def average_precision(positive: Mask, risk: Floats) -> float:
-    """Returns scikit-learn's average precision, and also accepts a risk of -inf."""
+    """Returns scikit-learn's average precision. A risk may be -inf."""
     from sklearn.metrics import average_precision_score  # slow to import, and reading a model card does not need it
 
-    return float(average_precision_score(positive, np.nan_to_num(risk)))
+    # Only the positives' risks are thresholds. Counting the rows between them first is many times quicker.
+    level = np.searchsorted(np.unique(risk[positive]), risk, side="right")
+    counts = np.bincount(2 * level + positive)
+    levels, labels = np.divmod(np.arange(len(counts)), 2)
+    return float(average_precision_score(labels, levels, sample_weight=counts))
 
 
 def _threshold(healthy_peaks: Floats, false_alarms: float) -> float:

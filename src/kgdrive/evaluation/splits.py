@@ -18,14 +18,14 @@ def days_needed(horizon: int) -> int:
     return horizon + 1
 
 
-def check_learnable(timeline: Timeline, horizon: int, has_a_start: bool = False) -> None:
+def check_learnable(timeline: Timeline, horizon: int, is_fine_tuning: bool = False) -> None:
     """Raises an error if the history has too few days or failures to train on.
 
-    `has_a_start` says that training continues from another model. Then it needs enough days, but no failures.
+    `is_fine_tuning` says that training continues from another model. Then it needs enough days, but no failures.
     """
     first, last = timeline.day.min(), timeline.day.max()
     days, failures = last - first + 1, len(learnable_failures(timeline))
-    if has_a_start:
+    if is_fine_tuning:
         if np.count_nonzero(timeline.lengths > 1) < _MIN_DRIVES or days < days_needed(horizon):
             raise KgdriveError(
                 f"Too little to learn from: it takes {_MIN_DRIVES} drives, followed for {days_needed(horizon)} days. "

@@ -32,7 +32,7 @@ def compare(
 
     Args:
         protocol: "forward" trains on the days up to `until`, scores the later days, and saves each predictor in the
-            workspace. "paper" follows the RGCN paper: it splits the rows at random, asks for each reading's status on
+            workspace. "paper" is the RGCN paper's task: it splits the rows at random, asks for each reading's status on
             its own day, and saves nothing.
         models: The kinds of predictor, as a list or separated by commas. The default is all that the protocol has:
             "rule", "automl" and "rgcn", and for "forward" also "counters" and "lightgbm".

@@ -21,8 +21,8 @@ from kgdrive.forecast.predictors import load_predictor
 from kgdrive.reasoning.rules.fired import fired
 from kgdrive.sources.attributes import TEMPERATURE
 from kgdrive.workspace.folder import Workspace, require_readings
-from kgdrive.workspace.one_drive import OneDrive
-from kgdrive.workspace.selection import days_of, drive_nodes
+from kgdrive.workspace.one_drive import SingleDriveView
+from kgdrive.workspace.selection import drive_nodes, reporting_days
 
 HISTORY_DAYS = 90
 
@@ -103,7 +103,7 @@ def explain(
     manifest = folder.manifest()
     require_readings(folder, manifest)
     drives = drive_nodes(folder, manifest, [serial])
-    last = next((day for day in days_of(folder, manifest, serial) if day <= (asked or day)), None)
+    last = next((day for day in reporting_days(folder, manifest, serial) if day <= (asked or day)), None)
     if last is None:
         raise _no_reading(serial, asked)
     card, predictor = load_predictor(folder, model, device)
@@ -112,7 +112,7 @@ def explain(
         fleet = FleetHistory.load(folder, manifest, first, last).with_peers(predictor.settings)
     else:
         fleet = FleetHistory.load(
-            OneDrive(folder, manifest, drives, searched_days(manifest, last)), manifest, first, last
+            SingleDriveView(folder, manifest, drives, searched_days(manifest, last)), manifest, first, last
         )
     return explain_drive(ScoredFleet(folder, manifest, card, predictor, fleet), serial, asked)
 

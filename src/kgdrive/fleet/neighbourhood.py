@@ -17,7 +17,7 @@ from kgdrive.mapping.names import local_name
 from kgdrive.mapping.rules import RDF_TYPE
 from kgdrive.mapping.tables import TripleTable
 from kgdrive.workspace.folder import Workspace
-from kgdrive.workspace.selection import days_of, drive_nodes, subjects_with
+from kgdrive.workspace.selection import drive_nodes, reporting_days, subjects_with
 from kgdrive.workspace.vocabulary import KG
 
 Kind = Literal["reading", "resource", "value", "good", "failed"]
@@ -53,7 +53,7 @@ def neighbourhood(serial: str, *, date: DateLike | None = None, workspace: PathL
     """Returns a drive's reading of one day, by default its last, and what it reached within three steps on that day."""
     folder, asked = Workspace(workspace), as_date(date, "date")
     manifest = folder.manifest()
-    drives, days = drive_nodes(folder, manifest, [serial]), days_of(folder, manifest, serial)
+    drives, days = drive_nodes(folder, manifest, [serial]), reporting_days(folder, manifest, serial)
     day = asked or next(days, datetime.date.max)
     tables = list(folder.triple_tables(manifest, day, day))
     readings = subjects_with(tables, KG + "drive", drives) & subjects_with(tables, RDF_TYPE, [KG + "Reading"])

@@ -14,7 +14,7 @@ from kgdrive.forecast.history import FleetHistory
 from kgdrive.forecast.predictors import describe_data, load_predictor, make_card, new_predictor
 from kgdrive.forecast.rgcn.predictor import RGCNPredictor
 from kgdrive.graph.timeline import Timeline
-from kgdrive.rgcn.distributed import join
+from kgdrive.rgcn.distributed import join_process_group
 from kgdrive.sources.attributes import DAMAGE_COUNTERS
 from kgdrive.tabular.counters import CounterSum
 from kgdrive.workspace.folder import Workspace
@@ -64,9 +64,9 @@ def train_rgcn(
     timeline = FleetHistory.load(folder, manifest, last=last or date.max).hard_disks()
     if not len(timeline):
         raise KgdriveError(f"{folder.root} holds no readings of ATA hard disks, the only drives that a model scores.")
-    splits.check_learnable(timeline, horizon, has_a_start=start is not None)
+    splits.check_learnable(timeline, horizon, is_fine_tuning=start is not None)
     data = describe_data(manifest, timeline)
-    processes = predictor.processes = join(predictor.device)
+    processes = predictor.processes = join_process_group(predictor.device)
     if not processes.agrees_on(f"{data} {predictor.settings} {last} {start_from}", predictor.device):
         raise KgdriveError("The processes see different readings or options. Give all the same command and workspace.")
 
@@ -87,7 +87,7 @@ def train_rgcn(
         card.notes.append(f"It started from the model {start.name!r}, which had seen days up to {seen_until}.")
     if processes.rank == 0:
         card = save_model(folder, card, predictor.save())
-    processes.wait()
+    processes.barrier()
     return card
 
 

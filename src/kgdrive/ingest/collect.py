@@ -21,7 +21,7 @@ from kgdrive._common.options import DateLike, as_date
 from kgdrive.ingest.build import build_kg
 from kgdrive.mapping.tables import read_parquet
 from kgdrive.sources.smartctl.machine import Machine, Output
-from kgdrive.sources.smartctl.reading import STANDBY, complaint
+from kgdrive.sources.smartctl.reading import STANDBY, error_message
 from kgdrive.sources.smartctl.values import health
 from kgdrive.workspace.folder import Workspace
 
@@ -87,10 +87,10 @@ def collect(
         _write_json_lines(outputs, path)
         for each in unread:
             device = each["device"].get("name")
-            log.warning("%s:%s: not read (%s).", each["host"], device, complaint(each) or "no SMART data")
+            log.warning("%s:%s: not read (%s).", each["host"], device, error_message(each) or "no SMART data")
     else:
         _add_to_workspace(outputs, "collect", workspace)
-    asleep = sum(complaint(each) == STANDBY for each in unread)
+    asleep = sum(error_message(each) == STANDBY for each in unread)
     return Collection(len(outputs) - len(unread), asleep, len(unread) - asleep, list(missed))
 
 

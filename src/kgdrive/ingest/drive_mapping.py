@@ -23,7 +23,7 @@ from kgdrive.mapping.parse import parse_mapping
 from kgdrive.mapping.rules import Join, MappingRules, Reference, Template, Term, TriplesMap, references_in
 from kgdrive.mapping.tables import TripleTable, compact
 from kgdrive.mapping.terms import Rows
-from kgdrive.sources.derived_columns import source_columns, with_context
+from kgdrive.sources.derived_columns import source_columns, with_derived_columns
 from kgdrive.sources.discover import column_key
 from kgdrive.sources.readings import readings_schema
 from kgdrive.workspace.derived import dated
@@ -85,7 +85,7 @@ class DriveMapping:
 
         `locate` tells where a row came from, for error messages. Without it, the readings count as stored ones.
         """
-        readings = with_context(readings, _keys(self.references))
+        readings = with_derived_columns(readings, _keys(self.references))
         table = pa.table({use.column: readings[column_key(use.column)] for use in self.references})
         rows = Rows(table, locate or (lambda row: f"A stored reading of {day}"))
         empty = frozenset(name for name in table.column_names if table[name].null_count == len(table))

@@ -22,7 +22,7 @@ from kgdrive.formats.table import TableFile
 from kgdrive.ingest.checkpoint import Checkpoint
 from kgdrive.ingest.cluster import Cluster
 from kgdrive.ingest.read_file import ORIGIN, FileSummary, read_file, read_on_worker
-from kgdrive.ingest.smartctl import is_smartctl, read_calls
+from kgdrive.ingest.smartctl import is_smartctl, read_smartctl
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.sources.derived_columns import OPTIONAL_COLUMNS
 from kgdrive.sources.discover import column_key
@@ -118,7 +118,7 @@ def _read_smartctl(
 ) -> tuple[dict[date, list[pa.Table]], dict[date, set[str]]]:
     """Returns, by day, the rows from smartctl's outputs and the serial numbers of the stored rows that they replace."""
     readers = {day: partial(stored.readings, day) for day in stored.manifest.days}
-    rows, replaced = read_calls(files, stored.mapping.schema, stored.mapping.stored.name, readers)
+    rows, replaced = read_smartctl(files, stored.mapping.schema, stored.mapping.stored.name, readers)
     return {day: [rows.filter(pc.equal(rows["date"], day))] for day in rows["date"].unique().to_pylist()}, replaced
 
 

@@ -17,7 +17,7 @@ from kgdrive._common import limits
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import TextReader
 from kgdrive.formats.table import TableFile, readable
-from kgdrive.sources.smartctl.documents import Documents
+from kgdrive.sources.smartctl.documents import SmartctlOutputs
 from kgdrive.sources.smartctl.identity import DriveRegistry, is_placeholder
 from kgdrive.sources.smartctl.reading import TIME, SmartctlReading
 
@@ -42,7 +42,7 @@ def is_smartctl(file: TableFile) -> bool:
         return text.read(64).lstrip().startswith("{")
 
 
-def read_calls(
+def read_smartctl(
     files: Sequence[TableFile], schema: pa.Schema, mapping_name: str, stored: Stored
 ) -> tuple[pa.Table, dict[date, set[str]]]:
     """Reads files of smartctl output, and merges their readings with those already stored.
@@ -57,13 +57,13 @@ def read_calls(
         A table with a row for each drive and day in the files, and for each day the serial numbers whose stored rows
         the table replaces.
     """
-    documents = Documents(set(schema.names))
+    documents = SmartctlOutputs(set(schema.names))
     for file in files:
         with readable(file), file.open() as stream:
             content = stream.read(limits.JSON_BYTES + 1)
         documents.read(content, file.name, int(file.modified))
     documents.unpack()
-    readings = documents.calls
+    readings = documents.readings
     only_failures = all(reading.failure for reading in readings)  # such notes need no smartctl columns, and no matching
     if (lacking := [name for name in _NEEDED if name not in schema.names]) and not only_failures:
         raise KgdriveError(

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgdrive._common.columns import flat, text_bytes
+from kgdrive._common.columns import flat
 from kgdrive.mapping.literals import STRING, lexical
 from kgdrive.mapping.tables import Property, TripleTable
 
@@ -49,11 +49,6 @@ def quad_lines(table: TripleTable) -> Iterator[pa.Array]:
             # A line's fragments lie side by side in the buffer, so dropping the offsets between them joins them.
             line_offsets = np.frombuffer(offsets, np.int32)[: lines.size + 1 : per_line].copy()
             yield pa.StringArray.from_buffers(len(lines), pa.py_buffer(line_offsets), text)
-
-
-def joined(lines: pa.Array) -> memoryview:
-    """Returns the bytes of all the lines, one after another, without copying them."""
-    return text_bytes(lines)
 
 
 def _concat(*parts: str | pa.Array) -> pa.Array:

@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from kgdrive._common.columns import flat, whole
+from kgdrive._common.columns import flat, single_chunk
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class TripleTable:
     @classmethod
     def from_arrow(cls, table: pa.Table) -> Self:
         """Undoes `to_arrow`."""
-        columns = list(zip(table.column_names, map(whole, table.columns), strict=True))
+        columns = list(zip(table.column_names, map(single_chunk, table.columns), strict=True))
         objects = [(prop, values) for name, values in columns if (prop := _property_named(name))]
         by_name = dict(columns)
         return cls(by_name["subject"], objects, by_name.get("graph"), by_name.get("since"))

@@ -13,10 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyoxigraph import BlankNode, Literal, NamedNode, Quad, RdfFormat, Triple, parse
 
-from kgdrive._common.columns import flat
+from kgdrive._common.columns import flat, text_bytes
 from kgdrive._common.files import shipped
 from kgdrive.mapping.literals import lexical, typed
-from kgdrive.mapping.nquads import joined, quad_lines
+from kgdrive.mapping.nquads import quad_lines
 from kgdrive.mapping.rules import RDF_TYPE
 from kgdrive.mapping.tables import Property, TripleTable
 from kgdrive.workspace.vocabulary import PREFIXES
@@ -108,7 +108,7 @@ class Triples(dict[Property, pa.Table]):
         ]
 
     def to_ntriples(self) -> bytes:
-        return b"".join(joined(lines) for table in self.to_tables() for lines in quad_lines(table))
+        return b"".join(text_bytes(lines) for table in self.to_tables() for lines in quad_lines(table))
 
 
 def _text(term: object) -> str:

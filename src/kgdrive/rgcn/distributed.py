@@ -28,7 +28,7 @@ class ProcessGroup:
         """Marks the numbered items that are this process's share of the work."""
         return numbers % self.size == self.rank
 
-    def total(self, part: Tensor) -> Tensor:
+    def all_sum(self, part: Tensor) -> Tensor:
         """Sums a tensor over all the processes, in place, and returns it. Every process must call this."""
         if self.size > 1:
             distributed.all_reduce(part)
@@ -38,14 +38,14 @@ class ProcessGroup:
         """Returns whether every process passed the same text. It waits until all of them have called it."""
         checksums = torch.zeros(self.size, dtype=torch.int64, device=device)
         checksums[self.rank] = zlib.crc32(text.encode())
-        return len(self.total(checksums).unique()) == 1
+        return len(self.all_sum(checksums).unique()) == 1
 
-    def wait(self) -> None:
+    def barrier(self) -> None:
         """Waits until every process has reached this point."""
         if self.size > 1:
             distributed.barrier()
 
-    def in_step(self, module: nn.Module) -> nn.Module:
+    def data_parallel(self, module: nn.Module) -> nn.Module:
         """Wraps `module` in DistributedDataParallel, which averages the gradients, if there are several processes."""
         return DistributedDataParallel(module) if self.size > 1 else module
 
@@ -53,7 +53,7 @@ class ProcessGroup:
 SINGLE_PROCESS = ProcessGroup()
 
 
-def join(device: torch.device) -> ProcessGroup:
+def join_process_group(device: torch.device) -> ProcessGroup:
     """Connects to the other processes, if torchrun started any. On CUDA, each takes the GPU of its local rank."""
     if processes() == 1:
         return SINGLE_PROCESS

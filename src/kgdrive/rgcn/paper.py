@@ -52,7 +52,7 @@ class PaperRGCN:
         with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
             torch.manual_seed(self.seed)
             self.network = PaperNetwork(len(values)).to(self.device)
-            return self._train(graph, graph.tally(positive, train), graph.tally(positive, validation))
+            return self._train(graph, graph.label_shares(positive, train), graph.label_shares(positive, validation))
 
     @torch.no_grad()
     def probability(self, values: Mapping[str, Floats]) -> Floats:

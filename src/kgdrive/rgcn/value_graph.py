@@ -57,7 +57,7 @@ class ValueGraph:
             relations += [Relation.from_edges(value, row), Relation.from_edges(row, value, copies)]
         return cls(torch.from_numpy(x).to(device), Relations(relations), node, len(counts))
 
-    def tally(self, positive: Mask, rows: Mask) -> Tensor:
+    def label_shares(self, positive: Mask, rows: Mask) -> Tensor:
         """Returns the labels of `rows` by node: its negative and its positive rows, as shares of all `rows`."""
         counts = np.bincount(2 * self.node[rows] + positive[rows], minlength=2 * self.row_nodes)
         return torch.from_numpy(counts.reshape(-1, 2) / rows.sum()).to(self.x.device)

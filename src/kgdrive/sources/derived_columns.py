@@ -32,11 +32,11 @@ OPTIONAL_COLUMNS = frozenset(
 
 
 def source_columns(mapped: Collection[str]) -> set[str]:
-    """Returns the columns to read and store, so that `with_context` can give all the `mapped` columns."""
+    """Returns the columns to read and store, so that `with_derived_columns` can give all the `mapped` columns."""
     return {source for name in mapped for source in _LOCATION_PARTS.get(name, (name,))}
 
 
-def with_context(readings: pa.Table, mapped: Collection[str]) -> pa.Table:
+def with_derived_columns(readings: pa.Table, mapped: Collection[str]) -> pa.Table:
     """Adds the derived columns that are among `mapped`. A manufacturer, family or kind that the file states is kept."""
     columns = dict(zip(readings.column_names, readings.columns, strict=True))
     for name, parts in _LOCATION_PARTS.items():

@@ -18,14 +18,14 @@ import pyarrow.csv
 import rdflib
 from pyoxigraph import Literal, NamedNode, RdfFormat, parse, serialize
 
-from kgdrive._common.columns import flat
+from kgdrive._common.columns import flat, text_bytes
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import FORMULA_START, PathLike, output_path, replacing
 from kgdrive._common.options import DateLike
 from kgdrive._common.progress import progress_bar
 from kgdrive.mapping.literals import NUMERIC, lexical
 from kgdrive.mapping.names import local_name
-from kgdrive.mapping.nquads import joined, quad_lines
+from kgdrive.mapping.nquads import quad_lines
 from kgdrive.mapping.rules import RDF_TYPE
 from kgdrive.mapping.tables import TripleTable, compact
 from kgdrive.workspace.selection import Selection
@@ -93,7 +93,7 @@ def to_rdflib(
     graph = rdflib.Graph()
     for prefix, namespace in PREFIXES.items():
         graph.bind(prefix, namespace)
-    return graph.parse(data=b"".join(joined(lines) for table in tables for lines in quad_lines(table)), format="nt")
+    return graph.parse(data=b"".join(text_bytes(lines) for table in tables for lines in quad_lines(table)), format="nt")
 
 
 def to_networkx(
@@ -149,7 +149,7 @@ def _sorted_quads(tables: Iterable[TripleTable]) -> Iterator[Any]:
     """Yields each table's triples as pyoxigraph quads, sorted so that Turtle can group them by subject."""
     for table in tables:
         if lines := list(quad_lines(table)):
-            yield from parse(bytes(joined(pa.concat_arrays(lines).sort())), RdfFormat.N_TRIPLES, lenient=True)
+            yield from parse(bytes(text_bytes(pa.concat_arrays(lines).sort())), RdfFormat.N_TRIPLES, lenient=True)
 
 
 def _networkx(tables: Iterable[TripleTable]) -> nx.MultiDiGraph:
@@ -172,7 +172,7 @@ def _networkx(tables: Iterable[TripleTable]) -> nx.MultiDiGraph:
 
 
 def _write_ntriples(tables: Iterable[TripleTable], file: Any) -> None:
-    file.writelines(joined(lines) for table in tables for lines in quad_lines(table))
+    file.writelines(text_bytes(lines) for table in tables for lines in quad_lines(table))
 
 
 def _write_turtle(tables: Iterable[TripleTable], file: Any) -> None:

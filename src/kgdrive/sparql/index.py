@@ -20,11 +20,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyoxigraph import RdfFormat, Store, parse
 
+from kgdrive._common.columns import text_bytes
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import make_folder, replacing, sync_folder
 from kgdrive._common.parallel import in_threads
 from kgdrive._common.progress import progress_bar
-from kgdrive.mapping.nquads import joined, quad_lines
+from kgdrive.mapping.nquads import quad_lines
 from kgdrive.sparql import checksums
 from kgdrive.workspace.folder import Workspace
 
@@ -151,7 +152,7 @@ def _update_store(
     stale = [part for part, name in loaded.items() if wanted.get(part) != name]
     for part in stale:
         for chunk in only_in(loaded[part], wanted.get(part)):
-            for quad in parse(bytes(joined(chunk)), RdfFormat.N_QUADS, lenient=True):
+            for quad in parse(bytes(text_bytes(chunk)), RdfFormat.N_QUADS, lenient=True):
                 store.remove(quad)
     parts = {part: wanted[part] for part in loaded if part in wanted}
 
@@ -181,7 +182,7 @@ def _load_lines(store: Store, lines: Iterable[pa.Array]) -> None:
 def _batches(lines: Iterable[pa.Array]) -> Iterator[bytes]:
     pending: list[memoryview] = []
     for chunk in lines:
-        pending.append(joined(chunk))
+        pending.append(text_bytes(chunk))
         if sum(map(len, pending)) >= _BYTES_PER_LOAD:
             yield b"".join(pending)
             pending = []

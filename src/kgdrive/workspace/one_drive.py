@@ -17,7 +17,7 @@ from kgdrive.workspace.vocabulary import KG
 _DRIVE_COLUMN = Property(KG + "drive").column_name
 
 
-class OneDrive(Workspace):
+class SingleDriveView(Workspace):
     """A workspace whose daily tables hold only the readings of `drives`, except on `full_days`."""
 
     def __init__(self, workspace: Workspace, manifest: Manifest, drives: Collection[str], full_days: Collection[date]):

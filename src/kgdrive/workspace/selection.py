@@ -53,7 +53,7 @@ def drive_nodes(workspace: Workspace, manifest: Manifest, serials: Iterable[str]
     return nodes
 
 
-def days_of(workspace: Workspace, manifest: Manifest, serial: str) -> Iterator[date]:
+def reporting_days(workspace: Workspace, manifest: Manifest, serial: str) -> Iterator[date]:
     """Yields the days on which a drive reported, the newest first."""
     for day, entry in sorted(manifest.days.items(), reverse=True):
         rows = pq.ParquetFile(pa.py_buffer(workspace.read(entry.readings_file))).read(["serial_number"])

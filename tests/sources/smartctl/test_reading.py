@@ -7,7 +7,7 @@ import pytest
 from smartctl_outputs import NOON, attribute, disk, no_answer
 
 from kgdrive.ingest.drive_mapping import load_mapping
-from kgdrive.sources.smartctl.documents import Documents
+from kgdrive.sources.smartctl.documents import SmartctlOutputs
 
 COLUMNS = load_mapping("full").columns
 NVME = {
@@ -32,14 +32,14 @@ SAS = {
 
 
 def parse(text):
-    documents = Documents(COLUMNS)
+    documents = SmartctlOutputs(COLUMNS)
     documents.read(text if isinstance(text, bytes) else text.encode(), "a.json", NOON)
     documents.unpack()
     return documents
 
 
 def reading(output):
-    (found,) = parse(json.dumps(output)).calls
+    (found,) = parse(json.dumps(output)).readings
     return found
 
 
@@ -148,14 +148,14 @@ def test_the_day_is_the_hosts_own(text, day):
 )
 def test_outputs_may_be_joined_in_any_way(save):
     documents = parse(save([disk("A"), disk("B"), no_answer()]))
-    assert ([found.serial for found in documents.calls], documents.problems) == (["A", "B", ""], [])
+    assert ([found.serial for found in documents.readings], documents.problems) == (["A", "B", ""], [])
 
 
 @pytest.mark.parametrize("indent", [None, 2])
 def test_a_broken_output_costs_no_other(indent):
     first, second, third = (json.dumps(disk(serial), indent=indent) for serial in "ABC")
     documents = parse(f"Welcome!\n{first}\n{second[:200]}{third}\n[7]\n")
-    assert [found.serial for found in documents.calls] == ["A", "C"]
+    assert [found.serial for found in documents.readings] == ["A", "C"]
     assert len(documents.problems) == 3 and documents.problems[0].startswith("a.json, line 1: ")
 
 
@@ -184,4 +184,4 @@ def test_a_value_of_any_type_anywhere_gives_a_reading_or_a_message():
             node = node[key]
         node[key] = chance.choice([None, "", "\ud800", -1, 10**30, 1.5, True, [], [None], {}])
         documents = parse(json.dumps(output))
-        assert len(documents.calls) + len(documents.problems) == 1
+        assert len(documents.readings) + len(documents.problems) == 1

@@ -131,7 +131,7 @@ class RGCNPredictor(Predictor):
                     each = [hazard.risk(network(batch), self.settings.horizon) for network in networks]
                     risk[rows[wanted]] = torch.stack(each).mean(0).cpu().numpy()
                 advance(1)
-        return np.where(is_wanted, self.processes.total(torch.from_numpy(risk).to(self.device)).cpu().numpy(), np.nan)
+        return np.where(is_wanted, self.processes.all_sum(torch.from_numpy(risk).to(self.device)).cpu().numpy(), np.nan)
 
     def _modules(self) -> nn.Module:
         return nn.ModuleDict({"networks": self.networks, "calibration": self.calibration})

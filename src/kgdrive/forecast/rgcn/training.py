@@ -61,7 +61,7 @@ class Objective(nn.Module):
         """The loss, the prior, and an L2 penalty on the correction that is worth `correction_failures` observations."""
         logits, correction = self.network.logits_and_correction(labelled.batch)
         expected = labelled.weights * (labelled.days * softplus(logits.detach())).sum(1)
-        penalty = expected @ correction[:, 0].square() / self.processes.total(expected.sum())
+        penalty = expected @ correction[:, 0].square() / self.processes.all_sum(expected.sum())
         share = labelled.loss(logits) + self.network.settings.correction_failures * penalty / 2
         return self.processes.size * share + self.prior.loss(self.network)
 
@@ -86,7 +86,7 @@ class Trainer:
             self._labelled_batch(held_out, _HELD_OUT_BATCHES * settings.batch_rows, SINGLE_PROCESS, None),
             [],
         )
-        objective = self.processes.in_step(Objective(network, self.prior, self.processes))
+        objective = self.processes.data_parallel(Objective(network, self.prior, self.processes))
         dropout, parameters = Dropout.of(settings, self.random, self.batcher.device), list(network.parameters())
         for _ in range(settings.rounds):
             for _ in range(settings.steps_per_round):

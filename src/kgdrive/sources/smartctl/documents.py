@@ -15,25 +15,25 @@ from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import TextReader
 from kgdrive.formats.json_text import json_values
 from kgdrive.sources.decoding import unpack
-from kgdrive.sources.smartctl.reading import SmartctlReading, read_call
-from kgdrive.sources.smartctl.values import present
+from kgdrive.sources.smartctl.reading import SmartctlReading, parse_output
+from kgdrive.sources.smartctl.values import without_none
 
 # An output starts with a brace that is not indented. After one that was cut off, the next may start within a line.
 _OUTPUT_START = re.compile(r'^\{|\{(?=\s*"json_format_version")', re.MULTILINE)
 
 
 @dataclass
-class Documents:
+class SmartctlOutputs:
     """Collects the readings from several files.
 
     Attributes:
         columns: The columns to keep. Other values are dropped.
-        calls: One reading for each output of smartctl.
+        readings: One reading for each output of smartctl.
         problems: A message for each file or output that could not be read.
     """
 
     columns: Container[str]
-    calls: list[SmartctlReading] = field(default_factory=list)
+    readings: list[SmartctlReading] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
     def read(self, content: bytes, name: str, modified: int) -> None:
@@ -46,30 +46,30 @@ class Documents:
             self.problems.append(f"{name}: passed over, since it is not UTF-8 text. Save it as UTF-8.")
             return
         time = modified
-        count_before = len(self.calls) + len(self.problems)
+        count_before = len(self.readings) + len(self.problems)
         for line, output in self._outputs(text, name):
             source = name if line == 1 else f"{name}, line {line}"
             try:
-                call = read_call(output, source, time)
+                call = parse_output(output, source, time)
             except ValueError as error:
                 self.problems.append(f"{source}: passed over, since {error}.")
                 continue
             call.values = {column: value for column, value in call.values.items() if self._keeps(column)}
-            self.calls.append(call)
+            self.readings.append(call)
             time = call.time or time
-        if len(self.calls) + len(self.problems) == count_before:
+        if len(self.readings) + len(self.problems) == count_before:
             self.problems.append(f"{name}: passed over, since it is empty.")
 
     def unpack(self) -> None:
         """Decodes the packed raw values that smartctl leaves alone, such as a Seagate's error rates, as for tables."""
-        for column in {column for call in self.calls for column in call.values if column.endswith("_raw")}:
+        for column in {column for call in self.readings for column in call.values if column.endswith("_raw")}:
             packed_column = column.replace("_raw", "_packed")
-            calls = [call for call in self.calls if column in call.values and packed_column not in call.values]
+            calls = [call for call in self.readings if column in call.values and packed_column not in call.values]
             raw = pa.array([call.values[column] for call in calls], pa.int64())
             models = pa.array([call.model for call in calls], pa.string())
             decoded, packed = unpack(int(column.split("_")[1]), raw, pa.repeat(False, len(calls)), models)
             for call, value, reported in zip(calls, decoded.to_pylist(), packed.to_pylist(), strict=True):
-                call.values |= present({column: value, packed_column: reported})
+                call.values |= without_none({column: value, packed_column: reported})
 
     def _keeps(self, column: str) -> bool:
         # A packed number is kept with its raw value, since it tells `unpack` that the value is decoded already.

@@ -18,7 +18,7 @@ from typing import Any
 
 from kgdrive._common.errors import KgdriveError
 from kgdrive.formats.json_text import json_values
-from kgdrive.sources.smartctl.reading import complaint
+from kgdrive.sources.smartctl.reading import error_message
 from kgdrive.sources.smartctl.values import find
 
 Output = dict[str, Any]
@@ -87,7 +87,7 @@ class Machine:
 
     def check_rights(self, outputs: list[Output]) -> None:
         """Raises an error if smartctl was denied permission for every device."""
-        if all(_DENIED.search(complaint(output) or "") for output in outputs):
+        if all(_DENIED.search(error_message(output) or "") for output in outputs):
             advice = "In a container, grant SYS_RAWIO and SYS_ADMIN." if self.sudo else "Add --sudo, or run as root."
             raise KgdriveError(f"{self.name}: smartctl has no permission to open the drives. {advice}")
 

@@ -11,7 +11,15 @@ from typing import Self
 
 from kgdrive.sources.catalog import family
 from kgdrive.sources.decoding import model_name
-from kgdrive.sources.smartctl.values import Values, find, health, hours_and_temperature, number, present, reported_kind
+from kgdrive.sources.smartctl.values import (
+    Values,
+    find,
+    health,
+    hours_and_temperature,
+    number,
+    reported_kind,
+    without_none,
+)
 
 STANDBY = "in standby"
 TIME = "collected_at"  # a column that is stored beside the mapping's, to order the readings of one day
@@ -74,12 +82,12 @@ class SmartctlReading:
     @classmethod
     def from_row(cls, row: Values) -> Self:
         """Undoes `row`."""
-        values = present(row)
+        values = without_none(row)
         fields = {name: values.pop(column, None) for name, column in _COLUMNS.items()}
         return cls(**fields, serial=values.pop("reported_serial", fields["name"]), values=values)
 
 
-def read_call(output: object, source: str, fallback_time: int) -> SmartctlReading:
+def parse_output(output: object, source: str, fallback_time: int) -> SmartctlReading:
     """Builds a reading from a smartctl output, or from the note that `record_failure` writes.
 
     Args:
@@ -98,24 +106,24 @@ def read_call(output: object, source: str, fallback_time: int) -> SmartctlReadin
     reading = SmartctlReading(day, time, _text(output, "host"), _path(output), serial, _wwn(output), _model(output))
     reading.source = f"{reading.place} on {day}" if reading.host else ", ".join(filter(None, (source, reading.path)))
     if reading.is_anonymous and not reading.path:
-        problem = complaint(output) or "it names no device"
+        problem = error_message(output) or "it names no device"
         raise ValueError(problem if find(output, dict, "smartctl") else "it is not an output of smartctl --json")
     if values := health(output):
         # smartctl's own count of hours is preferred to attribute 9, which some drives keep in minutes.
         general = hours_and_temperature(output)
-        reading.values = general | values | present({"smart_9_raw": general.get("smart_9_raw")})
+        reading.values = general | values | without_none({"smart_9_raw": general.get("smart_9_raw")})
     else:
-        reading.unread = complaint(output) or "no SMART data"
+        reading.unread = error_message(output) or "no SMART data"
     if values or not reading.is_anonymous:
         capacity = number(output, "user_capacity", "bytes") or number(output, "nvme_total_capacity") or None
         # The catalog's family is preferred to smartctl's, so that a model has the same family from every source.
         reported_family = None if family(reading.model or "") else _text(output, "model_family")
         kind = reported_kind(output, reading.model)
-        reading.values |= present({"drive_kind": kind, "capacity_bytes": capacity, "family": reported_family})
+        reading.values |= without_none({"drive_kind": kind, "capacity_bytes": capacity, "family": reported_family})
     return reading
 
 
-def complaint(output: object) -> str | None:
+def error_message(output: object) -> str | None:
     """Returns `STANDBY` if the drive was asleep, or else smartctl's first error or message, if there is one."""
     messages = find(output, list, "smartctl", "messages") or []
     texts = [text for message in messages if (text := _text(message, "string"))]

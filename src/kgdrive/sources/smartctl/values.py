@@ -55,7 +55,7 @@ def health(output: object) -> Values:
         passed = False
     counts = (number(output, "scsi_error_counter_log", name, "total_uncorrected_errors") for name in _DIRECTIONS)
     errors = [count for count in counts if count is not None]
-    return present(
+    return without_none(
         _attributes(output)
         | {
             "smart_passed": passed,
@@ -79,7 +79,7 @@ def hours_and_temperature(output: object) -> Values:
     """
     hours = _first_number(output, ("power_on_time", "hours"), (_NVME_LOG, "power_on_hours"))
     degrees = _first_number(output, ("temperature", "current"), (_NVME_LOG, "temperature"))
-    return present({"smart_9_raw": hours, "smart_194_raw": degrees or None})
+    return without_none({"smart_9_raw": hours, "smart_194_raw": degrees or None})
 
 
 def reported_kind(output: object, model: str | None) -> str | None:
@@ -99,7 +99,7 @@ def reported_kind(output: object, model: str | None) -> str | None:
     return drive_kind(model or "") if table or model else None
 
 
-def present(values: Values) -> Values:
+def without_none(values: Values) -> Values:
     """Returns `values` without those that are None."""
     return {name: value for name, value in values.items() if value is not None}
 
