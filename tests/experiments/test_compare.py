@@ -115,10 +115,10 @@ def test_a_bad_report_name_is_refused_before_the_work():
         assert message in str(CliRunner().invoke(app, f"compare {arguments}").exception)
 
 
-@pytest.mark.skipif(bool(h2o_jobs.missing()), reason=h2o_jobs.missing() or "")
+@pytest.mark.skipif(bool(h2o_jobs.install_advice()), reason=h2o_jobs.install_advice() or "")
 def test_the_papers_protocol_scores_every_predictor_on_the_same_rows(fleet, monkeypatch):
     monkeypatch.setattr(compare_paper, "PaperRGCN", partial(PaperRGCN, epochs=5))
-    monkeypatch.setattr(h2o_jobs, "MODELS", 1)
+    monkeypatch.setattr(h2o_jobs, "MAX_MODELS", 1)
     marks = np.arange(400) % 2
     root = build_from(fleet[:400].assign(failure=marks, smart_197_raw=8 * marks), Path("small"))
     result = kgdrive.compare(protocol="paper", workspace=root)

@@ -29,11 +29,11 @@ def timeline(fleet):
 
 @pytest.fixture(scope="module", params=KINDS)
 def make(request):
-    if request.param == "automl" and (problem := h2o_jobs.missing()):
+    if request.param == "automl" and (problem := h2o_jobs.install_advice()):
         pytest.skip(problem)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(automl, "_NEGATIVE_ROWS", 1500)
-        patch.setattr(h2o_jobs, "MODELS", 2)
+        patch.setattr(h2o_jobs, "MAX_MODELS", 2)
         yield partial(RGCNPredictor, SHORT_MEMORY) if request.param == "rgcn" else partial(new_predictor, request.param)
 
 

@@ -22,7 +22,7 @@ from kgdrive.tabular import automl, h2o_jobs
 from kgdrive.tabular.automl import AutoMLPredictor
 from kgdrive.tabular.features import FeatureTable
 
-needs_h2o = pytest.mark.skipif(bool(h2o_jobs.missing()), reason=h2o_jobs.missing() or "")
+needs_h2o = pytest.mark.skipif(bool(h2o_jobs.install_advice()), reason=h2o_jobs.install_advice() or "")
 SEARCH = """
 import numpy as np
 from kgdrive.tabular import h2o_jobs
@@ -54,7 +54,7 @@ def has_ended(process):
 def test_it_learns_behind_a_password_on_loopback_and_scores_when_loaded(monkeypatch, tmp_path):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setattr(automl, "_NEGATIVE_ROWS", 1500)
-    monkeypatch.setattr(h2o_jobs, "MODELS", 2)
+    monkeypatch.setattr(h2o_jobs, "MAX_MODELS", 2)
     timeline, predictor = timeline_of(simulated_frame()), AutoMLPredictor(FeatureTable(counters=("smart5", "smart197")))
     with ThreadPoolExecutor() as pool:
         fitting, java = pool.submit(predictor.fit, timeline, day(59)), wait_for(jvm_under)

@@ -56,7 +56,7 @@ def compare(
     last, first, folder = as_date(until, "until"), as_date(since, "since"), Workspace(workspace)
     choose_device(device)  # rejects a bad device even if no RGCN is asked for
     plan = ComparisonPlan(folder, _choose_kinds(models, _KINDS[protocol]), seeds, time_limit, device)
-    if "automl" in plan.kinds and (problem := h2o_jobs.missing()):
+    if "automl" in plan.kinds and (problem := h2o_jobs.install_advice()):
         if plan.kinds == ["automl"]:
             raise KgdriveError(problem)
         plan.kinds.remove("automl")

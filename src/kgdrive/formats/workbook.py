@@ -33,7 +33,7 @@ from kgdrive.formats.table import (
 log = logging.getLogger(__name__)
 
 SUFFIXES = (".xlsx", ".xlsm")
-# Only a sheet's tags are measured. Its text may hold these bytes in ways that calamine accepts and expat does not.
+# The size check drops these bytes before it reads a sheet's tags, since expat would refuse text that calamine accepts.
 _IGNORED_BYTES = bytes([*range(9), 11, 12, *range(14, 32), ord("&"), *range(128, 256)])
 
 
@@ -55,7 +55,7 @@ def open_workbook(file: TableFile, wanted: Collection[str]) -> RawTable:
     best = max((score for score, _, _ in found.values()), default=0)
     headers = {name: (row, names) for name, (score, row, names) in found.items() if score == best}
     if others := [name for name, (_, _, names) in found.items() if name not in headers and any(names)]:
-        log.warning("%s: passed over the sheet(s) %s, for want of the columns.", file.name, ", ".join(others))
+        log.warning("%s: passed over the sheet(s) %s, which lack the columns.", file.name, ", ".join(others))
     columns: list[str] = []
     for _, names in headers.values():
         known = set(map(loose_name, columns))

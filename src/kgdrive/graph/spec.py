@@ -16,7 +16,7 @@ class GraphSpec:
         target: The full IRI of the class of the nodes to predict for.
         label: The predicate whose object becomes `y`. It is never an edge or a feature.
         time: The predicate whose date becomes `time`.
-        entity: The predicate that links the targets which describe one thing over time.
+        entity: The predicate from a target to the thing that it describes, such as from a reading to its sensor.
         prefixes: Namespaces by prefix, to shorten the names of types. The prefix "" drops its namespace.
     """
 

@@ -57,20 +57,21 @@ def read_smartctl(
         A table with a row for each drive and day in the files, and for each day the serial numbers whose stored rows
         the table replaces.
     """
-    documents = SmartctlOutputs(set(schema.names))
+    outputs = SmartctlOutputs(set(schema.names))
     for file in files:
         with readable(file), file.open() as stream:
             content = stream.read(limits.JSON_BYTES + 1)
-        documents.read(content, file.name, int(file.modified))
-    documents.unpack()
-    readings = documents.readings
-    only_failures = all(reading.failure for reading in readings)  # such notes need no smartctl columns, and no matching
+        outputs.read(content, file.name, int(file.modified))
+    outputs.unpack()
+    readings = outputs.readings
+    # `record-failure` writes entries that name their drive, and need none of smartctl's columns.
+    only_failures = all(reading.failure for reading in readings)
     if (lacking := [name for name in _NEEDED if name not in schema.names]) and not only_failures:
         raise KgdriveError(
             f"{readings[0].source}: smartctl's outputs need the column {lacking[0]}, which the mapping {mapping_name} "
-            "lacks. Add them to a new workspace, with the default mapping or a copy of it."
+            "lacks. Add the outputs to a new workspace, with the default mapping or a copy of it."
         )
-    _warn(documents.problems + [f"{each.source}: not read ({each.unread})." for each in readings if each.unread])
+    _warn(outputs.problems + [f"{each.source}: not read ({each.unread})." for each in readings if each.unread])
 
     registry, unidentified = _known_drives({} if only_failures else stored)
     _assign_names(readings, registry)
@@ -118,7 +119,7 @@ def _as_readings(rows: pa.Table) -> list[SmartctlReading]:
 
 def _assign_names(readings: Sequence[SmartctlReading], registry: DriveRegistry) -> None:
     """Sets each reading's `name`, adds new drives to the registry, and warns of names that are not a plain serial."""
-    unanswered, placeholders, notes = [], [], []
+    unanswered, placeholders, warnings = [], [], []
     for reading in sorted((each for each in readings if not each.name), key=lambda each: each.time or 0):
         if reading.unread and reading.is_anonymous:
             reading.name = (reading.host and registry.occupant(reading)) or ""
@@ -127,13 +128,15 @@ def _assign_names(readings: Sequence[SmartctlReading], registry: DriveRegistry) 
         name = reading.name = registry.name(reading)
         if name not in registry and name != reading.serial:
             if not reading.serial:
-                notes.append(f"{reading.source}: no serial number, so the drive is named {name!r}. Add --info.")
+                warnings.append(
+                    f"{reading.source}: no serial number, so the drive is named {name!r}. Run smartctl with --info."
+                )
             elif is_placeholder(reading.serial):
                 placeholders.append(reading)
             else:
-                notes.append(f"{reading.source}: another drive has this serial too, so this one is named {name!r}.")
+                warnings.append(f"{reading.source}: another drive has this serial too, so this one is named {name!r}.")
         registry.add(reading)
-    # A later reading may have shown which drive is at the place of one that got no answer.
+    # A device that gave no answer gets the name of the drive that any reading saw at the same host and path.
     for reading in unanswered:
         reading.serial = reading.name or registry.occupant(reading) or ""
         reading.name = reading.serial or reading.place
@@ -145,7 +148,7 @@ def _assign_names(readings: Sequence[SmartctlReading], registry: DriveRegistry) 
             ", ".join(sorted({reading.serial or "" for reading in placeholders})[:5]),
             placeholders[0].name,
         )
-    _warn(notes)
+    _warn(warnings)
 
 
 def _by_day_and_drive(readings: list[SmartctlReading], stored: Stored) -> dict[date, dict[str, list[SmartctlReading]]]:

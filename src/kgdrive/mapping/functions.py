@@ -22,14 +22,14 @@ class Function:
     Attributes:
         apply: Computes the result column from the arguments, which come in the order of `parameters`.
         parameters: The accepted names of each parameter, separated by spaces.
-        constants: How many of the last parameters must be fixed text. They are passed as `str`, not as columns.
+        constant_count: How many of the last parameters must be fixed text. They are passed as `str`, not as columns.
         passed_through: The positions of the arguments that the function may return unchanged. If the result is an
             IRI, these arguments are treated as IRI templates.
     """
 
     apply: Callable[..., pa.Array]
     parameters: tuple[str, ...]
-    constants: int = 0
+    constant_count: int = 0
     passed_through: tuple[int, ...] = ()
 
 
@@ -57,12 +57,12 @@ FUNCTIONS = {
     "toUpperCase": Function(pc.utf8_upper, (_TEXT,)),
     "toLowerCase": Function(pc.utf8_lower, (_TEXT,)),
     "string_trim": Function(pc.utf8_trim_whitespace, (_TEXT,)),
-    "string_contains": Function(pc.match_substring, (_TEXT, "string_sub"), constants=1),
-    "string_startsWith": Function(pc.starts_with, (_TEXT, "string_sub"), constants=1),
-    "string_endsWith": Function(pc.ends_with, (_TEXT, "string_sub"), constants=1),
+    "string_contains": Function(pc.match_substring, (_TEXT, "string_sub"), constant_count=1),
+    "string_startsWith": Function(pc.starts_with, (_TEXT, "string_sub"), constant_count=1),
+    "string_endsWith": Function(pc.ends_with, (_TEXT, "string_sub"), constant_count=1),
     "string_replace": Function(
         lambda text, find, new: pc.replace_substring(text, find, new) if find else text,
         (_TEXT, "p_string_find", "p_string_replace"),
-        constants=2,
+        constant_count=2,
     ),
 }

@@ -72,7 +72,7 @@ class ExpressionParser:
         for position, (value, _) in enumerate(given):
             argument = self._expression(value, is_iri and position in function.passed_through)
             is_constant = isinstance(argument, Template) and argument.constant is not None
-            if position >= len(given) - function.constants and not is_constant:
+            if position >= len(given) - function.constant_count and not is_constant:
                 raise value.error(f"this parameter of {name} must be fixed text.")
             arguments.append(argument)
         return FunctionCall(name, tuple(arguments))

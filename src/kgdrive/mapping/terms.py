@@ -73,7 +73,7 @@ def evaluate(expression: Expression, rows: Rows, escape: Callable[[pa.Array], pa
         return keep_where(pc.invert(pc.is_nan(values)), values) if pa.types.is_floating(values.type) else values
     if isinstance(expression, FunctionCall):
         function = FUNCTIONS[expression.function]
-        first_fixed = len(expression.arguments) - function.constants
+        first_fixed = len(expression.arguments) - function.constant_count
         columns = [
             lexical(evaluate(argument, rows, escape if position in function.passed_through else None))
             for position, argument in enumerate(expression.arguments[:first_fixed])

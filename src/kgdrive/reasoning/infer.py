@@ -56,7 +56,7 @@ def infer(
         *rules: Files of SPARQL CONSTRUCT queries, folders of such files, or names of shipped rules. A rule replaces
             one of the same name. With none, all shipped rules but "entailment" are added.
         drop: Remove the named rules and their conclusions instead, or all rules if none is named.
-        drop_risks: Remove the risks that `predict` has stored. Rules are then added only if they are named.
+        drop_risks: Remove the risks that `predict` has stored. The shipped rules are then not added by default.
         list_only: Change nothing.
         workspace: The workspace's folder. By default, $KGDRIVE_WORKSPACE or else ./kgdrive-data.
 
@@ -90,7 +90,7 @@ def infer(
     named = {rule.name for rule in added if rules}
     for summary in summaries:
         if summary.name in named and not summary.triples:
-            hint = " It sees no later days unless it has the line `# Feeds models: no`." if summary.feeds_models else ""
+            hint = " To let it see later days too, add the line `# Feeds models: no`." if summary.feeds_models else ""
             log.warning("The rule %s matched nothing. Check the names in it.%s", summary.name, hint)
     return summaries
 
@@ -124,7 +124,7 @@ def _names_to_drop(rules: Sequence[PathLike], manifest: Manifest) -> set[str]:
 
 
 def _advise(rule: Rule, sight: Sight) -> None:
-    """Tells the author if a rule will not feed the models although its header does not say so, or will be slow."""
+    """Warns if a rule reads too much to feed the models, and says so if it will be slow."""
     if rule.feeds is None and sight != Sight.INPUTS:
         log.warning(
             "The rule %s reads what models may not see, such as kg:status, so it does not feed them.", rule.name

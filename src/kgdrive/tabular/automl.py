@@ -48,10 +48,10 @@ class AutoMLPredictor(TablePredictor):
             sort_metric="logloss",  # a risk must be a probability, not only a rank
             monotone_constraints=dict.fromkeys(rising, 1) or None,
         )
-        self.model, self.leaderboard, self.release = found.model, found.leaderboard, h2o_jobs.release()
+        self.model, self.leaderboard, self.release = found.model, found.leaderboard, h2o_jobs.installed_version()
 
     def risk(self, timeline: Timeline, since: date = date.min) -> Floats:
-        if (installed := h2o_jobs.release()) != self.release:
+        if (installed := h2o_jobs.installed_version()) != self.release:
             raise KgdriveError(
                 f"This model was saved by H2O {self.release}, and {installed} cannot open it. "
                 "Train it again with `kgdrive compare --models automl`."

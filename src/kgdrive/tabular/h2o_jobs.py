@@ -29,7 +29,7 @@ from kgdrive.evaluation.leaderboard import LeaderboardEntry
 
 Columns = Mapping[str, NDArray[Any]]  # columns of numbers, with NaN where one is missing
 LABEL, WEIGHT, FOLD = "label", "weight", "fold"  # columns with a special role; any other is an input
-MODELS = 7  # the most that a search builds, not counting the ensembles
+MAX_MODELS = 7  # the most that a search builds, not counting the ensembles
 
 
 @dataclass(frozen=True)
@@ -47,16 +47,16 @@ class Search:
     flagged: Mask
 
 
-def missing() -> str | None:
+def install_advice() -> str | None:
     """Returns a sentence that says what to install before H2O can run, or None if it can run."""
     extra = "its extra (`pip install 'kgdrive[h2o]'`)" if not _jar() else ""
     java = "Java (such as `apt install default-jre-headless`)" if not _java() else ""
     return f"H2O AutoML needs {' and '.join(filter(None, (extra, java)))}." if extra or java else None
 
 
-def release() -> str:
+def installed_version() -> str:
     """Returns the installed version of H2O. A saved model opens only in the version that made it."""
-    if problem := missing():
+    if problem := install_advice():
         raise KgdriveError(problem)
     return version("h2o")
 
@@ -70,7 +70,8 @@ def search(
     """
     roles = {"y": LABEL, "weights_column": WEIGHT, "fold_column": FOLD}
     # Without a limit for each model, the first can use up all the time, and the ensembles are never built.
-    limits = {"max_runtime_secs": time_limit, "max_runtime_secs_per_model": max(time_limit // (MODELS + 3), 30)}
+    # Three more shares are kept for those.
+    limits = {"max_runtime_secs": time_limit, "max_runtime_secs_per_model": max(time_limit // (MAX_MODELS + 3), 30)}
     with _job_folder() as folder:
         _run_worker(
             folder,
@@ -78,7 +79,7 @@ def search(
                 name: _write_csv([rows], Path(folder, f"{name}.csv"), categorical) for name, rows in tables.items()
             },
             roles={role: name for role, name in roles.items() if name in tables["training"]},
-            settings={"max_models": MODELS} | limits | settings,
+            settings={"max_models": MAX_MODELS} | limits | settings,
         )
         return Search(
             model=Path(folder, "model").read_bytes(),
@@ -136,7 +137,7 @@ def _java() -> str | None:
 
 def _run_worker(folder: str, **job: object) -> None:
     """Writes `job.json`, runs `h2o_worker` in the folder until it ends, and reports the cause if it fails."""
-    if problem := missing():
+    if problem := install_advice():
         raise KgdriveError(problem)
     Path(folder, "job.json").write_text(json.dumps(job | {"java": _java(), "jar": str(_jar())}))
     command = [sys.executable, "-P", str(Path(__file__).with_name("h2o_worker.py"))]

@@ -11,7 +11,7 @@ PREFIXES = {"kg": KG} | {
 }
 
 # Identifiers, details of how a drive was read, and a drive's own health reports. Only people and verdicts use them.
-_NO_INPUTS = frozenset(
+_NOT_MODEL_INPUTS = frozenset(
     ["rdfs:label", "serialNumber", "reportedSerial", "wwn", "devicePath", "unread", "kind", "smartPassed",
      "failingAttribute", "selfTestPassed", "criticalWarning", "mediaErrors", "availableSpare", "spareThreshold",
      "percentageUsed", "grownDefects", "uncorrectedErrors"]
@@ -19,6 +19,10 @@ _NO_INPUTS = frozenset(
 
 
 def is_input(path: str) -> bool:
-    """Tells whether a model may use the value at the end of a path from a reading, such as `drive/model/family`."""
+    """Tells whether a model may use the value at the end of a path from a reading, such as `drive/model/family`.
+
+    A packed number holds several counters in its bits, so only its decoded value is an input. `kg:status` is the
+    label, which the conversion to tensors keeps apart.
+    """
     step = path.rpartition("/")[2]
-    return step not in _NO_INPUTS and not (step.startswith("smart") and step.endswith("Packed"))
+    return step not in _NOT_MODEL_INPUTS and not (step.startswith("smart") and step.endswith("Packed"))

@@ -1,4 +1,8 @@
-"""The priors on the network's weights. With only a few hundred failures, they matter more than its size."""
+"""The priors on the network's weights. With only a few hundred failures, they matter more than its size.
+
+`network.py` describes the weights: the damage term, which rises with the error counters, and the effects of the shared
+nodes, such as drive models and pods.
+"""
 
 import math
 from copy import deepcopy
@@ -14,9 +18,9 @@ from kgdrive.forecast.rgcn.network import Damage, Network
 from kgdrive.forecast.rgcn.sampler import TrainingSample
 from kgdrive.forecast.rgcn.settings import Settings
 
-_SPREADS = np.array([0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 1.0])
+_SPREADS = np.array([0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 1.0])  # the standard deviations that `_spreads` chooses among
 _GAIN_PRECISION = 25.0
-_TRUST_IN_A_START = 20.0  # weights that were learned elsewhere are held this much more tightly
+_PRETRAINED_TRUST = 20.0  # the precisions are this much higher around pretrained weights
 
 
 @dataclass(frozen=True)
@@ -29,22 +33,27 @@ class Prior:
 
     @classmethod
     def of(cls, sample: TrainingSample, inputs: ScaledInputs, settings: Settings, start: Damage | None) -> "Prior":
+        """Centres the prior on `start`, a pretrained damage term, or else on the defaults and the sample's rate."""
         mean = deepcopy(start) if start else Damage(settings)
-        if not start:  # about half of the failures come with no warning
-            nn.init.constant_(mean.baseline, math.log(0.5 * max(sample.failures, 1) / sample.weights.sum()) - 1)
-        return cls(mean.requires_grad_(False), _TRUST_IN_A_START if start else 1.0, _spreads(sample, inputs, settings))
+        if not start:
+            # About half of the failures come with no warning. The baseline starts one unit below their log rate.
+            silent_rate = 0.5 * max(sample.failures, 1) / sample.weights.sum()
+            nn.init.constant_(mean.baseline, math.log(silent_rate) - 1)
+        return cls(mean.requires_grad_(False), _PRETRAINED_TRUST if start else 1.0, _spreads(sample, inputs, settings))
 
     def apply(self, network: Network) -> None:
+        """Starts a new network at the prior's mean."""
         network.damage.load_state_dict(self.mean.state_dict())
         network.spreads.copy_(network.spreads.new_tensor(self.spreads)[:, None])
         self.mean.to(network.spreads.device)
 
     def loss(self, network: Network) -> Tensor:
+        """Returns the negative log of the prior, which is an L2 penalty on each weight's distance from its mean."""
         settings, loss = network.settings, network.node_effects.square().sum()
         precisions = {
-            "slopes": settings.level_precision,
-            "growth": settings.growth_precision,
-            "log_gains": _GAIN_PRECISION,
+            "slopes": settings.level_precision,  # the weights of the counters' sizes
+            "growth": settings.growth_precision,  # the weights of their recent growth
+            "log_gains": _GAIN_PRECISION,  # a factor on both, for each stretch of the horizon
             "baseline": 0.1,
         }
         for name, precision in precisions.items():
@@ -56,14 +65,16 @@ class Prior:
 def _spreads(sample: TrainingSample, inputs: ScaledInputs, settings: Settings) -> Floats:
     """Estimates, for each link, how much its nodes' failure rates really differ, by maximum likelihood.
 
+    A link is a relation such as drive to pod. Each of its nodes' failures are taken to be gamma-Poisson.
     Where the differences look like chance the spread is small, so one failure does not raise a whole pod's risk.
     """
     spreads: list[float] = []
     for name, nodes in inputs.links.items():
         link = inputs.link(sample.timeline, name, settings)
-        days, failures = (
-            np.bincount(link.codes, c[link.rows], len(nodes)) for c in (sample.weights, sample.before_failure)
-        )
+        days = np.bincount(
+            link.codes, sample.weights[link.rows], len(nodes)
+        )  # the drive-days that each node stands for
+        failures = np.bincount(link.codes, sample.before_failure[link.rows], len(nodes))
         expected = days * sample.failures / sample.weights.sum() + 1e-9
         shape = _SPREADS[:, None] ** -2
         spreads += [_SPREADS[nbinom.logpmf(failures, shape, shape / (shape + expected)).sum(1).argmax()]] * len(nodes)
