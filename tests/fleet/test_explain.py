@@ -44,6 +44,8 @@ def worst(root):
 class Known(CounterSum):
     """The sum of counters, plus 1 for the last drive model and a tenth of the week's growth in pending sectors."""
 
+    memory_days = 7
+
     def risk(self, timeline, since=None):
         pending, link = timeline.values["smart197"], timeline.links["model"]
         growth = pending - pending[timeline.oldest_within(np.arange(len(timeline)), 7)]
@@ -54,7 +56,7 @@ class Known(CounterSum):
 def test_each_facts_effect_is_what_a_known_formula_gives():
     frame = pd.DataFrame({"date": [day(0), day(7)], "smart_197_raw": [2, 12], "smart_5_raw": 3, "smart_194_raw": 40})
     drives = [frame.assign(serial_number=name, model=name, failure=0) for name in "AB"]
-    disks, predictor = timeline_of(pd.concat(drives)), Known(["smart5", "smart197"], memory_days=7)
+    disks, predictor = timeline_of(pd.concat(drives)), Known(["smart5", "smart197"])
     manifest = Manifest(mapping=None, days={}, facts=None, sources=[], simulated=True)
     card = make_card(manifest, "m", "counters", predictor, disks, 30)
     card.inputs += ["smart194", "model"]

@@ -1,4 +1,4 @@
-"""Defines `kgdrive collect` and `record-failure`, with which operators add their own drives' data."""
+"""Defines `kgdrive collect`, with which operators read their own drives."""
 
 from pathlib import Path
 from typing import Annotated
@@ -30,16 +30,3 @@ def collect(
     echo(f"Wrote {output}. Add it to a workspace with `kgdrive build-kg`." if output else "Next: `kgdrive predict`.")
     if result.hosts_missed:
         raise Exit(1)
-
-
-@app.command()
-def record_failure(
-    serial: Annotated[str, Argument(metavar="SERIAL", help="The drive, as predict names it.")],
-    date: Annotated[
-        str | None, Option(metavar="YYYY-MM-DD", help="The day of failure. [default: the day of its last reading]")
-    ] = None,
-    workspace: WorkspaceOption = None,
-) -> None:
-    """Record that a drive failed. It leaves the list, and models can learn from it."""
-    day = kgdrive.record_failure(serial, date=date, workspace=workspace)
-    echo(f"Recorded that {serial} failed on {day}.")

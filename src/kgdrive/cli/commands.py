@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Context, Option, echo
 
-from kgdrive.cli import backtest, collect, compare, demo, export, files, predict, rules, serve, train
+from kgdrive.cli import backtest, collect, compare, demo, events, export, files, predict, query, rules, serve, train
 from kgdrive.cli import workspace as workspace_commands
 from kgdrive.cli.options import WorkspaceOption
 
@@ -20,7 +20,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 # --help lists the commands in this order.
-for module in (demo, collect, workspace_commands, predict, serve, train, backtest, compare, rules, export, files):
+_DRIVE_COMMANDS = (demo, collect, workspace_commands, query, predict, events, serve)
+for module in (*_DRIVE_COMMANDS, train, backtest, compare, rules, export, files):
     app.add_typer(module.app)
 
 
