@@ -4,7 +4,7 @@ To add a rule, yield it in `_checks`, and describe it in docs/predict.md.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
@@ -55,6 +55,9 @@ class Verdicts:
     verdict: Ints  # positions in VERDICTS
     reason: NDArray[np.object_]
     alarmed: Mask  # the drive itself says that it is failing
+    # For each row, a dict from a sign's name to its size, such as {"smart197": 40, "smart_status": 1}. Larger is worse.
+    # It holds each sign that raised the verdict and each error counter above zero. Treat the dicts as read-only.
+    signs: NDArray[np.object_] = field(default_factory=lambda: np.empty(0, object))
 
 
 def over_days(risk: float, days: int) -> float:
@@ -83,7 +86,19 @@ def judge(timeline: Timeline, rows: Ints, risk: Floats, horizon: int) -> Verdict
             reasons.setdefault(row, {})[why(row)] = None
     for row, texts in reasons.items():
         reason[row] = "; ".join(texts)
-    return Verdicts(verdict, reason, (recent.now("smartPassed") == 0) | (recent.now("criticalWarning") > 0))
+    sizes = {name: recent.now(name) for name in COUNTERS} | {
+        "smart_status": recent.now("smartPassed") == 0,
+        "critical_warning": recent.now("criticalWarning") > 0,
+        "failing_attribute": recent.now("failingAttribute") > 0,
+        "self_test": recent.now("selfTestPassed") == 0,
+        "percentageUsed": recent.now("percentageUsed") * (recent.now("percentageUsed") >= _WORN_PERCENT),
+        "risk": risk >= over_days(WATCH_RISK, horizon),
+    }
+    signs = np.full(len(rows), {}, object)
+    for name, size in sizes.items():
+        for row in np.flatnonzero(size > 0).tolist():
+            signs[row] = signs[row] | {name: int(size[row])}
+    return Verdicts(verdict, reason, (recent.now("smartPassed") == 0) | (recent.now("criticalWarning") > 0), signs)
 
 
 def filled_at(timeline: Timeline, name: str, rows: Ints, within: int) -> Floats:
