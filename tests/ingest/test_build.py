@@ -54,7 +54,7 @@ def test_adding_a_file_again_changes_nothing_even_after_a_correction():
 
 
 @pytest.mark.parametrize("old_tables_gone", [False, True])
-def test_a_corrected_row_replaces_the_old_one_but_keeps_its_failure(old_tables_gone):
+def test_a_corrected_row_replaces_the_old_values_but_keeps_the_failure(old_tables_gone):
     add("a.csv", *ROWS, "2018-01-03,D,Misspelt,0,1", "2018-01-03,E,MB,0,1")
     corrected = ["2018-01-03,A,MA,0,99", "2018-01-03,D,MA,0,", "2018-01-03,E,MA,0,1"]
     report = add("b.csv", *corrected, index=False)
@@ -64,7 +64,8 @@ def test_a_corrected_row_replaces_the_old_one_but_keeps_its_failure(old_tables_g
             os.utime(path, (0, 0))
     add("later.csv", later := "2018-01-04,B,MB,0,1", index=False)
     assert len(list(WORKSPACE.glob("tables/triples-2018-01-03.*"))) == (1 if old_tables_gone else 2)
-    add("right.csv", *ROWS[:6], *ROWS[7:], "2018-01-03,A,MA,1,99", *corrected[1:], later, workspace="right")
+    merged = ["2018-01-03,A,MA,1,99", "2018-01-03,D,MA,0,1", "2018-01-03,E,MA,0,1"]
+    add("right.csv", *ROWS[:6], *ROWS[7:], *merged, later, workspace="right")
     assert stored_quads(WORKSPACE) == stored_quads("right")
 
 

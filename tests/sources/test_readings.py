@@ -5,7 +5,6 @@ from pathlib import Path
 
 import openpyxl
 import pandas as pd
-import pyarrow as pa
 import pytest
 from helpers import BACKBLAZE, HEADER, needs_shared, write_csv
 
@@ -13,7 +12,7 @@ from kgdrive import KgdriveError
 from kgdrive._common import limits
 from kgdrive.sources.discover import find_files, tables_in
 from kgdrive.sources.drive_files import open_table
-from kgdrive.sources.readings import merge_repeats, read_readings, readings_schema
+from kgdrive.sources.readings import read_readings, readings_schema
 
 CLEAN = f"{HEADER}\n2018-02-25,007,M 1,0,34046\n2018-02-25,NA,M 1,1,\n"
 EXPECTED = [
@@ -256,10 +255,3 @@ def test_a_model_has_one_spelling():
 def test_padding_and_the_form_of_accents_make_no_second_model():
     path = write_csv(Path("a.csv"), "2018-01-01,A,Caf\u00e9\0\0,0,1", "2018-01-02,A,Cafe\u0301,0,1")
     assert {row["model"] for row in read(path)} == {"Caf\u00e9"}
-
-
-def test_of_repeated_rows_the_later_wins_but_a_failure_stays():
-    rows = pa.table({"serial_number": list("BABAC"), "failure": [1, 0, 0, 0, 0], "value": [1, 2, 3, 2, 5]})
-    merged, conflicts = merge_repeats(rows, rows.column_names)
-    assert merged.to_pydict() == {"serial_number": list("ABC"), "failure": [0, 1, 0], "value": [2, 3, 5]}
-    assert conflicts == 1

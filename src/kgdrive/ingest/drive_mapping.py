@@ -78,6 +78,13 @@ class DriveMapping:
         numeric = {column_key(use.column) for use, count in Counter(self.references).items() if as_number[use] == count}
         return readings_schema(self.columns, numeric)
 
+    def arranged(self, rows: pa.Table) -> pa.Table:
+        """Returns rows as they are stored: all of the schema's columns, then any others that hold a value, by name."""
+        present = dict(zip(rows.column_names, rows.columns, strict=True))
+        columns = {f.name: present.pop(f.name, None) or pa.nulls(len(rows), f.type) for f in self.schema}
+        others = {name: cells for name, cells in sorted(present.items()) if cells.null_count < len(cells)}
+        return pa.table(columns | others).combine_chunks()
+
     def apply(
         self, day: date, readings: pa.Table, locate: Callable[[int], str] | None = None
     ) -> tuple[TripleTable, list[TripleTable]]:

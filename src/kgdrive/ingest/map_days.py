@@ -21,7 +21,7 @@ from kgdrive.ingest.read_sources import NewRows
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.ingest.undated_facts import FactAccumulator
 from kgdrive.mapping.tables import TripleTable, compact
-from kgdrive.sources.readings import merge_repeats
+from kgdrive.sources.merging import merge_rows, stack_rows
 from kgdrive.sources.simulated import is_simulated
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.manifest import DayEntry
@@ -87,9 +87,9 @@ def _add_day(stored: StoredDays, new: NewRows, all_facts: FactAccumulator) -> _D
     old = stored.readings(new.day) if new.day in stored.manifest.days else None
     if old is not None:
         replaced = pc.is_in(old["serial_number"], pa.array(sorted(new.replaced), pa.string()))
-        rows = pa.concat_tables([old.filter(pc.invert(replaced)), rows], promote_options="default")
-    rows, conflicts = merge_repeats(rows, [name for name in rows.column_names if name not in ORIGIN])
-    readings = rows.drop_columns(list(ORIGIN)).combine_chunks()
+        rows = stack_rows([old.filter(pc.invert(replaced)), rows])
+    rows, conflicts = merge_rows(rows, ORIGIN)
+    readings = stored.mapping.arranged(rows.drop_columns(list(ORIGIN)))
     if old is not None and readings.equals(old):
         return _DayResult(simulated, conflicts)
     entry, facts = stored.write(new.day, readings, partial(new.locate, rows))

@@ -27,6 +27,7 @@ from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.sources.derived_columns import OPTIONAL_COLUMNS
 from kgdrive.sources.discover import column_key
 from kgdrive.sources.drive_files import open_table
+from kgdrive.sources.merging import stack_rows
 from kgdrive.sources.readings import is_smart, is_standard
 from kgdrive.sources.spool import DaySpool
 
@@ -51,7 +52,7 @@ class NewRows:
     def table(self) -> pa.Table:
         """Returns the rows, with the schema's columns first."""
         empty = pa.schema([*self.schema, *(pa.field(name, pa.int64()) for name in ORIGIN)]).empty_table()
-        return pa.concat_tables([empty, *self.spool.rows(self.day), *self.smartctl_rows], promote_options="default")
+        return stack_rows([empty, *self.spool.rows(self.day), *self.smartctl_rows])
 
     def locate(self, readings: pa.Table, row: int) -> str:
         """Returns the file and line that a row came from, for an error message."""

@@ -28,12 +28,14 @@ class StoredDays:
     manifest: Manifest
 
     def readings(self, day: date) -> pa.Table:
-        return read_parquet(self.workspace.read(self.manifest.days[day].readings_file))
+        """Returns a day's stored rows. They have all of the mapping's columns, and may have others."""
+        return self.mapping.arranged(read_parquet(self.workspace.read(self.manifest.days[day].readings_file)))
 
     def write(
         self, day: date, readings: pa.Table, locate: Callable[[int], str] | None = None
     ) -> tuple[DayEntry, list[TripleTable]]:
         """Maps and stores a day's readings. Returns the day's entry for the manifest, and its undated facts."""
+        readings = self.mapping.arranged(readings)
         triples, facts = self.mapping.apply(day, readings, locate)
         entry = DayEntry(
             triples_file=self.workspace.write(f"triples-{day}", triples.to_parquet()),

@@ -1,18 +1,16 @@
 """Turns the rows of a drive file into readings, whose columns are checked, typed and decoded.
 
-A reading is one drive's values on one day. `read_readings` converts a file, and `merge_repeats` leaves one row for each
-drive in a day's readings.
+A reading is one drive's values on one day. `read_readings` converts a file, and `merging.py` then leaves one row for
+each drive and day.
 """
 
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
-from functools import cache
+from collections.abc import Container, Iterable, Iterator
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgdrive._common.columns import flat, map_distinct
+from kgdrive._common.columns import map_distinct
 from kgdrive._common.errors import CellError, KgdriveError
 from kgdrive._common.parallel import in_threads
 from kgdrive.formats.dates import DateOrder, DateReader
@@ -77,26 +75,6 @@ def read_readings(
         return pa.table(arrays, schema=schema), rows, share
 
     yield from in_threads(convert, raw.tidy(wanted))
-
-
-def merge_repeats(readings: pa.Table, compared: Sequence[str]) -> tuple[pa.Table, int]:
-    """Sorts one day's readings by drive, and keeps each drive's last row. A failure flag in any of its rows stays.
-
-    Also returns the number of drives whose rows differed in the `compared` columns.
-    """
-    order = pc.sort_indices(readings["serial_number"])  # The sort is stable.
-    blank = cache(lambda kind: pa.nulls(len(order), kind))  # Most columns are empty, and can share their memory.
-    columns = [blank(cells.type) if cells.null_count == len(order) else cells.take(order) for cells in readings.columns]
-    ordered = pa.table(columns, schema=readings.schema)
-    serials = flat(ordered["serial_number"])
-    is_last = np.append(pc.not_equal(serials[:-1], serials[1:]).to_numpy(zero_copy_only=False), True)
-    if is_last.all():
-        return ordered, 0
-    versions = ordered.group_by(list(compared)).aggregate([])["serial_number"].value_counts().field("counts")
-    starts = np.flatnonzero(np.append(True, is_last[:-1]))
-    failed = np.maximum.reduceat(ordered["failure"].to_numpy(), starts)
-    merged = ordered.filter(is_last).set_column(ordered.column_names.index("failure"), "failure", pa.array(failed))
-    return merged, pc.greater(versions, 1).true_count
 
 
 def _column_in_file(column: str) -> str:

@@ -1,0 +1,132 @@
+"""Merges the rows that one day has for the same drive into one reading, column by column.
+
+In each column the latest value wins, and an empty cell never replaces a value. A row's time is its `collected_at`. A
+row without a time replaces the values that arrived before it, and takes over their time.
+
+A merged row keeps the time of its newest row. Where one of its values is older than that, a column such as
+"Time of smart_5_raw" holds the value's own time, so a row that arrives later can still be put in its right place.
+"""
+
+from collections.abc import Collection, Sequence
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kgdrive._common.arrays import Ints
+from kgdrive._common.columns import flat
+
+TIME = "collected_at"  # seconds since 1970
+
+_TIME_OF = "Time of "  # A file's columns are in lower case once they are read, so none has such a name.
+_NO_TIME = -1  # earlier than any real time
+# These columns say which drive a row is about and where it is. A row that has nothing else holds no measurement.
+_DESCRIPTIVE = frozenset(
+    ["date", "serial_number", "failure", "model", "manufacturer", "family", "drive_kind", "capacity_bytes", "wwn",
+     "reported_serial", "datacenter", "cluster_id", "vault_id", "pod_id", "pod_slot_num", "host", "device_path", TIME]
+)  # fmt: skip
+
+
+def time_column(column: str) -> str:
+    """Returns the name of the column that holds the time of each value of `column` that is older than its row."""
+    return _TIME_OF + column
+
+
+def is_time_column(column: str) -> bool:
+    return column == TIME or column.startswith(_TIME_OF)
+
+
+def stack_rows(tables: Sequence[pa.Table]) -> pa.Table:
+    """Concatenates tables whose columns may differ. A column that has different types in them becomes text."""
+    types: dict[str, set[pa.DataType]] = {}
+    for field in (field for table in tables for field in table.schema if field.type != pa.null()):
+        types.setdefault(field.name, set()).add(field.type)
+    if mixed := {name for name, found in types.items() if len(found) > 1}:
+        tables = [
+            table.cast(pa.schema(f.with_type(pa.string()) if f.name in mixed else f for f in table.schema))
+            for table in tables
+        ]
+    return pa.concat_tables(tables, promote_options="default")
+
+
+def merge_rows(rows: pa.Table, labels: Collection[str] = ()) -> tuple[pa.Table, int]:
+    """Merges one day's rows into one row for each drive.
+
+    A failure flag in any row stays. A packed value comes from the same row as its raw value. `unread`, the reason why
+    smartctl got no values, is dropped if another row of the drive has values.
+
+    Args:
+        rows: The day's rows in the order of their arrival. They may include results of earlier merges.
+        labels: Columns that are not data, such as the file that a row came from. The last row's are kept.
+
+    Returns:
+        The merged rows, sorted by serial number, and the number of drives whose rows differed.
+    """
+    rows = rows.set_column(rows.column_names.index("failure"), "failure", rows["failure"].fill_null(0))
+    order = pc.sort_indices(rows["serial_number"])  # The sort is stable.
+    blank = cache(lambda kind: pa.nulls(len(order), kind))  # Most columns are empty, and can share their memory.
+    columns = [blank(cells.type) if cells.null_count == len(order) else cells.take(order) for cells in rows.columns]
+    rows = pa.table(columns, schema=rows.schema)
+    serials = flat(rows["serial_number"])
+    is_first = np.append(True, np.asarray(pc.not_equal(serials[:-1], serials[1:])))
+    if is_first.all():
+        return rows, 0
+
+    drives = _RowsByDrive(rows, is_first)
+    data = [name for name in rows.column_names if name not in labels and not is_time_column(name)]
+    merged = {name: rows[name].take(drives.last) for name in labels}
+    if TIME in rows.column_names:
+        merged[TIME] = pa.array(drives.newest, mask=drives.newest == _NO_TIME)
+    for name in data:
+        merged |= drives.latest(name)
+    merged["failure"] = pa.array(np.maximum.reduceat(rows["failure"].to_numpy(), drives.first))
+    if "unread" in merged:
+        has_values = drives.have_values([name for name in data if name not in _DESCRIPTIVE])
+        for name in merged.keys() & {"unread", time_column("unread")}:
+            merged[name] = pc.if_else(has_values, None, merged[name])
+
+    is_repeated = ~(is_first & np.append(is_first[1:], True))
+    versions = rows.select(data).filter(is_repeated).group_by(data).aggregate([])["serial_number"].value_counts()
+    return pa.table(merged), pc.greater(versions.field("counts"), 1).true_count
+
+
+class _RowsByDrive:
+    """A day's rows, sorted by drive and then by arrival. `first` and `last` give each drive's range of rows."""
+
+    def __init__(self, rows: pa.Table, is_first: np.ndarray) -> None:
+        self._rows, self._names = rows, set(rows.column_names)
+        self._drive_of_row = np.cumsum(is_first) - 1
+        self.first = np.flatnonzero(is_first)
+        self.last = np.append(self.first[1:], len(rows)) - 1
+        self._row_times = self._times(TIME, np.full(len(rows), _NO_TIME))
+        self.newest = np.maximum.reduceat(self._row_times, self.first)
+
+    def latest(self, column: str) -> dict[str, pa.Array]:
+        """Returns each drive's latest value in a column and, if any is older than its merged row, their times."""
+        cells = self._rows[column]
+        if cells.null_count == len(cells):
+            return {column: pa.nulls(len(self.first), cells.type)}
+        raw = column.removesuffix("_packed") + "_raw"
+        deciding = raw if column.endswith("_packed") and raw in self._names else column
+        has_value = np.asarray(self._rows[deciding].is_valid())
+        times = np.where(has_value, self._times(time_column(deciding), self._row_times), _NO_TIME)
+        latest = np.maximum.reduceat(times, self.first)
+        can_win = has_value & ((times == latest[self._drive_of_row]) | (times == _NO_TIME))
+        winners = np.maximum.reduceat(np.where(can_win, np.arange(len(cells)), -1), self.first)
+        found = winners >= 0
+        result = {column: cells.take(pa.array(winners, mask=~found))}
+        if deciding == column and (is_older := found & (latest != self.newest)).any():
+            result[time_column(column)] = pa.array(latest, mask=~is_older)
+        return result
+
+    def have_values(self, columns: Sequence[str]) -> pa.Array:
+        """Marks the drives that have a row with a value in one of the columns and with no `unread`."""
+        filled = np.any([np.asarray(self._rows[name].is_valid()) for name in columns], axis=0)
+        return pa.array(np.logical_or.reduceat(filled & np.asarray(self._rows["unread"].is_null()), self.first))
+
+    def _times(self, column: str, otherwise: Ints) -> Ints:
+        if column not in self._names:
+            return otherwise
+        times: Ints = pc.coalesce(self._rows[column].cast(pa.int64()), pa.array(otherwise)).to_numpy()
+        return times
