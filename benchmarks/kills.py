@@ -24,6 +24,7 @@ from kgdrive.ingest import checkpoint
 from kgdrive.mapping.nquads import quad_lines
 from kgdrive.sources.simulated import FIRST_DAY, write_fleet
 from kgdrive.sparql import index
+from kgdrive.sparql.ontology import ONTOLOGY_GRAPH
 from kgdrive.workspace.folder import Workspace, is_workspace
 from kgdrive.workspace.models import load_model, model_names
 
@@ -93,7 +94,8 @@ def state(root, with_sparql):
     lines = b"".join(text_bytes(chunk) for name in files for chunk in quad_lines(workspace.table(name)))
     quads = list(parse(lines, RdfFormat.N_QUADS))
     assert len(quads) == len(set(quads)), "a triple is doubled"
-    assert set(index.open_index(workspace)) == set(quads), "SPARQL differs from the tables"
+    indexed = {quad for quad in index.open_index(workspace) if str(quad.graph_name) != f"<{ONTOLOGY_GRAPH}>"}
+    assert indexed == set(quads), "SPARQL differs from the tables"
     return set(quads), models
 
 

@@ -19,6 +19,7 @@ from kgdrive.graph.timeline import Link, Timeline
 from kgdrive.mapping.nquads import quad_lines
 from kgdrive.sources.simulated import FIRST_DAY, simulate_days
 from kgdrive.sparql.index import open_index
+from kgdrive.sparql.ontology import ontology_table
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.models import save_model
 
@@ -52,7 +53,7 @@ def stored_quads(root):
     workspace = Workspace(root)
     quads = list(parse(nquads(workspace.triple_tables(workspace.manifest())), RdfFormat.N_QUADS))
     assert len(quads) == len(set(quads)) == kgdrive.info(workspace=root).triples
-    assert set(open_index(workspace)) == set(quads)
+    assert set(open_index(workspace)) == {*quads, *parse(nquads([ontology_table()]), RdfFormat.N_QUADS)}
     return set(quads)
 
 

@@ -10,6 +10,7 @@ import kgdrive
 from kgdrive import KgdriveError, infer
 from kgdrive.forecast.history import FleetHistory
 from kgdrive.sparql.index import open_index
+from kgdrive.sparql.ontology import ONTOLOGY_GRAPH
 from kgdrive.workspace.folder import Workspace
 
 HEADER = "date,serial_number,model,failure,smart_5_raw,smart_194_raw,smart_197_raw,smart_199_raw"
@@ -57,7 +58,8 @@ def inputs():
 def whole_graph(root=None):
     """The index's quads, after checking that the tables and the count agree with it, and repeat nothing."""
     workspace = Workspace(root)
-    manifest, quads = workspace.manifest(), set(open_index(workspace))
+    manifest = workspace.manifest()
+    quads = {quad for quad in open_index(workspace) if str(quad.graph_name) != f"<{ONTOLOGY_GRAPH}>"}
     tables = [*workspace.stated_tables(manifest), *manifest.derived.graph_tables(workspace.read)]
     plain = list(parse(nquads(tables), RdfFormat.N_QUADS))
     assert len(plain) == len(set(plain)) == kgdrive.info(workspace=root).triples

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import HEADER, SHARED, build_from, edited_mapping, needs_shared, simulated_frame, write_csv
-from pyoxigraph import RdfFormat, Store
+from pyoxigraph import DefaultGraph, RdfFormat, Store
 
 import kgdrive
 from kgdrive.forecast.history import SPEC, FleetHistory
@@ -52,7 +52,9 @@ def test_both_doors_give_one_graph():
     assert from_tables.validate()
     assert from_tables["Reading"].num_nodes == len(frame)
     assert from_tables["Reading"].classes == ["Failed", "Good"]
-    assert contents(from_tables) == contents(from_store(open_index(Workspace(root)), SPEC))
+    store = Store()
+    store.extend(open_index(Workspace(root)).quads_for_pattern(None, None, None, DefaultGraph()))
+    assert contents(from_tables) == contents(from_store(store, SPEC))
 
 
 def test_numbers_become_features_and_labels_leave_the_graph():

@@ -10,31 +10,31 @@ import logging
 import shutil
 import time
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
-from pyoxigraph import RdfFormat, Store, parse
+from pyoxigraph import NamedNode, Store
 
-from kgdrive._common.columns import text_bytes
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import make_folder, replacing, sync_folder
-from kgdrive._common.parallel import in_threads
 from kgdrive._common.progress import progress_bar
 from kgdrive.mapping.nquads import quad_lines
 from kgdrive.sparql import checksums
+from kgdrive.sparql.loading import lines_only_in, load_lines, remove_lines
+from kgdrive.sparql.ontology import ONTOLOGY_GRAPH, ontology_table, ontology_version
 from kgdrive.workspace.folder import Workspace
+from kgdrive.workspace.manifest import Manifest
 
 log = logging.getLogger(__name__)
 
 STORE_ERRORS = (OSError, RuntimeError)  # What Oxigraph raises when it reads a damaged store.
+SMALL_GRAPH = 6_000_000  # In triples. Oxigraph loads these in about 20 seconds.
 
 _PARTS, _STORE = "parts.json", "oxigraph"
-_BYTES_PER_LOAD = 16 << 20
+_ONTOLOGY = "ontology"  # The one part of the index that is no stored table. A version stands for its file name.
 _SECONDS_PER_STEP = 60  # A long load is saved this often, so an interruption loses little.
 
 Parts = dict[str, str]  # The file name of each part of the graph, such as a day. See `Manifest.triple_files`.
@@ -49,15 +49,45 @@ class _Generation:
     parts: Parts
 
 
+def update_index(workspace: Workspace, wanted: bool | None) -> None:
+    """Updates the index after a build: always if `wanted` is True, and never if it is False.
+
+    With None, it does so if there is little to load, or less than the index holds already. So a small graph gets an
+    index, an index is kept up to date, and the first load of a large graph waits for a query that needs it.
+    """
+    if wanted or (wanted is None and _is_quick_to_update(workspace, _open(_newest(workspace)))):
+        open_index(workspace)
+    elif wanted is None:
+        log.info("The SPARQL index will be loaded when a query needs it. Most queries do not; --index loads it now.")
+
+
+def refresh_index(workspace: Workspace) -> None:
+    """Catches up the index after a small change, if the workspace has a sound one. It never starts loading one."""
+    found = _open(_newest(workspace))
+    if found and _is_quick_to_update(workspace, found):
+        open_index(workspace)
+
+
+def current_index(workspace: Workspace, manifest: Manifest) -> Store | None:
+    """Returns a read-only store of exactly the manifest's triples and the ontology, or None if that needs loading."""
+    found = _open(_newest(workspace))
+    return found.store if found and found.parts == _wanted_parts(manifest) else None
+
+
+def triple_counts(manifest: Manifest) -> dict[str, int]:
+    """Returns the number of triples in each stored table of the graph, by the table's file name."""
+    entries = [manifest.facts, *manifest.days.values(), *manifest.derived.parts().values()]
+    return {entry.triples_file: entry.triples for entry in entries if entry}
+
+
 def open_index(workspace: Workspace) -> Store:
     """Returns a read-only store of exactly the committed triples. It is updated first if it is behind or damaged."""
-    wanted = workspace.manifest().triple_files()
-    if (found := _open(_newest(workspace))) and found.parts == wanted:
-        return found.store
+    if (store := current_index(workspace, workspace.manifest())) is not None:
+        return store
     with workspace.locked("index"):
         # Another process may have done the work while this one waited for the lock.
         manifest, newest = workspace.manifest(), _newest(workspace)
-        found, wanted = _open(newest), manifest.triple_files()
+        found, wanted = _open(newest), _wanted_parts(manifest)
         if found and found.parts == wanted:
             return found.store
         if newest and not found:
@@ -86,6 +116,17 @@ def distrust_index(workspace: Workspace) -> None:
         checksums.distrust(newest / _STORE)
 
 
+def _wanted_parts(manifest: Manifest) -> Parts:
+    return {_ONTOLOGY: ontology_version()} | manifest.triple_files()
+
+
+def _is_quick_to_update(workspace: Workspace, found: _Generation | None) -> bool:
+    """Returns whether the triples that the index lacks are few, or fewer than those that it holds."""
+    counts, loaded = triple_counts(workspace.manifest()), set(found.parts.values() if found else ())
+    held = sum(count for name, count in counts.items() if name in loaded)
+    return sum(counts.values()) - held <= max(SMALL_GRAPH, held)
+
+
 def _newest(workspace: Workspace) -> Path | None:
     generations = [path for path in workspace.index.glob("*") if path.name.isdigit()]
     return max(generations, key=lambda path: int(path.name), default=None)
@@ -108,8 +149,13 @@ def _is_worth_updating(workspace: Workspace, loaded: Parts, wanted: Parts) -> bo
     if len(loaded.keys() - wanted.keys()) > len(wanted):
         return False
     with suppress(KgdriveError):
-        return all(workspace.read(name) for part, name in loaded.items() if wanted.get(part) != name)
+        return all(workspace.read(loaded[part]) for part in _stale_parts(loaded, wanted))
     return False
+
+
+def _stale_parts(loaded: Parts, wanted: Parts) -> list[str]:
+    """Returns the loaded parts whose stored tables have been replaced or removed."""
+    return [part for part, name in loaded.items() if part != _ONTOLOGY and wanted.get(part) != name]
 
 
 def _next_generation(
@@ -139,58 +185,30 @@ def _update_store(
 
     It stops adding new parts after `_SECONDS_PER_STEP`.
     """
-
-    def lines(name: str | None) -> Iterator[pa.Array]:
-        return quad_lines(workspace.table(name)) if name else iter(())
-
-    def only_in(name: str | None, other: str | None) -> list[pa.Array]:
-        """Returns the N-Quads lines that the first table has and the other lacks."""
-        first, second = (pa.chunked_array(lines(file), pa.string()) for file in (name, other))
-        return first.filter(pc.invert(pc.is_in(first, second.combine_chunks()))).chunks
-
     # All removals come first, as a triple can move from one part to another.
-    stale = [part for part, name in loaded.items() if wanted.get(part) != name]
+    stale = _stale_parts(loaded, wanted)
     for part in stale:
-        for chunk in only_in(loaded[part], wanted.get(part)):
-            for quad in parse(bytes(text_bytes(chunk)), RdfFormat.N_QUADS, lenient=True):
-                store.remove(quad)
-    parts = {part: wanted[part] for part in loaded if part in wanted}
+        replacement = workspace.table(wanted[part]) if part in wanted else None
+        remove_lines(store, lines_only_in(workspace.table(loaded[part]), replacement))
+    if has_other_ontology := loaded.get(_ONTOLOGY) != wanted[_ONTOLOGY]:
+        store.remove_graph(NamedNode(ONTOLOGY_GRAPH))
+    parts = {part: wanted[part] for part in (_ONTOLOGY, *loaded) if part in wanted}
 
     def additions() -> Iterator[pa.Array]:
         deadline = time.monotonic() + _SECONDS_PER_STEP
-        for part in (part for part in stale if part in wanted):
-            yield from only_in(wanted[part], loaded[part])
+        if has_other_ontology:
+            yield from quad_lines(ontology_table())
             advance(1)
-        for part in (part for part in wanted if part not in loaded):
-            yield from lines(wanted[part])
+        for part in (part for part in stale if part in wanted):
+            yield from lines_only_in(workspace.table(wanted[part]), workspace.table(loaded[part]))
+            advance(1)
+        for part in (part for part in wanted if part not in parts):
+            yield from quad_lines(workspace.table(wanted[part]))
             parts[part] = wanted[part]
             advance(1)
             if time.monotonic() >= deadline:
                 return
 
-    _load_lines(store, additions())
+    load_lines(store, additions())
     store.flush()
     return parts
-
-
-def _load_lines(store: Store, lines: Iterable[pa.Array]) -> None:
-    """Loads N-Quads lines in several batches at once, because Oxigraph sorts and writes each on one core."""
-    for _ in in_threads(partial(_load_batch, store), _batches(lines)):
-        pass
-
-
-def _batches(lines: Iterable[pa.Array]) -> Iterator[bytes]:
-    pending: list[memoryview] = []
-    for chunk in lines:
-        pending.append(text_bytes(chunk))
-        if sum(map(len, pending)) >= _BYTES_PER_LOAD:
-            yield b"".join(pending)
-            pending = []
-    yield b"".join(pending)
-
-
-def _load_batch(store: Store, quads: bytes) -> None:
-    if b"_:" in quads:  # `bulk_load` renames blank nodes, which would cut them off from their other triples.
-        store.bulk_extend(parse(quads, RdfFormat.N_QUADS, lenient=True))
-    elif quads:
-        store.bulk_load(quads, RdfFormat.N_QUADS, lenient=True)
