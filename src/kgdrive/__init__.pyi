@@ -10,7 +10,8 @@ from .forecast.history import load_graph as load_graph
 from .forecast.train import train_rgcn as train_rgcn
 from .ingest.build import build_kg as build_kg
 from .ingest.collect import collect as collect
-from .ingest.collect import record_failure as record_failure
+from .ingest.events import record_failure as record_failure
+from .ingest.events import retire as retire
 from .ingest.removal import remove as remove
 from .mapping.map_tables import map_tables as map_tables
 from .reasoning.infer import infer as infer

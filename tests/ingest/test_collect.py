@@ -2,11 +2,9 @@
 
 import json
 import socket
-from datetime import date
 
 import pytest
-from helpers import write_csv
-from smartctl_outputs import DAY, add, disk, history, no_answer, rows
+from smartctl_outputs import disk, history, no_answer, rows
 from typer.testing import CliRunner
 
 import kgdrive
@@ -98,21 +96,3 @@ def test_what_stops_a_collection_is_one_line_with_advice(stand_in, tmp_path, set
     with pytest.raises(kgdrive.KgdriveError, match=advice) as error:
         kgdrive.collect(workspace=tmp_path / "w")
     assert "\n" not in str(error.value) and not (tmp_path / "w").exists()
-
-
-def test_a_failure_goes_on_the_last_reading_and_is_never_lost(tmp_path):
-    add(root := tmp_path / "w", disk(bad=8, host="a"), no_answer(seconds=DAY, host="a"))
-    before = rows(root)
-    assert kgdrive.record_failure("Z1", workspace=root) == date(2025, 1, 1)
-    assert rows(root) == [before[0] | {"failure": 1}, before[1]]
-    add(root, disk(bad=9, seconds=60, host="a"))
-    assert [(row.get("smart_5_raw"), row["failure"]) for row in rows(root)] == [(9, 1), (None, 0)]
-
-
-def test_a_failure_can_have_its_own_day_in_any_workspace(tmp_path):
-    kgdrive.build_kg(write_csv(tmp_path / "a.csv", "2025-01-01,007,ST1,0,8"), mapping="paper", workspace=tmp_path / "w")
-    kgdrive.record_failure("007", date="2025-01-03", workspace=tmp_path / "w")
-    assert history(tmp_path / "w", "failure") == {"007": [0, 1]}
-    for serial, day, problem in (("07", None, "Did you mean '007'"), ("007", "2199-01-01", "future")):
-        with pytest.raises(kgdrive.KgdriveError, match=problem):
-            kgdrive.record_failure(serial, date=day, workspace=tmp_path / "w")

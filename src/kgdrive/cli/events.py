@@ -5,19 +5,33 @@ from typing import Annotated
 from typer import Argument, Option, Typer, echo
 
 import kgdrive
-from kgdrive.cli.options import WorkspaceOption
+from kgdrive.cli.options import WorkspaceOption, date_option
 
 app = Typer()
+
+_Serial = Annotated[str, Argument(metavar="SERIAL", help="The drive, as predict names it.")]
+_Undo = Annotated[bool, Option("--undo", help="Take it back.")]
+
+
+@app.command()
+def retire(
+    serial: _Serial,
+    date: Annotated[str | None, date_option("Its last day in service. [default: its last reading]")] = None,
+    undo: _Undo = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Record that a drive was taken out without failing. It leaves the list, and keeps its history."""
+    day = kgdrive.retire(serial, date=date, undo=undo, workspace=workspace)
+    echo(f"{'Took back' if undo else 'Recorded'} that {serial} was retired on {day}.")
 
 
 @app.command()
 def record_failure(
-    serial: Annotated[str, Argument(metavar="SERIAL", help="The drive, as predict names it.")],
-    date: Annotated[
-        str | None, Option(metavar="YYYY-MM-DD", help="The day of failure. [default: the day of its last reading]")
-    ] = None,
+    serial: _Serial,
+    date: Annotated[str | None, date_option("The day of failure. [default: its last reading]")] = None,
+    undo: _Undo = False,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Record that a drive failed. It leaves the list, and models can learn from it."""
-    day = kgdrive.record_failure(serial, date=date, workspace=workspace)
-    echo(f"Recorded that {serial} failed on {day}.")
+    day = kgdrive.record_failure(serial, date=date, undo=undo, workspace=workspace)
+    echo(f"{'Took back' if undo else 'Recorded'} that {serial} failed on {day}.")

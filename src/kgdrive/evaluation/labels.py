@@ -1,6 +1,7 @@
 """Labels each row of a timeline by whether its drive fails within the horizon. Training and scoring both use this.
 
-A drive that stops reporting without failing is censored: its last days count as neither healthy nor failing.
+A drive that is retired, or stops reporting without failing, is censored: its last days count as neither healthy
+nor failing.
 """
 
 from dataclasses import dataclass
@@ -28,8 +29,8 @@ class Outcomes:
 
     @classmethod
     def of(cls, timeline: Timeline) -> "Outcomes":
-        failure = np.minimum.reduceat(np.where(timeline.failed, timeline.day, _NEVER), timeline.starts)
-        end = np.minimum(failure, np.maximum.reduceat(timeline.day, timeline.starts))
+        failure = np.minimum.reduceat(np.where(timeline.failed, timeline.failure_day, _NEVER), timeline.starts)
+        end = np.where(failure < _NEVER, failure, np.maximum.reduceat(timeline.day, timeline.starts))
         return cls(timeline.per_row(failure < _NEVER), timeline.per_row(end) - timeline.day)
 
     @classmethod

@@ -11,6 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from kgdrive._common.arrays import Ints, Mask, ranges
+from kgdrive._common.days import day_number
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike
 from kgdrive._common.options import DateLike
@@ -22,6 +23,7 @@ from kgdrive.graph.timeline import InputTraits, Link, Timeline
 from kgdrive.graph.unfold import unfold
 from kgdrive.sources.attributes import DAMAGE_COUNTERS, ERROR_COUNTERS, POWER_ON_HOURS
 from kgdrive.sources.catalog import drive_kind
+from kgdrive.workspace.derived import Event
 from kgdrive.workspace.folder import Workspace, require_readings
 from kgdrive.workspace.manifest import Manifest
 from kgdrive.workspace.selection import Selection
@@ -85,7 +87,20 @@ class FleetHistory:
         )
         if _SERIAL not in timeline.links:
             raise KgdriveError("The drives have no kg:serialNumber as text. Add it to the mapping, and build anew.")
-        return cls(replace(timeline, traits=TRAITS))
+        recorded = [event for event in manifest.derived.events if event.kind == "failed" and event.day <= last]
+        return cls(replace(timeline, traits=TRAITS))._with_failures(recorded)
+
+    def _with_failures(self, recorded: list[Event]) -> "FleetHistory":
+        """Marks each recorded failure on the drive's last reading up to that day."""
+        if not recorded:
+            return self
+        timeline, was_read = self.timeline, ~self.has("unread")
+        failed, delay = timeline.failed.copy(), np.zeros(len(timeline), np.int32)
+        for event in sorted(recorded, key=lambda event: event.day):
+            rows, day = self.rows_of(event.serial), day_number(event.day)
+            if (rows := rows[was_read[rows] & (timeline.day[rows] <= day)]).size and not failed[rows[-1]]:
+                failed[rows[-1]], delay[rows[-1]] = True, day - timeline.day[rows[-1]]
+        return FleetHistory(replace(timeline, failed=failed, failure_delay=delay))
 
     @property
     def serials(self) -> Link:

@@ -1,7 +1,7 @@
 """The table that every predictor learns from: a row for each entity and day, with its values and links."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from typing import Any
@@ -48,7 +48,11 @@ class Link:
 
 @dataclass(frozen=True)
 class Timeline:
-    """A row for each entity and day, sorted by both. A row holds only what was known on its day."""
+    """A row for each entity and day, sorted by both. A row holds only what was known on its day.
+
+    A failure that is dated between two rows, or after the last, marks the row before it as `failed`. `failure_delay`
+    then holds the days from that row to the failure. It is None if every failure is on its row's own day.
+    """
 
     entity: Ints
     day: Ints  # days since 1970
@@ -56,6 +60,7 @@ class Timeline:
     values: dict[str, Floats]  # NaN where missing
     links: dict[str, Link]
     traits: InputTraits = field(default_factory=InputTraits)
+    failure_delay: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.day)
@@ -69,6 +74,11 @@ class Timeline:
     def lengths(self) -> Ints:
         return np.diff(self.starts, append=len(self))
 
+    @property
+    def failure_day(self) -> Ints:
+        """The day of the failure, for each row that is marked as `failed`."""
+        return self.day if self.failure_delay is None else self.day + self.failure_delay
+
     def per_row(self, per_entity: NDArray[Any]) -> NDArray[Any]:
         return np.repeat(per_entity, self.lengths)
 
@@ -76,13 +86,18 @@ class Timeline:
         """Returns a timeline of the given rows, which must be in ascending order."""
         values = {name: column[rows] for name, column in self.values.items()}
         links = {name: link.take(rows) for name, link in self.links.items()}
-        return Timeline(self.entity[rows], self.day[rows], self.failed[rows], values, links, self.traits)
+        delay = None if self.failure_delay is None else self.failure_delay[rows]
+        return Timeline(self.entity[rows], self.day[rows], self.failed[rows], values, links, self.traits, delay)
 
     def select(self, keep: Mask) -> "Timeline":
         return self if keep.all() else self.take(np.flatnonzero(keep))
 
     def until(self, last: date) -> "Timeline":
-        return self.select(self.day <= day_number(last))
+        """Returns the rows up to `last`, without the failures that came later."""
+        past = self.select(self.day <= day_number(last))
+        if past.failure_delay is None:
+            return past
+        return replace(past, failed=past.failed & (past.failure_day <= day_number(last)))
 
     def batches(self, size: int) -> list[Ints]:
         """Splits the row numbers into batches of about `size` rows, keeping each entity's rows together."""

@@ -1,4 +1,4 @@
-"""The manifest's section on derived triples: the conclusions of rules, and the risks that models have stored.
+"""The manifest's section on derived triples: the conclusions of rules, stored risks, and what people recorded.
 
 `kgdrive.reasoning` and `kgdrive.ingest.risks` write these tables. This module lists them and reads them back.
 
@@ -9,6 +9,7 @@ table already has it there. So ordinary queries see the conclusion, and `GRAPH ?
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import date
+from typing import Literal
 from urllib.parse import quote
 
 import pyarrow as pa
@@ -24,6 +25,7 @@ ID = "https://w3id.org/kgdrive/"
 _DERIVED_CLASS = Property(KG + "derivedClass")
 
 Read = Callable[[str], bytes]  # returns a stored table's content, as `Workspace.read` does
+EventKind = Literal["failed", "retired", "acknowledged"]
 
 
 def rule_iri(name: str) -> str:
@@ -56,6 +58,24 @@ class Risks(Part):
     checked_against: FileName  # the version of the day's triples that is known to hold all of those readings
 
 
+class Acknowledged(BaseModel):
+    """How a drive stood when a person acknowledged it."""
+
+    read_on: date  # the day of its last reading
+    verdict: str
+    signs: dict[str, float]  # the size of each warning sign; larger is worse
+
+
+class Event(BaseModel):
+    """Something that a person recorded about a drive. No model reads it as an input."""
+
+    kind: EventKind
+    serial: str
+    day: date
+    note: str = ""
+    acknowledged: Acknowledged | None = None  # only for the kind "acknowledged"
+
+
 class Derived(BaseModel):
     """Lists the workspace's rules and all tables of derived triples.
 
@@ -68,6 +88,8 @@ class Derived(BaseModel):
         hindsight_digest: The same for the rules that read all days at once.
         risks: The stored risks, under the key "model name/day".
         predictors: The triples that describe each model that has stored risks.
+        events: The failures, retirements and acknowledgements that people recorded.
+        event_days: For each day, the triples that state that day's events.
     """
 
     rules: list[StoredRule] = Field(default_factory=list)
@@ -78,12 +100,15 @@ class Derived(BaseModel):
     hindsight_digest: str = ""
     risks: dict[str, Risks] = Field(default_factory=dict)
     predictors: dict[str, Part] = Field(default_factory=dict)
+    events: list[Event] = Field(default_factory=list)
+    event_days: dict[date, Part] = Field(default_factory=dict)
 
     def parts(self, first: date = date.min, last: date = date.max) -> dict[str, Part]:
         """Returns the undated tables and those of the days from `first` to `last`, each under a unique name."""
         parts = {f"rules/{day}": part for day, part in sorted(self.days.items()) if first <= day <= last}
         parts |= {name: part for name, part in [("lasting", self.lasting), ("hindsight", self.hindsight)] if part}
         parts |= {f"risks/{name}": part for name, part in sorted(self.risks.items()) if first <= part.day <= last}
+        parts |= {f"events/{day}": part for day, part in sorted(self.event_days.items()) if first <= day <= last}
         return parts | {f"predictor/{name}": part for name, part in sorted(self.predictors.items())}
 
     def input_tables(self, read: Read, first: date = date.min, last: date = date.max) -> Iterator[TripleTable]:
