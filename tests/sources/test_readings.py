@@ -23,8 +23,8 @@ EXPECTED = [
 
 def read(path, columns=("smart_5_raw",), order=None):
     files = [file for found in find_files([Path(path)], lambda folder: False) for file in tables_in(found)]
-    batches = (b for f in files for b, _, _ in read_readings(f.name, open_table(f), readings_schema(columns), order))
-    return [row for batch in batches for row in batch.to_pylist()]
+    batches = (b for f in files for b, *_ in read_readings(f.name, open_table(f), readings_schema(columns), order))
+    return [row for batch in batches for row in batch.select(readings_schema(columns).names).to_pylist()]
 
 
 SAVED_AS = {
@@ -141,14 +141,14 @@ def test_rows_are_neither_lost_nor_doubled_where_a_file_turns_irregular(monkeypa
         (CLEAN + "2018-02-25,B,M,0,1e30\n", r"line 4, column 'smart_5_raw'.*64 bits"),
         (CLEAN + "2018-02-25,B,M", r"a.csv, line 4, column 'model': the row is cut off"),
         (CLEAN + "2018-02-25,B,M,0,1,2\n", r"line 4.*runs past the last column"),
-        (CLEAN + "2018-02-25,,M,0,1\n", r"line 4, column 'serial_number'.*empty"),
+        (CLEAN + "2081-01-01,B,M,0,1\n", r"a.csv, line 4, column 'date': 2081-01-01 is in the future"),
         (CLEAN + "2018-02-25,B,M,2,1\n", r"line 4, column 'failure': '2' is not a failure flag"),
         (CLEAN + "2018-02-25,B,M,,1\n", r"line 4, column 'failure': an empty cell"),
         (CLEAN + "2018-02-30,B,M,0,1\n", r"line 4, column 'date': '2018-02-30' is not a date"),
         (CLEAN + ",B,M,0,1\n", r"line 4, column 'date'.*empty"),
         (CLEAN.replace(",", ";").replace("34046", "34.000"), r"line 2.*fraction or thousands"),
         (CLEAN.replace("serial_number", "serial"), r"a.csv, line 1.*serial_number"),
-        (CLEAN.replace("failure", "broken"), r"a.csv: the header has no failure column"),
+        (CLEAN.replace("failure", "Failed"), r"a.csv: the header has no failure column, but has 'failed'"),
         (CLEAN.replace("model", "smart_5_raw"), r"two columns named 'smart_5_raw'"),
         (CLEAN.encode("utf-16"), r"a.csv is not UTF-8"),
         ("", r"a.csv, line 1"),

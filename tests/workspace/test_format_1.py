@@ -3,25 +3,32 @@
 import json
 import shutil
 from dataclasses import asdict
+from pathlib import Path
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, snapshot
 
 import kgdrive
+from kgdrive.workspace.folder import Workspace
 
 FIXTURE = ROOT / "tests/fixtures/format-1"
 THEN = json.loads((FIXTURE / "answers.json").read_text())
 
 
-@pytest.fixture(autouse=True)
-def _a_copy(_own_folder):
+@pytest.fixture(autouse=True, params=[1, 2], ids=["as stored", "migrated"])
+def version(_own_folder, request):
     shutil.copytree(FIXTURE / "workspace", "kgdrive-data")
+    if request.param == 2:
+        kgdrive.build_kg(again=True, index=False)  # a writer that has nothing else to change
+    return request.param
 
 
-def test_it_holds_what_it_held():
+def test_it_holds_what_it_held(version):
     info = json.loads(json.dumps(asdict(kgdrive.info()), default=str))
     assert {key: info[key] for key in THEN["info"]} == THEN["info"]
     assert dict(kgdrive.query("SELECT ?p (COUNT(*) AS ?n) { ?s ?p ?o } GROUP BY ?p").rows) == THEN["triples"]
+    assert Workspace().manifest().format_version == version
+    assert snapshot(Path("kgdrive-data/models")) == snapshot(FIXTURE / "workspace/models")
 
 
 @pytest.mark.parametrize("model", ["rgcn", "lightgbm", "counters"])
@@ -32,7 +39,13 @@ def test_its_models_give_the_risks_that_they_gave(model):
 
 
 def test_it_takes_another_day_and_gives_it_back():
-    assert kgdrive.build_kg(FIXTURE / "next-day.csv", index=False).days_changed == 1
+    def parts():
+        """Leaves out the part that holds the ontology, which a change brings up to date."""
+        return {name: file for name, file in Workspace().manifest().triple_files().items() if name != "hindsight"}
+
+    before = parts()
+    assert kgdrive.build_kg(FIXTURE / "next-day.csv", mapping="default", index=False).days_changed == 1
+    assert Workspace().manifest().format_version == 2
     assert kgdrive.info().triples > THEN["info"]["triples"]
     kgdrive.remove(since=kgdrive.info().last_day)
-    assert kgdrive.info().triples == THEN["info"]["triples"]
+    assert parts() == before

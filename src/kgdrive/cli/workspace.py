@@ -20,6 +20,7 @@ def build_kg(
         str | None,
         Option(metavar="NAME|FILE", help="default, paper, full or a YARRRML file. A workspace keeps its own."),
     ] = None,
+    remap: Annotated[bool, Option("--remap", help="Move the workspace to --mapping, from its stored rows.")] = False,
     context: Annotated[
         list[str] | None,
         Option(
@@ -27,8 +28,12 @@ def build_kg(
             help="Add or update a side table: climate, rooms, firmware, firmware-history or a YARRRML file.",
         ),
     ] = None,
-    again: Annotated[bool, Option("--again", help="Read files even if they were added before.")] = False,
-    no_index: Annotated[bool, Option("--no-index", help="Leave the SPARQL index for the first query.")] = False,
+    again: Annotated[
+        bool, Option("--again", help="Restore damaged tables, and fill gaps from files that were added before.")
+    ] = False,
+    index: Annotated[
+        bool | None, Option("--index/--no-index", help="Load the SPARQL index now. By default, only if that is quick.")
+    ] = None,
     date_order: Annotated[
         str | None, Option(metavar="dmy|mdy|ymd", help="How to read dates such as 01/02/2024.")
     ] = None,
@@ -39,19 +44,22 @@ def build_kg(
 ) -> None:
     """Add drive files and context to the knowledge graph."""
     from kgdrive.report.summaries import describe_build, describe_workspace
+    from kgdrive.workspace.folder import Workspace
+    from kgdrive.workspace.info import summarise
 
     report = kgdrive.build_kg(
         *sources or (),
         mapping=mapping,
+        remap=remap,
         context=context or (),
         again=again,
-        index=not no_index,
+        index=index,
         date_order=date_order,
         scheduler=scheduler,
         workspace=workspace,
     )
     echo(describe_build(report))
-    echo(describe_workspace(kgdrive.info(workspace=workspace)))
+    echo(describe_workspace(summarise(Workspace(workspace))))
 
 
 @app.command()
@@ -60,6 +68,7 @@ def remove(
     since: Annotated[str | None, date_option("The readings of this day and later.")] = None,
     until: Annotated[str | None, date_option("The readings of this day and earlier.")] = None,
     context: Annotated[list[str] | None, Option(metavar="NAME", help="A side table, as `info` names it.")] = None,
+    damaged: Annotated[bool, Option("--damaged", help="What is damaged and cannot be restored.")] = False,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Take drives, days or context out of the graph.
@@ -67,7 +76,11 @@ def remove(
     --drive, --since and --until narrow one another.
     """
     from kgdrive.report.summaries import describe_removal, describe_workspace
+    from kgdrive.workspace.folder import Workspace
+    from kgdrive.workspace.info import summarise
 
-    report = kgdrive.remove(drive=drive or (), since=since, until=until, context=context or (), workspace=workspace)
+    report = kgdrive.remove(
+        drive=drive or (), since=since, until=until, context=context or (), damaged=damaged, workspace=workspace
+    )
     echo(describe_removal(report))
-    echo(describe_workspace(kgdrive.info(workspace=workspace)))
+    echo(describe_workspace(summarise(Workspace(workspace))))

@@ -29,7 +29,7 @@ _EXTRA_WORDS = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+|(?<=\d)(s
 _BETWEEN_PARTS = re.compile(r"[\u5e74\u6708]|(?<=\d)(?=[a-z]{3})|(?<=[a-z]{3})(?=\d)")
 # Days since 1899-12-30. Numbers below 30000, which is in 1982, are refused because they could count from 1970.
 _SPREADSHEET_DAY = re.compile(r"([3-9]\d{4})([.,]\d+)?")
-_UNIX_TIME = re.compile(r"(1\d{9})(\d{3})?(\.\d+)?")
+UNIX_TIME = re.compile(r"(1\d{9})(\d{3})?(\.\d+)?")
 _PARTS = re.compile(r"(\d{1,4}|[a-z]{3,9})[-/., ]+(\d{1,2}|[a-z]{3,9})[-/., ]+(\d{1,4})\.?")
 _YEAR_FIRST = re.compile(r"(?<!\d)(\d{4})[-_]?(\d\d)[-_]?(\d\d)(?!\d)")
 _YEAR = r"(19|20)\d\d"
@@ -150,7 +150,7 @@ def _interpretations(cell: str) -> dict[DateOrder, date]:
     text = _simplified(cell)
     if counted := _SPREADSHEET_DAY.fullmatch(text):
         return dict.fromkeys(DATE_ORDERS, date(1899, 12, 30) + timedelta(int(counted[1])))
-    if counted := _UNIX_TIME.fullmatch(text):
+    if counted := UNIX_TIME.fullmatch(text):
         return dict.fromkeys(DATE_ORDERS, _FIRST + timedelta(seconds=int(counted[1])))
     if not (found := _YEAR_FIRST.fullmatch(text) or _PARTS.fullmatch(text)):
         return {}

@@ -8,6 +8,10 @@ from kgdrive.formats.parquet import open_parquet
 from kgdrive.formats.table import RawTable, TableFile
 
 
+def is_text(file: TableFile) -> bool:
+    return not file.name.lower().endswith((".parquet", *workbook.SUFFIXES))
+
+
 def open_file(file: TableFile, wanted: Collection[str], dialect: Dialect) -> RawTable:
     """Opens a table. `wanted` names some of its columns, which helps to find a header below a title."""
     if file.name.lower().endswith(".parquet"):

@@ -39,14 +39,22 @@ class TableFile:
     size: int  # bytes on disk
     open_stored: Callable[[], IO[bytes]]
     modified: float = 0.0  # Unix time
+    checksum: tuple[int, str] | None = None  # the number of bytes that `open_stored` gives and their checksum, if known
+    unpacked: Callable[[], IO[bytes]] | None = None  # if set, `open` gives this part of the content instead
 
     @classmethod
     def at(cls, path: Path) -> Self:
         full = path.absolute()  # A cluster's worker has another working folder.
         return cls(str(path), path.stat().st_size, lambda: full.open("rb"), path.stat().st_mtime)
 
+    @property
+    def is_gzipped(self) -> bool:
+        return self.name.lower().endswith(".gz")
+
     def open(self) -> IO[bytes]:
-        return io.BufferedReader(_Gunzip(self), 1 << 16) if self.name.lower().endswith(".gz") else self.open_stored()
+        if self.unpacked:
+            return self.unpacked()
+        return io.BufferedReader(_Gunzip(self), 1 << 16) if self.is_gzipped else self.open_stored()
 
 
 class _Gunzip(io.RawIOBase):

@@ -21,7 +21,7 @@ from kgdrive.ingest.undated_facts import FactAccumulator
 from kgdrive.mapping.tables import TripleTable
 from kgdrive.sources.spool import DaySpool
 from kgdrive.workspace.checked_files import FileName, read_checked, write_checked
-from kgdrive.workspace.manifest import DayEntry
+from kgdrive.workspace.manifest import ContentEntry, DayEntry
 
 log = logging.getLogger(__name__)
 
@@ -49,17 +49,20 @@ class BuildProgress(BaseModel):
     pieces: dict[date, list[str]] = Field(default_factory=dict)  # the spool's files for each day
     columns_seen: set[str] = Field(default_factory=set)
     days_of: dict[str, set[date]] = Field(default_factory=dict)  # the days in each source, by its digest
+    contents: set[ContentEntry] = Field(default_factory=set)
+    partly_known: set[str] = Field(default_factory=set)  # the digests of sources in which known rows were passed over
+    rows_without_serial: int = 0
     mapped: MappedDays = Field(default_factory=MappedDays)
 
 
 class Checkpoint:
     """Loads the saved progress of this build, or else starts afresh. `spool` holds the rows that are read so far."""
 
-    def __init__(self, stored: StoredDays, date_order: str | None, files: list[str]) -> None:
+    def __init__(self, stored: StoredDays, date_order: str | None, again: bool, files: list[str]) -> None:
         self._workspace, self._folder = stored.workspace, stored.workspace.unfinished
         self._next_save = 0.0
-        days = stored.manifest.model_dump_json(include={"days"})
-        job = repr([version("kgdrive"), days, stored.mapping.stored.text, date_order])
+        days = stored.manifest.model_dump_json(include={"days", "sources"})
+        job = repr([version("kgdrive"), days, stored.mapping.stored.text, date_order, again])
         self.progress = BuildProgress(job=hashlib.sha256(job.encode()).hexdigest(), files=files)
         if saved := self._load():
             self.progress = saved

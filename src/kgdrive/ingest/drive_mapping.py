@@ -81,7 +81,10 @@ class DriveMapping:
     def arranged(self, rows: pa.Table) -> pa.Table:
         """Returns rows as they are stored: all of the schema's columns, then any others that hold a value, by name."""
         present = dict(zip(rows.column_names, rows.columns, strict=True))
-        columns = {f.name: present.pop(f.name, None) or pa.nulls(len(rows), f.type) for f in self.schema}
+        columns = {
+            name: present.pop(name).cast(kind) if name in present else pa.nulls(len(rows), kind)
+            for name, kind in zip(self.schema.names, self.schema.types, strict=True)
+        }
         others = {name: cells for name, cells in sorted(present.items()) if cells.null_count < len(cells)}
         return pa.table(columns | others).combine_chunks()
 
@@ -185,6 +188,6 @@ def choose_mapping(asked: PathLike | None, manifest: Manifest) -> DriveMapping:
         raise KgdriveError(
             f"The mapping {str(asked)!r} differs from the one that this workspace was built with "
             f"({current.stored.name}, as it was then). "
-            "Leave out --mapping to go on with that one, or build a new workspace with -w."
+            "Leave out --mapping to go on with that one, or add --remap to move the workspace to this one."
         )
     return current or mapping

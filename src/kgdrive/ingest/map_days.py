@@ -3,7 +3,7 @@
 The days are independent of each other, so they run in threads or on a Dask cluster. `build.py` commits the result.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,12 +16,13 @@ from kgdrive._common.parallel import in_threads
 from kgdrive._common.progress import progress_bar
 from kgdrive.ingest.checkpoint import Checkpoint
 from kgdrive.ingest.cluster import Cluster
-from kgdrive.ingest.read_file import ORIGIN
+from kgdrive.ingest.read_file import LABELS, REPEATED
 from kgdrive.ingest.read_sources import NewRows
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.ingest.undated_facts import FactAccumulator
 from kgdrive.mapping.tables import TripleTable, compact
 from kgdrive.sources.merging import merge_rows, stack_rows
+from kgdrive.sources.readings import decode_by_model
 from kgdrive.sources.simulated import is_simulated
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.manifest import DayEntry
@@ -85,11 +86,8 @@ def _add_day(stored: StoredDays, new: NewRows, all_facts: FactAccumulator) -> _D
     rows = new.table()
     simulated = is_simulated(rows)
     old = stored.readings(new.day) if new.day in stored.manifest.days else None
-    if old is not None:
-        replaced = pc.is_in(old["serial_number"], pa.array(sorted(new.replaced), pa.string()))
-        rows = stack_rows([old.filter(pc.invert(replaced)), rows])
-    rows, conflicts = merge_rows(rows, ORIGIN)
-    readings = stored.mapping.arranged(rows.drop_columns(list(ORIGIN)))
+    rows, conflicts = merge_rows(decode_by_model(_in_order_of_arrival(rows, old, new.replaced)), LABELS)
+    readings = stored.mapping.arranged(rows.drop_columns(list(LABELS)))
     if old is not None and readings.equals(old):
         return _DayResult(simulated, conflicts)
     entry, facts = stored.write(new.day, readings, partial(new.locate, rows))
@@ -99,6 +97,20 @@ def _add_day(stored: StoredDays, new: NewRows, all_facts: FactAccumulator) -> _D
     _, old_facts = stored.mapping.apply(new.day, old)
     lost_a_fact = compact(facts + old_facts).triple_count > compact(facts).triple_count
     return _DayResult(simulated, conflicts, entry, lost_a_fact)
+
+
+def _in_order_of_arrival(rows: pa.Table, old: pa.Table | None, replaced: Collection[str]) -> pa.Table:
+    """Puts a day's stored rows after the rows that are read a second time, and before the new ones.
+
+    So a row that was added before only fills in what is missing, and undoes no correction.
+    """
+    if old is None:
+        return rows
+    old = old.filter(pc.invert(pc.is_in(old["serial_number"], pa.array(sorted(replaced), pa.string()))))
+    repeated, new = rows.filter(rows[REPEATED]), rows.filter(pc.invert(rows[REPEATED]))
+    # If the stored row lacks the failure flag of a repeated row, then a person has taken that flag back.
+    flags = pc.if_else(pc.is_in(repeated["serial_number"], old["serial_number"]), 0, repeated["failure"])
+    return stack_rows([repeated.set_column(rows.column_names.index("failure"), "failure", flags), old, new])
 
 
 def _dictionary_encoded(facts: TripleTable) -> TripleTable:

@@ -3,66 +3,92 @@
 `read_sources.py` calls this for each file of a build, on this machine or on a cluster's worker.
 """
 
+import logging
 import uuid
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from kgdrive._common.errors import KgdriveError
 from kgdrive.formats.dates import DateOrder
-from kgdrive.formats.table import TableFile
 from kgdrive.ingest.drive_mapping import DriveMapping, load_mapping, shipped_mappings
+from kgdrive.ingest.grown_files import ALL_ROWS, FileHistory, Source
 from kgdrive.sources.drive_files import open_table
 from kgdrive.sources.readings import is_smart, read_readings
 from kgdrive.sources.spool import DaySpool
+from kgdrive.workspace.manifest import ContentEntry
 
-# These two columns record where each row came from, for errors that only show when it is mapped. They cannot clash
-# with a file's columns, whose names are in lower case by then.
-ORIGIN = ("File", "Row")
+log = logging.getLogger(__name__)
+
+# These columns record where each row came from, for errors that only show when it is mapped, and whether it was added
+# before. They cannot clash with a file's columns, whose names are in lower case by then.
+FILE, ROW, REPEATED = LABELS = ("File", "Row", "Repeated")
 
 Advance = Callable[[float], None]
 
 
 @dataclass(frozen=True)
+class ReadingJob:
+    """What it takes to read the files of one build."""
+
+    mapping: DriveMapping
+    date_order: DateOrder | None
+    history: FileHistory
+    again: bool  # whether rows that were added before are read too
+
+
+@dataclass
 class FileSummary:
     number: int  # the file's position among the files of the build
     columns: Sequence[str]
-    days: set[date]
+    content: ContentEntry
+    is_partial: bool  # whether its first rows were passed over, since they were added before
+    days: set[date] = field(default_factory=set)
+    without_serial: int = 0  # the number of rows that were set aside
 
 
-def read_file(
-    number: int, file: TableFile, mapping: DriveMapping, date_order: DateOrder | None, spool: DaySpool, advance: Advance
-) -> FileSummary:
+def read_file(number: int, source: Source, job: ReadingJob, spool: DaySpool, advance: Advance) -> FileSummary:
     """Adds a file's readings to `spool`, and reports its progress in bytes to `advance`."""
+    file = source.file
     raw = open_table(file)
-    days: set[date] = set()
-    share_left = 1.0
-    for readings, rows, share in read_readings(file.name, raw, mapping.schema, date_order):
-        _check_smart_columns(file.name, raw.columns, mapping)
+    known_rows, content = job.history.known_rows(source, raw)
+    first_row = 0 if job.again else known_rows
+    summary = FileSummary(number, raw.columns, content, is_partial=first_row > 0)
+    share_left, set_aside = 1.0, []
+    batches = (
+        () if first_row == ALL_ROWS else read_readings(file.name, raw, job.mapping.schema, job.date_order, first_row)
+    )
+    for readings, rows, without_serial, share in batches:
+        _check_smart_columns(file.name, raw.columns, job.mapping)
+        set_aside += without_serial.to_pylist()
         if len(readings):
             columns = zip(readings.column_names, readings.columns, strict=True)
             filled = {name: cells for name, cells in columns if cells.null_count < len(cells)}
-            origin = dict(zip(ORIGIN, (pa.repeat(number, len(rows)), rows), strict=True))
-            spool.add(pa.table(filled | origin))
-            days.update(readings["date"].unique().to_pylist())
+            labels = {FILE: pa.repeat(number, len(rows)), ROW: rows, REPEATED: pc.less(rows, known_rows)}
+            spool.add(pa.table(filled | labels))
+            summary.days.update(readings["date"].unique().to_pylist())
         advance(file.size * min(share, share_left))
         share_left -= min(share, share_left)
     advance(file.size * share_left)
-    return FileSummary(number, raw.columns, days)
+    if set_aside:
+        summary.without_serial, place = len(set_aside), raw.locate(set_aside[0])
+        log.warning("%s: set aside %d row(s) with no serial number, beginning here.", place, len(set_aside))
+    return summary
 
 
 def read_on_worker(
-    mapping: DriveMapping, date_order: DateOrder | None, folder: Path, files: dict[int, TableFile]
+    job: ReadingJob, folder: Path, sources: dict[int, Source]
 ) -> tuple[list[FileSummary], dict[date, list[str]]]:
     """Reads files into a spool of their own, and returns their summaries and the spool's pieces.
 
     The pieces have unique names, because Dask may run the same task twice.
     """
     spool = DaySpool(folder, prefix=f"{uuid.uuid4().hex}.")
-    summaries = [read_file(number, file, mapping, date_order, spool, lambda _: None) for number, file in files.items()]
+    summaries = [read_file(number, source, job, spool, lambda _: None) for number, source in sources.items()]
     return summaries, spool.pieces()
 
 
@@ -71,5 +97,5 @@ def _check_smart_columns(name: str, columns: Sequence[str], mapping: DriveMappin
     present, wanted = set(filter(is_smart, columns)), set(filter(is_smart, mapping.columns))
     if wanted and wanted.isdisjoint(present):
         fitting = [other for other in shipped_mappings() if not load_mapping(other).columns.isdisjoint(present)]
-        advice = f"Use --mapping {fitting[0]}, in a new workspace." if fitting else "Name them like smart_5_raw."
+        advice = f"Use --mapping {fitting[0]} --remap." if fitting else "Name them like smart_5_raw."
         raise KgdriveError(f"{name} has none of the SMART columns of the mapping {mapping.stored.name}. {advice}")

@@ -17,11 +17,11 @@ import pyarrow.compute as pc
 
 from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive._common.progress import progress_bar
-from kgdrive.formats.dates import DateOrder
 from kgdrive.formats.table import TableFile
-from kgdrive.ingest.checkpoint import Checkpoint
+from kgdrive.ingest.checkpoint import BuildProgress, Checkpoint
 from kgdrive.ingest.cluster import Cluster
-from kgdrive.ingest.read_file import ORIGIN, FileSummary, read_file, read_on_worker
+from kgdrive.ingest.grown_files import Source
+from kgdrive.ingest.read_file import FILE, REPEATED, ROW, FileSummary, ReadingJob, read_file, read_on_worker
 from kgdrive.ingest.smartctl import is_smartctl, read_smartctl
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.sources.derived_columns import OPTIONAL_COLUMNS
@@ -35,8 +35,6 @@ log = logging.getLogger(__name__)
 
 _BYTES_PER_TASK = 32 << 20  # small files share a task, or each would add a spool file to every day in it
 
-Sources = Sequence[tuple[str, TableFile]]  # each file, after the digest of the file or zip that it came from
-
 
 @dataclass(frozen=True)
 class NewRows:
@@ -47,42 +45,40 @@ class NewRows:
     spool: DaySpool
     smartctl_rows: list[pa.Table]
     replaced: Collection[str]  # the serial numbers of the stored rows that `smartctl_rows` replace
-    files: Sequence[TableFile]  # all files of the build, which the ORIGIN columns refer to
+    files: Sequence[TableFile]  # all files of the build, which the column FILE refers to
 
     def table(self) -> pa.Table:
         """Returns the rows, with the schema's columns first."""
-        empty = pa.schema([*self.schema, *(pa.field(name, pa.int64()) for name in ORIGIN)]).empty_table()
+        empty = pa.schema([*self.schema, (FILE, pa.int64()), (ROW, pa.int64()), (REPEATED, pa.bool_())]).empty_table()
         return stack_rows([empty, *self.spool.rows(self.day), *self.smartctl_rows])
 
     def locate(self, readings: pa.Table, row: int) -> str:
         """Returns the file and line that a row came from, for an error message."""
-        file, number = (readings[column][row].as_py() for column in ORIGIN)
+        file, number = (readings[column][row].as_py() for column in (FILE, ROW))
         return "A stored reading" if file is None else open_table(self.files[file]).locate(number)
 
 
 def read_sources(
-    sources: Sources, stored: StoredDays, date_order: DateOrder | None, checkpoint: Checkpoint, cluster: Cluster | None
+    sources: Sequence[Source], job: ReadingJob, stored: StoredDays, checkpoint: Checkpoint, cluster: Cluster | None
 ) -> list[NewRows]:
     """Reads the files that the checkpoint does not have yet, and returns the new rows of all files by day."""
-    files, schema = [file for _, file in sources], stored.mapping.schema
-    outputs = {number: file for number, file in enumerate(files) if is_smartctl(file)}
+    files, schema = [source.file for source in sources], stored.mapping.schema
+    outputs = {number: source for number, source in enumerate(sources) if is_smartctl(source.file)}
     unread = range(checkpoint.progress.files_read, len(files))
-    tables = {number: files[number] for number in unread if number not in outputs}
+    tables = {number: sources[number] for number in unread if number not in outputs}
     folder = stored.workspace.unfinished.absolute()
-    with progress_bar("Reading", sum(file.size for file in tables.values())) as advance:
+    with progress_bar("Reading", sum(source.file.size for source in tables.values())) as advance:
         if cluster:
-            read = partial(read_on_worker, stored.mapping, date_order, folder)
-            with closing(cluster.map(read, _batches(tables))) as tasks:
+            with closing(cluster.map(partial(read_on_worker, job, folder), _batches(tables))) as tasks:
                 for summaries, pieces in tasks:
                     checkpoint.spool.adopt(pieces)
                     _record(summaries, sources, checkpoint)
                     advance(sum(files[summary.number].size for summary in summaries))
         else:
-            for number, file in tables.items():
-                summary = read_file(number, file, stored.mapping, date_order, checkpoint.spool, advance)
-                _record([summary], sources, checkpoint)
-    smartctl_rows, replaced = _read_smartctl(list(outputs.values()), stored) if outputs else ({}, {})
-    if files and len(outputs) == len(files) and not smartctl_rows:
+            for number, source in tables.items():
+                _record([read_file(number, source, job, checkpoint.spool, advance)], sources, checkpoint)
+    smartctl_rows, replaced = _read_smartctl(list(outputs.values()), job, stored, checkpoint.progress)
+    if files and len(outputs) == len(files) and not smartctl_rows and not checkpoint.progress.partly_known:
         raise KgdriveError("Nothing was added: no file holds an output of smartctl --json.")
     _check_columns(checkpoint.progress.columns_seen, stored)
 
@@ -93,34 +89,56 @@ def read_sources(
     return new_rows
 
 
-def _batches(tables: dict[int, TableFile]) -> list[dict[int, TableFile]]:
+def _batches(tables: dict[int, Source]) -> list[dict[int, Source]]:
     """Groups consecutive files into tasks of about `_BYTES_PER_TASK`."""
-    batches: dict[int, dict[int, TableFile]] = {}
+    batches: dict[int, dict[int, Source]] = {}
     offset = 0
-    for number, file in tables.items():
-        batches.setdefault(offset // _BYTES_PER_TASK, {})[number] = file
-        offset += file.size
+    for number, source in tables.items():
+        batches.setdefault(offset // _BYTES_PER_TASK, {})[number] = source
+        offset += source.file.size
     return list(batches.values())
 
 
-def _record(summaries: Sequence[FileSummary], sources: Sources, checkpoint: Checkpoint) -> None:
+def _record(summaries: Sequence[FileSummary], sources: Sequence[Source], checkpoint: Checkpoint) -> None:
     """Records in the checkpoint that these files have been read."""
     progress = checkpoint.progress
     for summary in summaries:
+        digest = sources[summary.number].digest
         if summary.days:
-            progress.days_of.setdefault(sources[summary.number][0], set()).update(summary.days)
+            progress.days_of.setdefault(digest, set()).update(summary.days)
+        if summary.is_partial:
+            progress.partly_known.add(digest)
+        progress.contents.add(summary.content)
         progress.columns_seen.update(summary.columns)
+        progress.rows_without_serial += summary.without_serial
         progress.files_read = summary.number + 1
     checkpoint.save()
 
 
 def _read_smartctl(
-    files: list[TableFile], stored: StoredDays
+    sources: list[Source], job: ReadingJob, stored: StoredDays, progress: BuildProgress
 ) -> tuple[dict[date, list[pa.Table]], dict[date, set[str]]]:
     """Returns, by day, the rows from smartctl's outputs and the serial numbers of the stored rows that they replace."""
+    repeated, new = [], []
+    for source in sources:
+        known_part, new_part, content = job.history.split_outputs(source)
+        progress.contents.add(content)
+        if known_part and job.again:
+            repeated.append(known_part)
+        elif known_part:
+            progress.partly_known.add(source.digest)
+        if new_part:
+            new.append(new_part)
     readers = {day: partial(stored.readings, day) for day in stored.manifest.days}
-    rows, replaced = read_smartctl(files, stored.mapping.schema, stored.mapping.stored.name, readers)
-    return {day: [rows.filter(pc.equal(rows["date"], day))] for day in rows["date"].unique().to_pylist()}, replaced
+    by_day: dict[date, list[pa.Table]] = {}
+    replaced: dict[date, set[str]] = {}
+    for files in filter(None, (repeated, new)):
+        rows, serials = read_smartctl(files, stored.mapping.schema, stored.mapping.stored.name, readers)
+        rows = rows.append_column(REPEATED, pa.repeat(files is repeated, len(rows)))
+        for day in rows["date"].unique().to_pylist():
+            by_day.setdefault(day, []).append(rows.filter(pc.equal(rows["date"], day)))
+            replaced.setdefault(day, set()).update(serials.get(day, ()))
+    return by_day, replaced
 
 
 def _check_columns(seen: set[str], stored: StoredDays) -> None:

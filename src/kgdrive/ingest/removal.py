@@ -13,6 +13,7 @@ from kgdrive._common.files import PathLike
 from kgdrive._common.options import DateLike, as_date
 from kgdrive._common.progress import progress_bar
 from kgdrive.ingest.drive_mapping import choose_mapping
+from kgdrive.ingest.repair import repair
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.ingest.undated_facts import FactAccumulator, facts_from_readings, store_facts
 from kgdrive.mapping.tables import TripleTable
@@ -41,6 +42,7 @@ def remove(
     since: DateLike | None = None,
     until: DateLike | None = None,
     context: str | Sequence[str] = (),
+    damaged: bool = False,
     workspace: PathLike | None = None,
 ) -> RemovalReport:
     """Removes readings or contexts, with the facts, conclusions and stored risks that rested on them.
@@ -50,6 +52,8 @@ def remove(
         since: The first day whose readings are removed. By default the workspace's first.
         until: The last day whose readings are removed. By default the workspace's last.
         context: One or more contexts to remove, by name. It cannot be combined with the three arguments above.
+        damaged: Whether to restore the damaged tables that can be restored, and remove the days and contexts of the
+            others. It cannot be combined with the arguments above.
         workspace: The workspace's folder. By default $KGDRIVE_WORKSPACE, or else ./kgdrive-data.
 
     Returns:
@@ -59,14 +63,16 @@ def remove(
     contexts = [context] if isinstance(context, str) else context
     first, last = as_date(since, "since"), as_date(until, "until")
     span = (first or date.min, last or date.max) if serials or first or last else None
-    if bool(span) == bool(contexts):
-        raise KgdriveError("Say what to remove: readings with --drive, --since or --until, or else a --context.")
+    if bool(span) + bool(contexts) + damaged != 1:
+        raise KgdriveError("Say what to remove: readings with --drive, --since or --until, a --context, or --damaged.")
     folder = Workspace(workspace)
     if span:
         require_readings(folder, folder.manifest(), *span)
     names = {Path(name).stem if name.endswith((".yml", ".yaml")) else name for name in contexts}
     report = RemovalReport(contexts=sorted(names))
     with folder.writing() as manifest:
+        if damaged:
+            _remove_damaged(StoredDays(folder, choose_mapping(None, manifest), manifest), report)
         if unknown := names - manifest.contexts.keys():
             advice = suggest(min(unknown), manifest.contexts) if manifest.contexts else "It has none."
             raise KgdriveError(f"{folder.root} has no context named {min(unknown)!r}. {advice}")
@@ -84,6 +90,13 @@ def remove(
         update_derived(folder, manifest)
         folder.commit(manifest)
     return report
+
+
+def _remove_damaged(stored: StoredDays, report: RemovalReport) -> None:
+    """Repairs the workspace, and accepts the loss of whatever that leaves out."""
+    left = repair(stored)
+    lost = [entry for day, entry in left.days.items() if day not in stored.manifest.days]
+    report.readings, report.days, report.contexts = sum(entry.readings for entry in lost), len(lost), left.contexts
 
 
 def _remove_readings(

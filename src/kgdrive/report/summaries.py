@@ -1,7 +1,9 @@
 """Writes the short summaries that `kgdrive build-kg`, `remove`, `info` and `train-rgcn` print."""
 
+import textwrap
+
 from kgdrive.evaluation.metrics import Quality
-from kgdrive.ingest.build import BuildReport
+from kgdrive.ingest.build_report import BuildReport
 from kgdrive.ingest.removal import RemovalReport
 from kgdrive.report.text import TextTable, count, number_cell
 from kgdrive.workspace.info import Info
@@ -10,28 +12,43 @@ from kgdrive.workspace.models import Card, PeriodScores
 
 def describe_build(report: BuildReport) -> str:
     lines = []
+    if report.tables_restored:
+        lines.append(f"Repaired {count(report.tables_restored, 'damaged table')}.")
+    if report.days_remapped:
+        lines.append(f"Mapped {count(report.days_remapped, 'day')} anew.")
+    if report.columns_to_read:
+        lines.append(
+            "These columns were not stored. Run `kgdrive build-kg --again FILES` to fill them from your files:"
+        )
+        lines += textwrap.wrap(", ".join(report.columns_to_read), 100, initial_indent="  ", subsequent_indent="  ")
     if report.files_read or report.files_known:
         lines.append(f"Read {count(report.files_read, 'file')}: {count(report.readings_added, 'new reading')}.")
     if report.files_known:
         lines.append(f"Passed over {count(report.files_known, 'file')} that had been added before. --again reads them.")
+    if report.files_grown:
+        lines.append(f"{count(report.files_grown, 'file')} began with rows that had been added. Only new rows counted.")
+    if report.rows_without_serial:
+        lines.append(f"Set aside {count(report.rows_without_serial, 'row')} with no serial number.")
     if report.conflicts:
         lines.append(
-            f"{count(report.conflicts, 'reading')} came in differing rows. The later won; failure flags were kept."
+            f"{count(report.conflicts, 'reading')} came in differing rows. In each column the later value won; "
+            "failure flags were kept."
         )
     for context in report.contexts:
         when = f"dated {context.first_day} to {context.last_day}" if context.first_day else "undated, so for every day"
         state = "Stored" if context.changed else "No change to"
         lines.append(f"{state} the context {context.name!r}: {count(context.triples, 'triple')}, {when}.")
-    return "\n".join(lines)
+    return "\n".join(lines) or "No table is damaged, and there was nothing to add."
 
 
 def describe_removal(report: RemovalReport) -> str:
-    if report.contexts:
-        return "\n".join(f"Removed the context {name!r}." for name in report.contexts)
-    return (
-        f"Removed {count(report.readings, 'reading')} on {count(report.days, 'day')}. "
-        "`kgdrive build-kg --again FILES` brings them back."
-    )
+    lines = [f"Removed the context {name!r}." for name in report.contexts]
+    if report.readings:
+        lines.append(
+            f"Removed {count(report.readings, 'reading')} on {count(report.days, 'day')}. "
+            "`kgdrive build-kg --again FILES` brings them back."
+        )
+    return "\n".join(lines) or "Nothing had to be removed."
 
 
 def describe_contents(info: Info) -> str:

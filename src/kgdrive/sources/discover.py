@@ -9,6 +9,7 @@ import os
 import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path, PurePosixPath
 from time import mktime
@@ -50,18 +51,23 @@ def find_files(sources: Sequence[Path], leave_out: Callable[[Path], bool]) -> li
     return found
 
 
-def fingerprint(path: Path) -> str:
-    """Returns a hash of a file's content, by which a file that was added before is recognised."""
+def fingerprint(path: Path) -> tuple[int, str]:
+    """Returns a file's size and a hash of its content, by which a file that was added before is recognised."""
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+        digest = hashlib.file_digest(file, "sha256")
+        return file.tell(), short_digest(digest)
 
 
-def tables_in(path: Path) -> list[TableFile]:
-    """Lists the drive files in a zip, or returns any other file by itself."""
+def short_digest(digest: "hashlib._Hash") -> str:
+    return digest.hexdigest()[:32]
+
+
+def tables_in(path: Path, checksum: tuple[int, str] | None = None) -> list[TableFile]:
+    """Lists the drive files in a zip, or returns any other file by itself. `checksum` is the path's `fingerprint`."""
     if path.suffix.lower() != ".zip":
         if path.name.lower().endswith(_UNREAD_DATA):
             raise KgdriveError(f"{path} is a kind of file that kgdrive does not read. Save it as {_KINDS}.")
-        return [TableFile.at(path)]
+        return [replace(TableFile.at(path), checksum=checksum)]
     try:
         with zipfile.ZipFile(path) as archive:
             check_archive(archive, str(path), path.stat().st_size)
@@ -76,7 +82,8 @@ def tables_in(path: Path) -> list[TableFile]:
 
 def _member_file(path: Path, member: zipfile.ZipInfo) -> TableFile:
     opener = partial(_open_member, path.absolute(), member)
-    return TableFile(f"{path}/{member.filename}", member.compress_size, opener, mktime((*member.date_time, 0, 0, -1)))
+    modified, checksum = mktime((*member.date_time, 0, 0, -1)), (member.file_size, f"{member.CRC:08x}")
+    return TableFile(f"{path}/{member.filename}", member.compress_size, opener, modified, checksum)
 
 
 def _open_member(path: Path, member: zipfile.ZipInfo) -> IO[bytes]:

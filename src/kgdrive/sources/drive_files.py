@@ -5,14 +5,14 @@ from kgdrive.formats.delimited import Dialect
 from kgdrive.formats.opening import open_file
 from kgdrive.formats.table import RawTable, TableFile
 from kgdrive.sources.discover import column_key
-from kgdrive.sources.readings import REQUIRED
+from kgdrive.sources.readings import KEY_COLUMNS
 
 
 def open_table(file: TableFile) -> RawTable:
-    table = open_file(file, REQUIRED, Dialect()).renamed(column_key)
+    table = open_file(file, KEY_COLUMNS, Dialect()).renamed(column_key)
     if "serial_number" not in table.columns:
         raise KgdriveError(
             f"{file.name}, line 1: there is no header with a serial_number column. "
-            "A drive file needs the columns date, serial_number and failure."
+            "A drive file needs the columns date and serial_number."
         )
     return table

@@ -13,16 +13,17 @@ from pydantic import BaseModel, Field, ValidationError
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import replacing
 
-FORMAT_VERSION = 1
-
 # A name as `write_checked` gives it: stem, digest of the content, suffix.
 FileName = Annotated[str, Field(pattern=r"^[\w-]+\.[0-9a-f]{24}\.\w+$")]
 
 
 class Versioned(BaseModel):
-    """A stored JSON document that records which version of the format it was written in."""
+    """A stored JSON document that records which version of the format it was written in.
 
-    format_version: int = FORMAT_VERSION
+    Each kind of document has its own versions. A subclass's default is the newest that this kgdrive knows.
+    """
+
+    format_version: int = 1
 
 
 _Document = TypeVar("_Document", bound=Versioned)
@@ -39,20 +40,30 @@ def write_checked(folder: Path, plain_name: str, content: bytes) -> str:
 
 def read_checked(path: Path, advice: str) -> bytes:
     """Returns the content of a file from `write_checked`. If it is damaged, the error ends with `advice`."""
-    if path.is_file() and _digest(content := path.read_bytes()) == path.name.split(".")[1]:
-        return content
-    raise KgdriveError(f"{path} is damaged or missing. {advice}")
+    if (content := _verified_content(path)) is None:
+        raise KgdriveError(f"{path} is damaged or missing. {advice}")
+    return content
+
+
+def is_sound(path: Path) -> bool:
+    """Tells whether a file from `write_checked` is there and undamaged."""
+    return _verified_content(path) is not None
 
 
 def read_versioned(path: Path, kind: type[_Document], advice: str) -> _Document:
     """Parses a JSON document, unless a newer kgdrive wrote it. If it is damaged, the error ends with `advice`."""
     content = path.read_bytes()
     try:
-        if (version := Versioned.model_validate_json(content).format_version) > FORMAT_VERSION:
+        version = Versioned.model_validate_json(content).format_version
+        if version > kind.model_fields["format_version"].default:
             raise KgdriveError(f"{path} has format {version}, from a newer kgdrive. Upgrade kgdrive.")
         return kind.model_validate_json(content)
     except ValidationError as error:
         raise KgdriveError(f"{path} is damaged. {advice}") from error
+
+
+def _verified_content(path: Path) -> bytes | None:
+    return content if path.is_file() and _digest(content := path.read_bytes()) == path.name.split(".")[1] else None
 
 
 def _digest(content: bytes) -> str:

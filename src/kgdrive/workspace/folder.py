@@ -21,15 +21,17 @@ from filelock import FileLock, Timeout
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike, make_folder, replacing
 from kgdrive.mapping.tables import TripleTable
-from kgdrive.workspace.checked_files import read_checked, read_versioned, write_checked
+from kgdrive.workspace.checked_files import is_sound, read_checked, read_versioned, write_checked
 from kgdrive.workspace.derived import dated, known_by
-from kgdrive.workspace.manifest import Manifest
+from kgdrive.workspace.manifest import FORMAT_VERSION, Manifest
+from kgdrive.workspace.migration import migrate
 
 log = logging.getLogger(__name__)
 
 _MANIFEST = "kgdrive-manifest.json"
 _GRACE_SECONDS = 24 * 3600  # how long a replaced table is kept
 _RESTORE = "Restore it from a backup, or build a new workspace."
+REPAIR = "Run `kgdrive build-kg --again`, with your drive files if you have them, to restore what is damaged."
 
 
 def is_workspace(folder: Path) -> bool:
@@ -65,7 +67,11 @@ class Workspace:
 
     def read(self, name: str) -> bytes:
         """Returns the verified content of a table that the manifest names."""
-        return read_checked(self.tables / name, _RESTORE)
+        return read_checked(self.tables / name, REPAIR)
+
+    def damaged(self, manifest: Manifest) -> list[str]:
+        """Reads every table that the manifest names, and returns the names of those that are missing or damaged."""
+        return [name for name in sorted(manifest.files()) if not is_sound(self.tables / name)]
 
     def table(self, name: str) -> TripleTable:
         return TripleTable.from_parquet(self.read(name))
@@ -119,6 +125,7 @@ class Workspace:
     def writing(self, create: bool = False) -> Iterator[Manifest]:
         """Locks the tables, and yields the manifest for the caller to change and commit.
 
+        A manifest of an older format is yielded in today's, so the caller's commit also migrates the workspace.
         With `create`, a missing workspace is made. Tables that were written but not committed are deleted at the end,
         except after Ctrl-C, so that an interrupted build can resume from them as it can after a kill.
         """
@@ -141,6 +148,8 @@ class Workspace:
                     self._delete_unused(on_disk_before, used_before, committed.files())
 
             try:
+                if manifest.format_version < FORMAT_VERSION:
+                    migrate(manifest, self.read, self.write)
                 yield manifest
             except Exception:
                 clean_up()

@@ -1,11 +1,14 @@
-"""`kgdrive info`: counts what a workspace holds, from its manifest and without reading any table."""
+"""`kgdrive info`: counts what a workspace holds, and checks that its tables are sound."""
 
 from dataclasses import dataclass
 from datetime import date
 
+from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike
-from kgdrive.workspace.folder import Workspace
+from kgdrive.workspace.folder import REPAIR, Workspace
 from kgdrive.workspace.models import model_names
+
+_MOST_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Info:
 
 
 def info(*, workspace: PathLike | None = None) -> Info:
-    """Counts what a workspace holds.
+    """Counts what a workspace holds. Raises `KgdriveError` if any of its tables is missing or damaged.
 
     Args:
         workspace: The workspace's folder. By default $KGDRIVE_WORKSPACE, or else ./kgdrive-data.
@@ -53,6 +56,15 @@ def info(*, workspace: PathLike | None = None) -> Info:
         The numbers of days, drives, readings and triples, and the names of the contexts, rules and models.
     """
     folder = Workspace(workspace)
+    if damaged := folder.damaged(folder.manifest()):
+        named = "".join(f"\n  {folder.tables / name}" for name in damaged[:_MOST_NAMED])
+        more = "\n  ..." if len(damaged) > _MOST_NAMED else ""
+        raise KgdriveError(f"{len(damaged)} table(s) are damaged or missing:{named}{more}\n{REPAIR}")
+    return summarise(folder)
+
+
+def summarise(folder: Workspace) -> Info:
+    """Counts what a workspace holds from its manifest, without reading any table."""
     manifest = folder.manifest()
     days, facts = manifest.days.values(), manifest.facts
     return Info(

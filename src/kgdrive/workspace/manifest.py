@@ -11,6 +11,8 @@ from pydantic import BaseModel, Field
 from kgdrive.workspace.checked_files import FileName, Versioned
 from kgdrive.workspace.derived import Derived
 
+FORMAT_VERSION = 2  # `migration.py` brings older workspaces to this format
+
 
 class StoredMapping(BaseModel):
     """A copy of the mapping that the workspace was built with. Every later day is mapped with it too."""
@@ -46,13 +48,32 @@ class ContextEntry(BaseModel):
     triples_file: FileName  # the graph has these triples through `FactsEntry.triples_file`
 
 
+class ContentEntry(BaseModel, frozen=True):
+    """Identifies the content of a file that was added, so that it is recognised at the start of a longer file."""
+
+    size: int  # in bytes, after unpacking
+    head: str  # a digest of the first bytes, which rules out most other files quickly
+    checksum: str  # of all the bytes: a SHA-256 digest or, for a member of a zip, the CRC-32 that the zip states
+
+
+class Format1Sources(BaseModel):
+    """The files that were added before the migration from format 1. They have no `ContentEntry`."""
+
+    digests: list[str]
+    last_day: date  # the workspace's last day at that time
+
+
 class Manifest(Versioned):
+    format_version: int = FORMAT_VERSION
     mapping: StoredMapping | None
     days: dict[date, DayEntry]
     facts: FactsEntry | None
     sources: list[str]  # digests of the files that were added
     simulated: bool  # real and simulated drives never share a workspace
     source_days: dict[str, list[date]] = Field(default_factory=dict)  # by digest: the source's days that remain
+    contents: list[ContentEntry] = Field(default_factory=list)  # of each file that was added, and each member of a zip
+    file_columns: list[str] = Field(default_factory=list)  # the columns that any table had, read or not
+    format_1_sources: Format1Sources | None = None
     contexts: dict[str, ContextEntry] = Field(default_factory=dict)
     derived: Derived = Field(default_factory=Derived)
 

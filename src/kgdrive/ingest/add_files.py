@@ -1,0 +1,90 @@
+"""Adds drive files to a workspace's manifest, for `build_kg` to commit.
+
+The new files are first read and checked (`read_sources.py`). Then each day's rows are merged with the stored ones and
+mapped to triples (`map_days.py`).
+"""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
+
+from kgdrive._common.errors import KgdriveError
+from kgdrive._common.parallel import in_threads
+from kgdrive.formats.dates import DateOrder
+from kgdrive.ingest.build_report import BuildReport
+from kgdrive.ingest.checkpoint import BuildProgress, Checkpoint
+from kgdrive.ingest.cluster import connect
+from kgdrive.ingest.grown_files import FileHistory, Source
+from kgdrive.ingest.map_days import map_days
+from kgdrive.ingest.read_file import ReadingJob
+from kgdrive.ingest.read_sources import read_sources
+from kgdrive.ingest.stored_days import StoredDays
+from kgdrive.ingest.undated_facts import facts_from_readings, store_facts
+from kgdrive.sources.discover import fingerprint, tables_in
+from kgdrive.workspace.manifest import Manifest
+
+
+def add_files(
+    paths: Sequence[Path],
+    stored: StoredDays,
+    order: DateOrder | None,
+    again: bool,
+    scheduler: str | None,
+    report: BuildReport,
+) -> None:
+    """Reads and maps the files, stores the resulting tables, and enters them in the manifest and the report."""
+    workspace, manifest = stored.workspace, stored.manifest
+    given: dict[str, tuple[Path, int]] = {}
+    for (size, digest), path in zip(in_threads(fingerprint, paths), paths, strict=True):
+        given.setdefault(digest, (path, size))
+    # If all days of all the files have been removed, the user must want them back, so they are read again. A run from
+    # cron also names files whose days are still there, so it never brings back what was removed.
+    again = again or all(manifest.source_days.get(digest) == [] for digest in given)
+    known = set(manifest.sources)
+    unread = {digest: path for digest, (path, _) in given.items() if again or digest not in known}
+    report.files_read, report.files_known = len(unread), len(paths) - len(unread)
+    if not unread:
+        return
+
+    with nullcontext() if scheduler is None else connect(scheduler, workspace.scratch, unread.values()) as cluster:
+        sources = [
+            Source(file, digest, was_added=digest in known)
+            for digest, path in unread.items()
+            for file in tables_in(path, (given[digest][1], digest))
+        ]
+        job = ReadingJob(stored.mapping, order, FileHistory(manifest.contents, manifest.format_1_sources), again)
+        checkpoint = Checkpoint(stored, order, again, [f"{source.digest} {source.file.name}" for source in sources])
+        new_rows = read_sources(sources, job, stored, checkpoint, cluster)
+        _record_sources(unread, checkpoint.progress, manifest)
+        facts = map_days(new_rows, stored, checkpoint, cluster)
+
+    progress, mapped = checkpoint.progress, checkpoint.progress.mapped
+    report.files_grown, report.rows_without_serial = len(progress.partly_known), progress.rows_without_serial
+    report.conflicts, report.days_changed = mapped.conflicts, len(mapped.days)
+    if not mapped.days:
+        return
+    report.readings_added = sum(day.readings for day in mapped.days.values())
+    report.readings_added -= sum(manifest.days[day].readings for day in mapped.days if day in manifest.days)
+    # If a correction took a fact from one day, only the rows of the other days can tell whether it still holds.
+    unchanged = sorted(manifest.days.keys() - mapped.days.keys())
+    facts.add([stored.facts_of_days(unchanged) if mapped.lost_a_fact else facts_from_readings(workspace, manifest)])
+    store_facts(workspace, manifest, facts.merged())
+    manifest.days = dict(sorted((manifest.days | mapped.days).items()))
+    manifest.mapping, manifest.simulated = stored.mapping.stored, bool(mapped.simulated)
+
+
+def _record_sources(paths: dict[str, Path], progress: BuildProgress, manifest: Manifest) -> None:
+    """Enters the files in the manifest, so that a later build recognises them. `paths` has them by digest."""
+    for digest, days in progress.days_of.items():
+        if other_days := set(manifest.source_days.get(digest, [])) - days:
+            raise KgdriveError(
+                f"{paths[digest]} was read before with other dates, and its readings would be there twice. "
+                f"First run `kgdrive remove --since {min(other_days)} --until {max(other_days)}`."
+            )
+        if digest not in progress.partly_known:  # Otherwise these are only the days of its new rows.
+            manifest.source_days[digest] = sorted(days)
+    manifest.sources = sorted({*manifest.sources, *paths})
+    manifest.source_days = dict(sorted(manifest.source_days.items()))
+    contents = {*manifest.contents, *progress.contents}
+    manifest.contents = sorted(contents, key=lambda entry: (entry.size, entry.checksum))
+    manifest.file_columns = sorted({*manifest.file_columns, *progress.columns_seen})

@@ -1,0 +1,54 @@
+"""`build-kg --remap`: moves a workspace to another mapping, by mapping its stored rows anew.
+
+The rows keep the columns that the new mapping does not use, so moving back loses nothing.
+"""
+
+import logging
+import re
+from datetime import date
+
+from kgdrive._common.parallel import in_threads
+from kgdrive._common.progress import progress_bar
+from kgdrive.ingest.context_checks import refuse_overwriting
+from kgdrive.ingest.drive_mapping import DriveMapping
+from kgdrive.ingest.stored_days import StoredDays
+from kgdrive.ingest.undated_facts import FactAccumulator, store_facts
+from kgdrive.mapping.tables import TripleTable
+from kgdrive.sources.derived_columns import OPTIONAL_COLUMNS
+from kgdrive.sources.readings import column_in_file, is_standard
+from kgdrive.workspace.manifest import DayEntry
+
+log = logging.getLogger(__name__)
+
+
+def remap_days(old: StoredDays, mapping: DriveMapping) -> list[str]:
+    """Maps all days with a new mapping, and enters them in the manifest. Returns the columns that need their files.
+
+    Those are the columns that only the new mapping uses and that files had, unless every day has them stored.
+    """
+    workspace, manifest = old.workspace, old.manifest
+    for name, context in manifest.contexts.items():
+        refuse_overwriting(workspace.table(context.triples_file), mapping, f"The workspace's context {name!r}")
+    new, facts, days = StoredDays(workspace, mapping, manifest), FactAccumulator(), sorted(manifest.days)
+    added = set(mapping.schema.names) - set(old.mapping.schema.names)
+    lacking, stored = set[str](), set[str]()
+
+    def remap_day(day: date) -> tuple[list[str], DayEntry, list[TripleTable]]:
+        rows = old.readings(day)
+        return rows.column_names, *new.write(day, rows)
+
+    with progress_bar("Mapping anew", len(days)) as advance:
+        for day, (columns, entry, day_facts) in zip(days, in_threads(remap_day, days), strict=True):
+            manifest.days[day] = entry
+            facts.add(day_facts)
+            lacking |= {column_in_file(name) for name in added if name not in columns}
+            stored.update(columns)
+            advance(1)
+    store_facts(workspace, manifest, facts.merged())
+    manifest.mapping = mapping.stored
+    if not manifest.format_1_sources:  # Format 1 did not record which columns its files had.
+        unseen = lacking - stored - OPTIONAL_COLUMNS - set(manifest.file_columns)
+        if unknown := sorted(name for name in unseen if not is_standard(name)):
+            log.warning("No file so far had the column(s) %s. Check the mapping's spelling.", ", ".join(unknown))
+        lacking &= set(manifest.file_columns)
+    return sorted(lacking, key=lambda name: re.sub(r"\d+", lambda number: number[0].zfill(3), name))

@@ -1,0 +1,137 @@
+"""Restores a workspace's missing or damaged tables from its other tables, for `build-kg --again`.
+
+A day's triples follow from its rows, and its rows from its triples. The facts follow from all days, and a context from
+the facts that it was merged into. Rules and events are worked out anew. Only what has lost both of its copies needs
+its files again.
+"""
+
+import logging
+from dataclasses import dataclass, field, replace
+from datetime import date
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kgdrive._common.columns import flat, keep_where
+from kgdrive._common.errors import KgdriveError
+from kgdrive.ingest.rows_from_triples import rows_from_triples
+from kgdrive.ingest.stored_days import StoredDays
+from kgdrive.ingest.undated_facts import facts_from_readings, store_facts
+from kgdrive.mapping.literals import lexical
+from kgdrive.mapping.tables import TripleTable, compact
+from kgdrive.workspace.derived import Derived
+from kgdrive.workspace.manifest import DayEntry, Manifest
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Repair:
+    """What `repair` found.
+
+    Attributes:
+        tables: The number of tables that were missing or damaged.
+        days: The earlier entry of each day whose triples could not be restored exactly.
+        contexts: The contexts that could not be restored, and were taken out of the manifest.
+    """
+
+    tables: int = 0
+    days: dict[date, DayEntry] = field(default_factory=dict)
+    contexts: list[str] = field(default_factory=list)
+
+    def require_complete(self, manifest: Manifest) -> None:
+        """Raises an error unless the files that were read since the repair have made up for what it left."""
+        short = [
+            day
+            for day, was in self.days.items()
+            if day not in manifest.days or manifest.days[day].triples < was.triples
+        ]
+        needed = [f"all files of {', '.join(map(str, short))}"] if short else []
+        needed += [f"--context with the mapping of {name!r}" for name in self.contexts if name not in manifest.contexts]
+        if needed:
+            raise KgdriveError(
+                "Some damaged tables cannot be restored from the others. Copy them from a backup, or give "
+                f"`build-kg --again` {' and '.join(needed)}. To go on without them, run `kgdrive remove --damaged`."
+            )
+        for day, was in self.days.items():
+            if manifest.days[day].triples_file != was.triples_file:
+                log.warning(
+                    "%s differs from what was stored. If it had corrections, add them again as a new file.", day
+                )
+
+
+def repair(stored: StoredDays) -> Repair:
+    """Restores what it can, and takes the rest out of the manifest. The caller must then run `update_derived`."""
+    workspace, manifest = stored.workspace, stored.manifest
+    damaged = set(workspace.damaged(manifest))
+    result = Repair(len(damaged))
+    if not damaged:
+        return result
+    facts_files = [manifest.facts.triples_file, manifest.facts.own_file] if manifest.facts else []
+    sound_facts = [name for name in facts_files if name and name not in damaged]
+    facts = workspace.table(sound_facts[0]) if sound_facts else compact([])
+
+    for day, entry in list(manifest.days.items()):
+        if {entry.readings_file, entry.triples_file} & damaged:
+            rows = _rows_of(stored, day, damaged, facts)
+            del manifest.days[day]
+            if len(rows):
+                manifest.days[day] = stored.write(day, rows)[0]
+            if not len(rows) or manifest.days[day].triples_file != entry.triples_file:
+                result.days[day] = entry
+    manifest.days = dict(sorted(manifest.days.items()))
+
+    if result.days or (manifest.facts and (manifest.facts.own_file or manifest.facts.triples_file) in damaged):
+        from_readings = stored.facts_of_days(list(manifest.days))
+    else:
+        from_readings = facts_from_readings(workspace, manifest)
+    lost = {name: entry for name, entry in manifest.contexts.items() if entry.triples_file in damaged}
+    if len(lost) == 1 and facts_files[0] not in damaged:  # With two, their triples could not be told apart.
+        others = [workspace.table(entry.triples_file) for name, entry in manifest.contexts.items() if name not in lost]
+        lost.popitem()[1].triples_file = workspace.write(
+            "context", _without(facts, [from_readings, *others]).to_parquet()
+        )
+    result.contexts = list(lost)
+    manifest.contexts = {name: entry for name, entry in manifest.contexts.items() if name not in lost}
+    store_facts(workspace, manifest, from_readings)
+    _forget_derived(manifest.derived, damaged)
+    return result
+
+
+def _rows_of(stored: StoredDays, day: date, damaged: set[str], facts: TripleTable) -> pa.Table:
+    """Returns a day's rows from whichever of its two tables is sound, or no rows."""
+    entry = stored.manifest.days[day]
+    if entry.readings_file not in damaged:
+        return stored.readings(day)
+    if entry.triples_file in damaged:
+        return pa.table({})
+    return rows_from_triples(stored.mapping, day, stored.workspace.table(entry.triples_file), facts, entry.failed)
+
+
+def _without(table: TripleTable, others: list[TripleTable]) -> TripleTable:
+    """Returns the triples that none of the other tables has."""
+
+    def keys(owner: TripleTable, cells: pa.Array) -> pa.Array:
+        return pc.binary_join_element_wise(owner.subjects, lexical(flat(cells)), " ")
+
+    objects = []
+    for kind, cells in table.objects:
+        known = [keys(other, theirs) for other in others for same, theirs in other.objects if same == kind]
+        is_new = pc.invert(pc.is_in(keys(table, cells), pa.chunked_array(known, pa.string())))
+        objects.append((kind, keep_where(is_new, flat(cells))))
+    return compact([replace(table, objects=objects)])
+
+
+def _forget_derived(derived: Derived, damaged: set[str]) -> None:
+    """Takes damaged tables of derived triples out of the manifest, so that `update_derived` makes them anew."""
+    if derived.lasting and derived.lasting.triples_file in damaged:
+        derived.lasting, derived.digests = None, {}
+    for day in [day for day, part in derived.days.items() if part.triples_file in damaged]:
+        del derived.days[day]
+        derived.digests.pop(day, None)
+    if derived.hindsight and derived.hindsight.triples_file in damaged:
+        derived.hindsight, derived.hindsight_digest = None, ""
+    for name, risks in list(derived.risks.items()):
+        if {risks.triples_file, derived.predictors[risks.predictor].triples_file} & damaged:
+            log.warning("Dropping the damaged risks of %s. `kgdrive predict --store` stores them again.", name)
+            del derived.risks[name]
