@@ -14,7 +14,7 @@ from kgdrive.formats.dates import DateOrder
 from kgdrive.ingest.build_report import BuildReport
 from kgdrive.ingest.checkpoint import BuildProgress, Checkpoint
 from kgdrive.ingest.cluster import connect
-from kgdrive.ingest.grown_files import FileHistory, Source
+from kgdrive.ingest.grown_files import FileHistory, InputFile
 from kgdrive.ingest.map_days import map_days
 from kgdrive.ingest.read_file import ReadingJob
 from kgdrive.ingest.read_sources import read_sources
@@ -48,7 +48,7 @@ def add_files(
 
     with nullcontext() if scheduler is None else connect(scheduler, workspace.scratch, unread.values()) as cluster:
         sources = [
-            Source(file, digest, was_added=digest in known)
+            InputFile(file, digest, was_added=digest in known)
             for digest, path in unread.items()
             for file in tables_in(path, (given[digest][1], digest))
         ]

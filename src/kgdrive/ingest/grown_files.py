@@ -33,7 +33,7 @@ _Opener = Callable[[], IO[bytes]]
 
 
 @dataclass(frozen=True)
-class Source:
+class InputFile:
     """A file to read, which may be a member of a zip."""
 
     file: TableFile
@@ -48,7 +48,7 @@ class FileHistory:
     contents: Sequence[ContentEntry]
     format_1: Format1Sources | None
 
-    def known_rows(self, source: Source, table: RawTable) -> tuple[int, ContentEntry]:
+    def known_rows(self, source: InputFile, table: RawTable) -> tuple[int, ContentEntry]:
         """Returns how many of a table's first rows were added before, and the entry by which to recognise it later."""
         file = source.file
         if not is_text(file):
@@ -67,7 +67,7 @@ class FileHistory:
         was_unfinished = not re.search(rb"[\r\n]", around_the_end)
         return max(rows - was_unfinished, 0), entry
 
-    def split_outputs(self, source: Source) -> tuple[TableFile | None, TableFile | None, ContentEntry]:
+    def split_outputs(self, source: InputFile) -> tuple[TableFile | None, TableFile | None, ContentEntry]:
         """Splits a file of smartctl's outputs into those that were added before and the new ones. Either may be None.
 
         Also returns the entry by which to recognise the file later.
@@ -90,7 +90,7 @@ class FileHistory:
         )
         return known_part, new_part, entry
 
-    def _known_text(self, source: Source, table: RawTable | None) -> tuple[int, ContentEntry]:
+    def _known_text(self, source: InputFile, table: RawTable | None) -> tuple[int, ContentEntry]:
         file = source.file
         with readable(file):
             size, entry = self._known_size(source, file.open, None if file.is_gzipped else file.checksum)
@@ -98,7 +98,9 @@ class FileHistory:
                 size = size_added_by_format_1(file, table, self.format_1)
         return min(size, entry.size), entry
 
-    def _known_size(self, source: Source, opener: _Opener, known: tuple[int, str] | None) -> tuple[int, ContentEntry]:
+    def _known_size(
+        self, source: InputFile, opener: _Opener, known: tuple[int, str] | None
+    ) -> tuple[int, ContentEntry]:
         """Returns the size of the longest earlier content that this one begins with, and this content's entry.
 
         `known` is this content's size and checksum, if those need not be computed.

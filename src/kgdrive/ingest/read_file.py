@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from kgdrive._common.errors import KgdriveError
 from kgdrive.formats.dates import DateOrder
 from kgdrive.ingest.drive_mapping import DriveMapping, load_mapping, shipped_mappings
-from kgdrive.ingest.grown_files import ALL_ROWS, FileHistory, Source
+from kgdrive.ingest.grown_files import ALL_ROWS, FileHistory, InputFile
 from kgdrive.sources.drive_files import open_table
 from kgdrive.sources.readings import is_smart, read_readings
 from kgdrive.sources.spool import DaySpool
@@ -51,7 +51,7 @@ class FileSummary:
     without_serial: int = 0  # the number of rows that were set aside
 
 
-def read_file(number: int, source: Source, job: ReadingJob, spool: DaySpool, advance: Advance) -> FileSummary:
+def read_file(number: int, source: InputFile, job: ReadingJob, spool: DaySpool, advance: Advance) -> FileSummary:
     """Adds a file's readings to `spool`, and reports its progress in bytes to `advance`."""
     file = source.file
     raw = open_table(file)
@@ -81,7 +81,7 @@ def read_file(number: int, source: Source, job: ReadingJob, spool: DaySpool, adv
 
 
 def read_on_worker(
-    job: ReadingJob, folder: Path, sources: dict[int, Source]
+    job: ReadingJob, folder: Path, sources: dict[int, InputFile]
 ) -> tuple[list[FileSummary], dict[date, list[str]]]:
     """Reads files into a spool of their own, and returns their summaries and the spool's pieces.
 

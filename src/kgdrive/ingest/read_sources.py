@@ -20,7 +20,7 @@ from kgdrive._common.progress import progress_bar
 from kgdrive.formats.table import TableFile
 from kgdrive.ingest.checkpoint import BuildProgress, Checkpoint
 from kgdrive.ingest.cluster import Cluster
-from kgdrive.ingest.grown_files import Source
+from kgdrive.ingest.grown_files import InputFile
 from kgdrive.ingest.read_file import FILE, REPEATED, ROW, FileSummary, ReadingJob, read_file, read_on_worker
 from kgdrive.ingest.smartctl import is_smartctl, read_smartctl
 from kgdrive.ingest.stored_days import StoredDays
@@ -59,7 +59,7 @@ class NewRows:
 
 
 def read_sources(
-    sources: Sequence[Source], job: ReadingJob, stored: StoredDays, checkpoint: Checkpoint, cluster: Cluster | None
+    sources: Sequence[InputFile], job: ReadingJob, stored: StoredDays, checkpoint: Checkpoint, cluster: Cluster | None
 ) -> list[NewRows]:
     """Reads the files that the checkpoint does not have yet, and returns the new rows of all files by day."""
     files, schema = [source.file for source in sources], stored.mapping.schema
@@ -89,9 +89,9 @@ def read_sources(
     return new_rows
 
 
-def _batches(tables: dict[int, Source]) -> list[dict[int, Source]]:
+def _batches(tables: dict[int, InputFile]) -> list[dict[int, InputFile]]:
     """Groups consecutive files into tasks of about `_BYTES_PER_TASK`."""
-    batches: dict[int, dict[int, Source]] = {}
+    batches: dict[int, dict[int, InputFile]] = {}
     offset = 0
     for number, source in tables.items():
         batches.setdefault(offset // _BYTES_PER_TASK, {})[number] = source
@@ -99,7 +99,7 @@ def _batches(tables: dict[int, Source]) -> list[dict[int, Source]]:
     return list(batches.values())
 
 
-def _record(summaries: Sequence[FileSummary], sources: Sequence[Source], checkpoint: Checkpoint) -> None:
+def _record(summaries: Sequence[FileSummary], sources: Sequence[InputFile], checkpoint: Checkpoint) -> None:
     """Records in the checkpoint that these files have been read."""
     progress = checkpoint.progress
     for summary in summaries:
@@ -116,7 +116,7 @@ def _record(summaries: Sequence[FileSummary], sources: Sequence[Source], checkpo
 
 
 def _read_smartctl(
-    sources: list[Source], job: ReadingJob, stored: StoredDays, progress: BuildProgress
+    sources: list[InputFile], job: ReadingJob, stored: StoredDays, progress: BuildProgress
 ) -> tuple[dict[date, list[pa.Table]], dict[date, set[str]]]:
     """Returns, by day, the rows from smartctl's outputs and the serial numbers of the stored rows that they replace."""
     repeated, new = [], []
