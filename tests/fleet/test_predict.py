@@ -68,14 +68,14 @@ def test_changing_any_status_changes_no_risk(fleet, trained, with_model):
 
 def test_unseen_drives_and_models_get_scores_from_one_reading(with_model):
     frame = pd.DataFrame({"serial_number": ["clean", "worn", "blank"], "smart_197_raw": [0, 400, None]})
-    ranked = predict(workspace=with_model(frame.assign(date="2030-01-01", failure=0, model=["New", "New", None])))
+    ranked = predict(workspace=with_model(frame.assign(date="2026-01-01", failure=0, model=["New", "New", None])))
     assert ranked["serial_number"][0] == "worn"
     assert len(ranked) == 3 and ranked["risk"].between(0, 1, inclusive="neither").all()
 
 
 def test_a_drive_that_failed_long_ago_is_not_ranked(with_model):
     frame = pd.DataFrame(
-        {"date": ["2020-01-01", *["2030-01-01"] * 2], "serial_number": list("AAB"), "failure": [1, 0, 0]}
+        {"date": ["2020-01-01", *["2026-01-01"] * 2], "serial_number": list("AAB"), "failure": [1, 0, 0]}
     )
     assert predict(workspace=with_model(frame.assign(smart_5_raw=0)))["serial_number"].tolist() == ["B"]
     assert predict(workspace=with_model(frame.assign(smart_5_raw=0, failure=1), "all")).empty
@@ -84,7 +84,7 @@ def test_a_drive_that_failed_long_ago_is_not_ranked(with_model):
 def test_a_serial_that_looks_like_a_formula_stays_text(with_model):
     serials = ["007", "=1+1", 'a,"b']
     workspace = with_model(
-        pd.DataFrame({"date": "2030-01-01", "serial_number": serials, "failure": 0, "smart_5_raw": 0})
+        pd.DataFrame({"date": "2026-01-01", "serial_number": serials, "failure": 0, "smart_5_raw": 0})
     )
     for name in ("out.csv", "out.parquet"):
         predict(output=name, workspace=workspace)

@@ -18,7 +18,7 @@ SERIALS = ['a"b\\c', "<script>", "007"]
 @pytest.fixture
 def metrics():
     frame = pd.DataFrame({"serial_number": SERIALS, "model": ["M", None, "DELLBOSS VD"], "smart_197_raw": [900, 0, 0]})
-    frame.assign(date="2030-01-01", failure=0).to_parquet("a.parquet")
+    frame.assign(date="2026-01-01", failure=0).to_parquet("a.parquet")
     kgdrive.build_kg("a.parquet", index=False)
     return kgdrive.predict(output="out.prom"), Path("out.prom").read_text()
 
@@ -35,7 +35,7 @@ def test_the_metrics_are_the_ranking(metrics):
     # node_exporter refuses a file in which a sample has a time.
     assert all(sample.timestamp is None for samples in found.values() for sample in samples)
     with pytest.raises(kgdrive.KgdriveError, match="Leave out --since"):
-        kgdrive.predict(output="out.prom", since="2030-01-01")
+        kgdrive.predict(output="out.prom", since="2026-01-01")
 
 
 @needs_promtool
