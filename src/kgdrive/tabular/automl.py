@@ -54,7 +54,8 @@ class AutoMLPredictor(TablePredictor):
         if (installed := h2o_jobs.installed_version()) != self.release:
             raise KgdriveError(
                 f"This model was saved by H2O {self.release}, and {installed} cannot open it. "
-                "Train it again with `kgdrive compare --models automl`."
+                f"Run `pip install h2o=={self.release}`. Train it again, with `kgdrive compare --models automl`, "
+                "only if you need the other release."
             )
         risk, pieces = np.full(len(timeline), np.nan, np.float32), self.settings.pieces(timeline, since)
         scores = h2o_jobs.score(self.model, (_columns(matrix) for _, matrix in pieces), self._categorical)
