@@ -17,6 +17,7 @@ ROOT = Path("kgdrive-data")
 ROWS = [f"2018-01-0{d},{s},M,0,{d},{'east' if s == 'A' and d < 4 else 'west'}" for s in "AB" for d in range(1, 6)]
 EAST = ["2018-01-02,east,40,20", "2018-01-03,east,45,20", "2018-01-04,east,99,20"]
 WEST = ["2018-01-01,west,30,21", "2018-01-02,west,35,21", "2018-01-04,west,30,21"]
+CELLS = st.tuples(st.integers(1, 3), st.sampled_from(["east", "west"]), st.integers(0, 1))  # day, room and column
 NAN = pytest.approx(np.nan, nan_ok=True)
 
 
@@ -76,7 +77,7 @@ def test_until_gives_the_same_inputs_with_or_without_later_context_and_days():
 
 def test_context_is_corrected_grows_survives_new_days_and_is_removed():
     plain = stored_quads(ROOT)
-    add_climate("2018-01-02,east,4,20", "2018-01-03,north,45,20")
+    add_climate("2018-01-02,east,4,20", "2018-01-03,east,45,2")
     assert add_climate(*EAST, *WEST).changed
     assert not add_climate(*WEST, *EAST).changed
     assert info().contexts == ["climate"]
@@ -105,6 +106,109 @@ def test_a_table_of_recent_days_keeps_the_earlier_ones():
     report = add_climate("2018-01-04,west,31,21", "2018-01-05,west,32,21", index=False)
     assert str(report.first_day) == "2018-01-01"
     assert timeline().values["datacenter/humidity"][5:].tolist() == [30, 35, 35, 31, 32]
+
+
+def test_an_update_changes_only_the_cells_that_it_gives(caplog):
+    add_climate(*EAST, *WEST, index=False)
+    add_climate("2018-01-02,west,36,", index=False)
+    write_csv(Path("climate.csv"), "2018-01-01,west,25", header="date,room,temperature")
+    build_kg(context="climate", index=False)
+    assert "no column 'humidity'" in caplog.text
+    values = timeline().values
+    assert values["datacenter/humidity"].tolist() == [NAN, 40, 45, 30, 30, 30, 36, 36, 30, 30]
+    assert values["datacenter/roomTemperature"][5:].tolist() == [25, 21, 21, 21, 21]
+
+
+@settings(max_examples=5, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.dictionaries(CELLS, st.integers(0, 3), min_size=1, max_size=5), min_size=2, max_size=3))
+def test_updates_give_what_one_table_of_the_last_values_gives(updates):
+    def rows(cells):
+        places = sorted({(day, room) for day, room, _ in cells})
+        return [f"2018-01-0{d},{r},{cells.get((d, r, 0), '')},{cells.get((d, r, 1), '')}" for d, r in places]
+
+    stored = []
+    for tables in (updates, [{cell: value for update in updates for cell, value in update.items()}]):
+        for cells in tables:
+            add_climate(*rows(cells), index=False)
+        stored.append(Workspace().manifest().files())
+        remove(context="climate")
+    assert stored[0] == stored[1]
+
+
+def add_firmware(*rows, header="serial_number,firmware"):
+    write_csv(Path("firmware.csv"), *rows, header=header)
+    return build_kg(context="firmware", index=False).contexts[0]
+
+
+def test_an_undated_update_keeps_the_other_things_and_removing_first_drops_them():
+    add_firmware("A,old", "B,old")
+    add_firmware("B,new")
+    assert linked("drive/firmware") == ["old"] * 5 + ["new"] * 5
+    remove(context="firmware")
+    add_firmware("B,new")
+    assert linked("drive/firmware") == [None] * 5 + ["new"] * 5
+
+
+def test_correcting_a_values_first_day_keeps_its_later_days():
+    header = "date,serial_number,firmware"
+    add_firmware("2018-01-01,A,two", "2018-01-03,A,two", "2018-01-05,A,three", header=header)
+    add_firmware("2018-01-01,A,one", header=header)
+    assert linked("drive/firmware")[:5] == ["one", "one", "two", "two", "three"]
+    with pytest.raises(KgdriveError, match=r"have dates, and those that .* reads now have none"):
+        add_firmware("A,four")
+
+
+def test_a_changed_mapping_keeps_the_rows_that_it_could_have_made():
+    lines = "[kg:note, $(n)]\n      - [kg:tag, $(n)]"
+    add_own("id:drive/$(serial)", lines, "serial,n", "A,x", "B,y")
+    add_own("id:drive/$(sn)", "[kg:note, $(n)]", "sn,n", "B,z")
+    assert linked("drive/note") == ["x"] * 5 + ["z"] * 5
+    assert "drive/tag" not in timeline().links
+    with pytest.raises(KgdriveError, match="other IRIs, and its tables lack rows that are stored"):
+        add_own("id:disk/$(sn)", "[kg:note, $(n)]", "sn,n", "B,z")
+    add_own("id:disk/$(sn)", "[kg:note, $(n)]", "sn,n", "A,x", "B,z")
+    assert "drive/note" not in timeline().links
+
+
+def test_an_inverse_statement_is_updated_by_the_rows_subject():
+    line = "{p: kg:rack, inversepredicate: kg:holds, o: id:rack/$(rack)~iri}"
+    add_own("id:drive/$(serial)", line, "serial,rack", "A,one", "B,one")
+    add_own("id:drive/$(serial)", line, "serial,rack", "B,two")
+    held = query("SELECT ?rack ?serial { ?rack kg:holds/kg:serialNumber ?serial } ORDER BY ?serial").rows
+    assert [(rack[-3:], serial) for rack, serial in held] == [("one", "A"), ("two", "B")]
+
+
+@pytest.mark.parametrize(
+    ("column", "year"), [("warranty_end", 2019), ("Warranty Ends On", 2081), ("purchaseDate", 2018), ("garantie", 2081)]
+)
+def test_a_date_such_as_a_warrantys_end_is_a_value(column, year):
+    rows = f"A,old,{year}-01-04", "B,new,"
+    assert add_firmware(*rows, header=f"serial_number,firmware,{column}").first_day is None
+    assert linked("drive/firmware") == ["old"] * 5 + ["new"] * 5
+    add_own("id:drive/$(serial)", f"[kg:cover, '$({column})', xsd:date]", f"serial,n,{column}", *rows)
+    assert linked("drive/cover") == [f"{year}-01-04"] * 5 + [None] * 5
+
+
+@pytest.mark.parametrize("column", ["measured", "as_of", "warranty_claim_date", "Datum", "period_end"])
+def test_a_rows_date_under_any_name_never_reaches_earlier_days(column):
+    def add(*rows):
+        lines = f"[kg:note, $(n)]\n      - [kg:known, $({column}), xsd:date]"
+        add_own("id:drive/$(serial)", lines, f"serial,n,{column},warranty_end", *(f"{row},2019-01-01" for row in rows))
+
+    if column in ("Datum", "period_end"):
+        with pytest.raises(KgdriveError, match=f"unclear whether '{column}' is the day on which a row became known"):
+            add("A,x,2018-01-02")
+        add("A,x,2018-01-02", "A,y,2018-01-03")  # Several dates for one drive settle it, also for later updates.
+    else:
+        add("A,x,2018-01-02")
+    add("A,y,2018-01-03")
+    assert linked("drive/note")[:5] == [None, "x", "y", "y", "y"]
+
+
+@pytest.mark.parametrize("day", ["2081-01-01", "1970-01-01"])
+def test_a_date_that_cannot_be_true_is_refused(day):
+    with pytest.raises(KgdriveError, match=f"climate.csv, line 3, column 'date': {day} is after tomorrow or before"):
+        add_climate(EAST[0], f"{day},east,40,20")
 
 
 def test_a_triple_that_the_readings_state_too_is_there_once_and_stays():
@@ -190,7 +294,7 @@ def test_doubtful_dates_are_refused():
     with pytest.raises(KgdriveError, match="--date-order"):
         add_own("id:drive/$(serial)", line, "serial,date", "A,01/02/2018")
     with pytest.raises(KgdriveError, match="'2018-01' is not a date"):
-        add_own("id:drive/$(serial)", line, "serial,month", "A,2018-01")
+        add_own("id:drive/$(serial)", line, "serial,month", "A,2018-01", "A,2018-02")
     number = "[kg:load, $(n), xsd:integer]"
     observed = f"{number}\n      - [sosa:hasFeatureOfInterest, id:drive/$(serial)~iri]"
     for subject, lines in (("id:drive/$(serial)", number), ("id:load/$(week)", observed)):

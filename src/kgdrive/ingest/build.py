@@ -15,7 +15,7 @@ from kgdrive._common.files import PathLike
 from kgdrive.formats.dates import checked_order
 from kgdrive.ingest.add_files import add_files
 from kgdrive.ingest.build_report import BuildReport
-from kgdrive.ingest.context import add_contexts, read_contexts
+from kgdrive.ingest.context import add_contexts, read_contexts, warn_of_leaks
 from kgdrive.ingest.drive_mapping import choose_mapping, load_mapping
 from kgdrive.ingest.remap import remap_days
 from kgdrive.ingest.repair import Repair, repair
@@ -89,6 +89,7 @@ def build_kg(
                 update_derived(folder, manifest)
             if manifest != folder.manifest():  # A migration alone is committed too.
                 folder.commit(manifest)
+            warn_of_leaks(folder, manifest)
         except Exception:  # not `finally`: after Ctrl-C the checkpoint stays, so that the build can resume
             shutil.rmtree(folder.unfinished, ignore_errors=True)
             raise

@@ -1,7 +1,8 @@
 """`build-kg --context`: adds side tables, such as the humidity of each room on each day, to the graph.
 
 A context is a mapping with the tables that it reads. `read_contexts` maps and checks it before any drive file is
-read. `add_contexts` stores it afterwards, when it can also be checked against the drives.
+read. `add_contexts` stores it afterwards, when it can also be checked against the drives. A context that is stored
+already is updated: see `context_merge.py`.
 """
 
 import logging
@@ -16,14 +17,17 @@ from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive._common.files import PathLike, shipped
 from kgdrive.formats.dates import DateOrder
 from kgdrive.ingest import context_checks as checks
+from kgdrive.ingest.context_merge import by_day, merged, still_stated
 from kgdrive.ingest.drive_mapping import require_subjects
-from kgdrive.ingest.side_table import ALWAYS, map_side_tables
+from kgdrive.ingest.side_table import map_side_tables, without_absent_columns
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.ingest.undated_facts import facts_from_readings, store_facts
 from kgdrive.mapping.document import read_yaml_text
 from kgdrive.mapping.parse import parse_mapping
 from kgdrive.mapping.tables import TripleTable, compact
-from kgdrive.workspace.manifest import ContextEntry
+from kgdrive.workspace.context_leaks import ALWAYS, stored_leaks
+from kgdrive.workspace.folder import Workspace
+from kgdrive.workspace.manifest import ContextEntry, Manifest
 
 log = logging.getLogger(__name__)
 
@@ -54,8 +58,7 @@ class NewContext:
     name: str
     path: str  # the mapping's path, or the name of a shipped mapping
     text: str  # the mapping's text
-    table: TripleTable
-    days: list[date]  # the days in the side tables
+    table: TripleTable  # the stored triples too, each on every day on which a row states it
     files: set[Path]  # the side tables
 
 
@@ -89,34 +92,30 @@ def _read_context(asked: PathLike, stored: StoredDays, date_order: DateOrder | N
             f"The context {name!r} reads {rules.sources[0].access} in the current folder, and there is none. "
             f"Save your table under that name, or name it in a copy of {path}."
         )
-    tables = list(map_side_tables(rules, folder, date_order))
-    if not any(table.triple_count for table in tables):
+    origin, old = name if is_example else str(path.resolve()), stored.manifest.contexts.get(name)
+    old_rules = parse_mapping(old.text, old.path) if old else None
+    if old and old.path != origin and old_rules != rules:
+        raise KgdriveError(
+            f"The workspace has another context named {name!r}, from {old.path}. "
+            f"Rename {path}, or first run `kgdrive remove --context {name}`."
+        )
+    before = stored.workspace.table(old.triples_file) if old else None
+    was_dated = before is not None and pc.min(before.since).as_py() != ALWAYS
+    present = rules if before is None else without_absent_columns(rules, folder)
+    table = by_day(list(map_side_tables(present, folder, date_order, was_dated)))
+    if not table.triple_count:
         raise KgdriveError(f"{path} gives no triples. Check that the columns that it names have values.")
-    days = sorted({table.since[0].as_py() for table in tables if table.since is not None} - {ALWAYS})
-    origin = name if is_example else str(path.resolve())
-    if old := stored.manifest.contexts.get(name):
-        if parse_mapping(old.text, old.path) == rules:
-            tables += _earlier_days(stored.workspace.table(old.triples_file), name, days)
-        elif old.path != origin:
-            raise KgdriveError(
-                f"The workspace has another context named {name!r}, from {old.path}. "
-                f"Rename {path}, or first run `kgdrive remove --context {name}`."
-            )
-    checks.refuse_returning_values(tables, str(path))
-    table = compact(tables)
+    if was_dated and pc.max(table.since).as_py() == ALWAYS:
+        raise KgdriveError(
+            f"The rows of the context {name!r} have dates, and those that {path} reads now have none. "
+            f"Add a `date` column or, to replace the context, first run `kgdrive remove --context {name}`."
+        )
+    if before is not None and old_rules:
+        table = merged(still_stated(before, old_rules, table, rules, name), table, rules)
+    checks.refuse_returning_values(table, str(path))
     checks.refuse_overwriting(table, stored.mapping, str(path))
     checks.refuse_undated_series(table, str(path))
-    return NewContext(name, origin, text, table, days, {(folder / source.access).resolve() for source in rules.sources})
-
-
-def _earlier_days(stored: TripleTable, name: str, days: list[date]) -> list[TripleTable]:
-    """Returns the stored triples from before `days`. They are kept, as a sensor's log may hold only its recent days."""
-    if not days:
-        return []
-    kept = stored.filter(pc.and_(pc.greater(stored.since, ALWAYS), pc.less(stored.since, days[0])))
-    if len(kept):
-        log.info("The table of %r begins on %s. Its earlier days stay as they were stored.", name, days[0])
-    return [kept]
+    return NewContext(name, origin, text, table, {(folder / source.access).resolve() for source in rules.sources})
 
 
 def add_contexts(stored: StoredDays, contexts: list[NewContext]) -> list[ContextReport]:
@@ -125,17 +124,27 @@ def add_contexts(stored: StoredDays, contexts: list[NewContext]) -> list[Context
     if not manifest.days:
         raise KgdriveError(f"{workspace.root} holds no readings yet. Name drive files too, before --context.")
     facts, reports = facts_from_readings(workspace, manifest), []
+    leaked_before = {(leak.context, leak.predicate) for leak in stored_leaks(workspace, manifest)}
     for new in contexts:
-        checks.refuse_hindsight(new.table, facts, manifest, new.path)
         file = workspace.write("context", new.table.to_parquet())
         changed = new.name not in manifest.contexts or manifest.contexts[new.name].triples_file != file
         manifest.contexts[new.name] = ContextEntry(path=new.path, text=new.text, triples_file=file)
-        days = {*new.days, *pc.unique(new.table.since).to_pylist()} - {ALWAYS}
+        days = set(pc.unique(new.table.since).to_pylist()) - {ALWAYS}
         first_day, last_day = min(days, default=None), max(days, default=None)
-        reports.append(ContextReport(new.name, changed, new.table.triple_count, first_day, last_day))
+        reports.append(ContextReport(new.name, changed, compact([new.table]).triple_count, first_day, last_day))
     manifest.contexts = dict(sorted(manifest.contexts.items()))
     if any(report.changed for report in reports):
         store_facts(workspace, manifest, facts)
+        # A list that was stored before its failures were known must not stop a daily job from adding readings.
+        for leak in stored_leaks(workspace, manifest):
+            if (leak.context, leak.predicate) not in leaked_before:
+                raise KgdriveError(f"{leak.problem} Add a `date` column with the day on which each row became known.")
     for new in contexts:
         checks.warn_of_unlinked_nodes(new.table, new.name, facts, stored)
     return reports
+
+
+def warn_of_leaks(workspace: Workspace, manifest: Manifest) -> None:
+    """Tells the user of a stored context that the newest failures show to be a leak. Training will refuse it."""
+    for leak in {leak.context: leak for leak in stored_leaks(workspace, manifest)}.values():
+        log.warning("%s No model is trained until then.", leak)

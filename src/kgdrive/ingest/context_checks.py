@@ -13,21 +13,18 @@ import pyarrow.compute as pc
 from kgdrive._common.columns import flat
 from kgdrive._common.errors import KgdriveError
 from kgdrive.ingest.drive_mapping import DriveMapping, is_dated
-from kgdrive.ingest.side_table import ALWAYS
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.mapping.literals import NUMERIC, lexical
 from kgdrive.mapping.rules import RDF_TYPE, Template
 from kgdrive.mapping.tables import TripleTable
-from kgdrive.workspace.manifest import Manifest
+from kgdrive.workspace.context_leaks import ABOUT, ALWAYS, prefixed
 from kgdrive.workspace.selection import triples_with
-from kgdrive.workspace.vocabulary import KG, PREFIXES
+from kgdrive.workspace.vocabulary import KG
 
 log = logging.getLogger(__name__)
 
-_ABOUT = PREFIXES["sosa"] + "hasFeatureOfInterest"  # links an observation to the thing that was observed
 _RESERVED_PREDICATES = [KG + name for name in ("status", "serialNumber", "model")]
 _RESERVED_NODES = pa.array([KG + name for name in ("status", "Good", "Failed", "Reading")])
-_ENOUGH_FAILURES = 10  # with fewer, a list of drives could match the failures by chance
 
 
 def refuse_overwriting(table: TripleTable, mapping: DriveMapping, place: str) -> None:
@@ -36,13 +33,13 @@ def refuse_overwriting(table: TripleTable, mapping: DriveMapping, place: str) ->
     reserved = [kind.predicate for kind, _ in table.objects if kind.predicate in _RESERVED_PREDICATES]
     reserved += nodes.filter(pc.is_in(nodes, _RESERVED_NODES)).to_pylist()
     if reserved:
-        raise KgdriveError(f"{place} uses {_short(reserved[0])}, which only drive files may state. Remove that line.")
+        raise KgdriveError(f"{place} uses {prefixed(reserved[0])}, which only drive files may state. Remove that line.")
     for prefix, predicates in _dated_subjects(mapping):
         rows = table.filter(pc.starts_with(table.subjects, prefix))
         for kind, cells in rows.objects:
             if kind.predicate in predicates and cells.null_count < len(cells):
                 raise KgdriveError(
-                    f"{place} gives readings {_short(kind.predicate)}, which the workspace's mapping gives them. "
+                    f"{place} gives readings {prefixed(kind.predicate)}, which the workspace's mapping gives them. "
                     "Use a predicate of your own. To correct a reading, add its row with `kgdrive build-kg FILE`."
                 )
         subject_days = pc.struct_field(pc.extract_regex(rows.subjects, r".*(?P<day>\d{4}-\d\d-\d\d)"), "day")
@@ -54,7 +51,7 @@ def refuse_overwriting(table: TripleTable, mapping: DriveMapping, place: str) ->
             )
 
 
-def refuse_returning_values(tables: Sequence[TripleTable], place: str) -> None:
+def refuse_returning_values(table: TripleTable, place: str) -> None:
     """Refuses a property that changes and later returns to an earlier value.
 
     A graph holds each triple once, with its first day, so `40, 45, 40` on one subject would read as `40, 45, 45`.
@@ -62,7 +59,6 @@ def refuse_returning_values(tables: Sequence[TripleTable], place: str) -> None:
     columns = ["subject", "predicate", "object", "day"]
     pieces = [
         pa.table([table.subjects, pa.repeat(kind.predicate, len(table)), lexical(flat(cells)), table.since], columns)
-        for table in tables
         for kind, cells in table.objects
         if kind.predicate != RDF_TYPE
     ]
@@ -77,7 +73,7 @@ def refuse_returning_values(tables: Sequence[TripleTable], place: str) -> None:
     if len(overlaps := earlier.filter(pc.and_(same, pc.greater_equal(earlier["day_max_max"], later["day_min"])))):
         subject, predicate, first_day, last_day = (overlaps[name][0].as_py() for name in [*keys, "day_max_max"])
         raise KgdriveError(
-            f"{place}: on {last_day} the {_short(predicate)} of <{subject}> is back at its value of "
+            f"{place}: on {last_day} the {prefixed(predicate)} of <{subject}> is back at its value of "
             f"{first_day}, which one triple cannot say. Make each row a dated observation, as the shipped "
             "mappings `climate` and `firmware-history` do."
         )
@@ -87,54 +83,22 @@ def refuse_undated_series(table: TripleTable, place: str) -> None:
     """Refuses several undated numbers for one thing. They are probably a time series whose dates were not found."""
     undated = table.filter(pc.equal(table.since, ALWAYS))
     things = undated.subjects
-    for observations, observed in triples_with(undated, _ABOUT):
+    for observations, observed in triples_with(undated, ABOUT):
         things = pc.coalesce(lexical(observed).take(pc.index_in(undated.subjects, observations)), things)
     for kind, cells in undated.objects:
         if kind.datatype in NUMERIC:
             counts = pa.table({"thing": things, "n": cells}).group_by("thing").aggregate([("n", "count_distinct")])
             if len(several := counts.filter(pc.greater(counts["n_count_distinct"], 1))):
                 raise KgdriveError(
-                    f"{place} gives <{several['thing'][0]}> several values of {_short(kind.predicate)}, and no dates. "
-                    "Add a `date` column to its table, or keep one row for each."
+                    f"{place} gives <{several['thing'][0]}> several values of {prefixed(kind.predicate)}, and no "
+                    "dates. Add a `date` column to its table, or keep one row for each."
                 )
-
-
-def refuse_hindsight(table: TripleTable, facts: TripleTable, manifest: Manifest, place: str) -> None:
-    """Refuses undated triples that give away which drives failed.
-
-    A list of drives is often made afterwards, for example of those that are still in stock or that were sent back.
-    """
-    failed_serials = pa.array([serial for day in manifest.days.values() for serial in day.failed], pa.string())
-    if len(failed_serials) < _ENOUGH_FAILURES or not (found := triples_with(facts, KG + "serialNumber")):
-        return
-    nodes, serials = found[0]
-    drives = pa.table({"drive": nodes, "failed": pc.is_in(lexical(serials), failed_serials)})
-    failures = pc.sum(drives["failed"]).as_py()
-    rate = failures / len(drives)
-    undated = table.filter(pc.equal(table.since, ALWAYS))
-    for kind, cells in undated.objects:
-        listed = pa.table({"drive": undated.subjects, "value": flat(cells)}).join(drives, "drive").drop_null()
-        groups = listed.group_by("value").aggregate([("failed", "sum"), ("failed", "count")])
-        counts = list(zip(groups["failed_sum"].to_pylist(), groups["failed_count"].to_pylist(), strict=True))
-        listed_failures = sum(failed for failed, _ in counts)
-        # Where ten failures are expected, the chance of finding none is 1 in 20,000.
-        only_survivors = len(listed) * rate >= _ENOUGH_FAILURES and not listed_failures
-        # One value, or the whole list, covers half of all failures, and nine in ten of its drives failed.
-        marks_failures = rate < 0.5 and any(
-            failed >= max(failures / 2, 0.9 * size) for failed, size in [*counts, (listed_failures, len(listed))]
-        )
-        if only_survivors or marks_failures:
-            raise KgdriveError(
-                f"{place}: its table has no dates, so it would hold on every day, and {_short(kind.predicate)} gives "
-                f"away which drives {'survived' if only_survivors else 'failed'}. "
-                "Add a `date` column with the day on which each row became known."
-            )
 
 
 def warn_of_unlinked_nodes(table: TripleTable, name: str, facts: TripleTable, stored: StoredDays) -> None:
     """Warns of described nodes that no reading leads to, such as a room that the drive files spell differently."""
     workspace, manifest = stored.workspace, stored.manifest
-    observations = triples_with(table, _ABOUT)
+    observations = triples_with(table, ABOUT)
     other_subjects = _without(table.subjects, [subjects for subjects, _ in observations])
     described = pa.concat_arrays([other_subjects, *(lexical(things) for _, things in observations)]).unique()
     tables = [facts, *(workspace.table(context.triples_file) for context in manifest.contexts.values())]
@@ -153,7 +117,7 @@ def warn_of_unlinked_nodes(table: TripleTable, name: str, facts: TripleTable, st
 
 def _linked(table: TripleTable) -> list[pa.Array]:
     """Returns the nodes that a table's subjects link to, apart from the things that observations are about."""
-    return [flat(cells).drop_null() for kind, cells in table.objects if not kind.datatype and kind.predicate != _ABOUT]
+    return [flat(cells).drop_null() for kind, cells in table.objects if not kind.datatype and kind.predicate != ABOUT]
 
 
 def _without(nodes: pa.Array, others: Sequence[pa.Array]) -> pa.Array:
@@ -167,8 +131,3 @@ def _dated_subjects(mapping: DriveMapping) -> Iterator[tuple[str, set[str | None
         for subject in rule.subjects:
             if isinstance(subject.value, Template) and isinstance(prefix := subject.value.parts[0], str):
                 yield prefix, {name.constant for name in names if isinstance(name, Template)}
-
-
-def _short(iri: str) -> str:
-    """Returns an IRI as a prefixed name, such as kg:status, if it has a known prefix."""
-    return next((f"{name}:{iri.removeprefix(at)}" for name, at in PREFIXES.items() if iri.startswith(at)), f"<{iri}>")

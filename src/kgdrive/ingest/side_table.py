@@ -3,7 +3,7 @@
 Each triple gets the date of the row that it came from as its `since`, so that no earlier reading can see it.
 """
 
-import re
+import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
@@ -15,27 +15,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgdrive._common.arrays import Ints
-from kgdrive._common.columns import flat, map_distinct
-from kgdrive._common.errors import CellError, KgdriveError
-from kgdrive.formats.dates import DateOrder, DateReader, looks_like_date
+from kgdrive._common.errors import KgdriveError
+from kgdrive.formats.dates import DateOrder
+from kgdrive.formats.table import loose_name
+from kgdrive.ingest.context_dates import DATE_PREDICATE, date_column, row_dates
 from kgdrive.ingest.drive_mapping import has_joins
 from kgdrive.mapping.engine import run_mapping
-from kgdrive.mapping.read import read_whole_file
-from kgdrive.mapping.rules import MappingRules, Source, Template, Term, references_in
+from kgdrive.mapping.read import SourceFile, read_whole_file
+from kgdrive.mapping.rules import MappingRules, Source, Statement, Term, references_in
 from kgdrive.mapping.tables import TripleTable
 from kgdrive.mapping.terms import Rows
-from kgdrive.sources.discover import column_key
-from kgdrive.workspace.vocabulary import KG
+from kgdrive.workspace.context_leaks import ALWAYS
 
-ALWAYS = date(1970, 1, 1)  # This is the `since` of an undated row, because no reading is earlier.
+log = logging.getLogger(__name__)
 
-_SAMPLED_CELLS = 10_000
 _NO_ROWS = np.array([], np.int64)
-_DATE_NAME = re.compile(r"(.*_)?(date|day|datetime|timestamp|since)")
 
 
-def map_side_tables(rules: MappingRules, folder: Path, date_order: DateOrder | None) -> Iterator[TripleTable]:
-    """Runs the mapping once on the undated tables, and then once for each day of the dated ones."""
+def map_side_tables(
+    rules: MappingRules, folder: Path, date_order: DateOrder | None, was_dated: bool
+) -> Iterator[TripleTable]:
+    """Runs the mapping once on the undated tables, and then once for each day of the dated ones.
+
+    `was_dated` says that the tables update a context whose rows all have dates.
+    """
     tables: dict[Source, Rows] = {}
     rows_by_day: dict[Source, dict[date, Ints]] = {}  # only for the tables that have dates
     for source in rules.sources:
@@ -43,7 +46,7 @@ def map_side_tables(rules: MappingRules, folder: Path, date_order: DateOrder | N
         tables[source] = rows = read_whole_file(path, source, rules, date_order)
         if not len(rows):
             raise KgdriveError(f"{path} has no rows. To drop its context, use `kgdrive remove --context NAME`.")
-        if column := _date_column(rules, source, rows.table, path):
+        if column := date_column(rules, source, rows.table, path, was_dated):
             tables[source], rows_by_day[source] = _group_by_day(rows, column, path, date_order)
 
     def rows_on(day: date | None, source: Source) -> Rows:
@@ -57,50 +60,37 @@ def map_side_tables(rules: MappingRules, folder: Path, date_order: DateOrder | N
             yield from (replace(table, since=pa.repeat(day or ALWAYS, len(table))) for table in triples if len(table))
 
 
+def without_absent_columns(rules: MappingRules, folder: Path) -> MappingRules:
+    """Drops the statements whose values a table lacks, so that an update may hold only some of the columns."""
+    subjects_only = replace(rules, maps={name: replace(rule, statements=()) for name, rule in rules.maps.items()})
+    absent: dict[Source, set[str]] = {}
+    for source in (source for source in rules.sources if source.format != "json"):  # JSON may lack a key anyway
+        columns = SourceFile.open(folder / source.access, source, subjects_only, None, keep_all=True).columns
+        used = {reference.column for reference in rules.references(source)}
+        absent[source] = {name for name in used if loose_name(name) not in map(loose_name, columns)}
+        if absent[source]:
+            names = " or ".join(map(repr, sorted(absent[source])))
+            log.warning("%s has no column %s. Stored values stay as they are.", folder / source.access, names)
+
+    def is_kept(line: Statement, sources: tuple[Source, ...]) -> bool:
+        if not isinstance(line.object, Term) or line.predicate.value == DATE_PREDICATE:
+            return True
+        return not any(use.column in absent.get(each, ()) for use in references_in(line.object) for each in sources)
+
+    maps = {
+        name: replace(rule, statements=tuple(line for line in rule.statements if is_kept(line, rule.sources)))
+        for name, rule in rules.maps.items()
+    }
+    return replace(rules, maps=maps)
+
+
 def _take(rows: Rows, numbers: Ints) -> Rows:
     return Rows(rows.table.take(numbers), lambda row: rows.locate(int(numbers[row])))
 
 
-def _date_column(rules: MappingRules, source: Source, table: pa.Table, path: Path) -> str | None:
-    """Finds the column that dates the rows: the one mapped to kg:date, or named `date`, or that holds dates.
-
-    Columns that the mapping does not use count too, since a missed date would leak later rows to earlier readings.
-    """
-    mapped = {
-        reference.column
-        for rule in rules.maps.values()
-        for line in rule.statements
-        if source in rule.sources and line.predicate.value == Template((KG + "date",)) and isinstance(line.object, Term)
-        for reference in references_in(line.object.value)
-    }
-    named = {name for name in table.column_names if column_key(name) == "date"}
-    found = mapped or named or {name for name in table.column_names if _holds_dates(name, flat(table[name]))}
-    if len(found) > 1:
-        raise KgdriveError(
-            f"{path} has dates in the columns {' and '.join(map(repr, sorted(found)))}. "
-            "Name the day on which a row became known `date`, and map no other to kg:date."
-        )
-    return next(iter(found & set(table.column_names)), None)
-
-
-def _holds_dates(name: str, cells: pa.Array) -> bool:
-    if pa.types.is_date(cells.type) or pa.types.is_timestamp(cells.type):
-        return True
-    if pa.types.is_nested(cells.type) or cells.null_count == len(cells):
-        return False
-    filled = cells.drop_null().cast(pa.string())
-    like_dates = map_distinct(filled[:: 1 + len(filled) // _SAMPLED_CELLS], looks_like_date, pa.bool_())
-    return like_dates.true_count > like_dates.false_count or _DATE_NAME.fullmatch(column_key(name)) is not None
-
-
 def _group_by_day(rows: Rows, column: str, path: Path, date_order: DateOrder | None) -> tuple[Rows, dict[date, Ints]]:
     """Returns the rows with `column` read as dates, and the numbers of each day's rows."""
-    cells = flat(rows.table[column])
-    reader = DateReader(str(path), lambda: cells.cast(pa.string()).drop_null().unique().to_pylist(), date_order)
-    try:
-        days = reader.read(cells)
-    except CellError as error:
-        raise KgdriveError(f"{rows.locate(error.row)}, column {column!r}: {error}") from None
+    days = row_dates(rows, column, path, date_order)
     table = rows.table.set_column(rows.table.column_names.index(column), column, days).combine_chunks()
     order = pc.sort_indices(days).to_numpy().astype(np.int64)
     groups = np.split(order, np.flatnonzero(np.diff(days.cast(pa.int32()).to_numpy()[order])) + 1)
