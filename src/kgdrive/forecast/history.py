@@ -137,7 +137,7 @@ class FleetHistory:
         if not (settings and settings.peers):
             return self
         values = dict(self.timeline.values)
-        for name, column in with_peers(self.hard_disks(), settings).values.items():
+        for name, column in with_peers(self.hard_disks().in_float32(), settings).values.items():
             if name not in values:
                 values[name] = np.full(len(self.timeline), np.nan, np.float32)
                 values[name][self.hard_disk_rows] = column

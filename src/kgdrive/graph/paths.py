@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 
 from kgdrive._common.arrays import Ints, Mask, ranges
 from kgdrive._common.columns import keep_where
-from kgdrive.graph.numbering import ALWAYS, Edges, to_float32
+from kgdrive.graph.numbering import ALWAYS, Edges
 from kgdrive.graph.spec import GraphSpec
+from kgdrive.graph.targets import exact_floats
 from kgdrive.graph.timeline import Link
 from kgdrive.mapping.prefixes import PREFIXES
 
@@ -25,7 +26,7 @@ _LABEL = PREFIXES["rdfs"] + "label"
 class Paths:
     def __init__(self, terms: pa.Array, steps: dict[str, Edges], spec: GraphSpec) -> None:
         self._terms = terms
-        self.numbers = to_float32(keep_where(pc.match_substring_regex(terms, '^[^":]+$'), terms).cast(pa.float64()))
+        self.numbers = exact_floats(keep_where(pc.match_substring_regex(terms, '^[^":]+$'), terms).cast(pa.float64()))
         self.is_number = ~np.isnan(self.numbers)
         steps = {predicate: edges.distinct() for predicate, edges in steps.items() if len(edges.source)}
         observes, self._steps = steps.pop(_OBSERVES, None), {}

@@ -15,13 +15,14 @@ import pyarrow.compute as pc
 from kgdrive._common.arrays import Floats, Ints, Mask
 from kgdrive._common.columns import flat
 from kgdrive._common.parallel import in_threads
-from kgdrive.graph.numbering import ALWAYS, as_days, as_mask, as_numbers, encode, object_terms, to_float32
+from kgdrive.graph.numbering import ALWAYS, as_days, as_mask, as_numbers, encode, object_terms
 from kgdrive.graph.spec import GraphSpec
 from kgdrive.mapping.literals import NUMERIC
 from kgdrive.mapping.rules import RDF_TYPE
 from kgdrive.mapping.tables import Property, TripleTable
 
 _ROWS_AT_ONCE = 300_000
+_LARGEST_VALUE = np.finfo(np.float32).max
 
 
 @dataclass
@@ -48,6 +49,22 @@ def target_names(tables: Iterable[TripleTable], spec: GraphSpec) -> pa.ChunkedAr
     """Returns the targets' IRIs, in the order of their numbers."""
     names = [table.subjects.filter(_target_rows(table, spec) & _first_rows(table)) for table in filter(len, tables)]
     return pa.chunked_array(names, pa.string())
+
+
+def exact_floats(cells: pa.Array) -> Floats:
+    """Returns the numbers as float32 if that rounds none of them, and otherwise as float64.
+
+    A number beyond the range of float32, in which the models compute, counts as missing.
+    """
+    numbers = as_numbers(cells).to_numpy(zero_copy_only=False)
+    numbers = np.where(np.abs(numbers) <= _LARGEST_VALUE, numbers, np.nan)
+    return narrowest(numbers)
+
+
+def narrowest(numbers: Floats) -> Floats:
+    """Returns the numbers as float32, which takes half the memory, unless that would round one of them."""
+    rounded = numbers.astype(np.float32)
+    return numbers if (np.abs(rounded - numbers) > 0).any() else rounded
 
 
 def _in_groups(tables: Iterable[TripleTable]) -> Iterator[list[TripleTable]]:
@@ -91,8 +108,8 @@ def _split(tables: list[TripleTable], spec: GraphSpec, wanted: Callable[[str], b
                 if kind.predicate not in found.values:
                     found.values[kind.predicate] = blank.pop()
                     found.values[kind.predicate].fill(np.nan)
-                is_integer = pa.types.is_integer(cells.type)
-                numbers = cells.to_numpy().astype(np.float32) if is_integer else to_float32(as_numbers(cells))
+                if (numbers := exact_floats(cells)).dtype == np.float64:
+                    found.values[kind.predicate] = found.values[kind.predicate].astype(np.float64, copy=False)
                 if len(rows) == len(table) == len(found.days[-1]):  # a row each, as is usual
                     np.fmax(place := found.values[kind.predicate][offset : offset + len(rows)], numbers, out=place)
                 else:

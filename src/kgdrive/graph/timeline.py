@@ -57,7 +57,7 @@ class Timeline:
     entity: Ints
     day: Ints  # days since 1970
     failed: Mask  # the label; never an input
-    values: dict[str, Floats]  # NaN where missing
+    values: dict[str, Floats]  # NaN where missing; float32, or float64 where that would round a number
     links: dict[str, Link]
     traits: InputTraits = field(default_factory=InputTraits)
     failure_delay: Ints | None = None
@@ -91,6 +91,11 @@ class Timeline:
 
     def select(self, keep: Mask) -> "Timeline":
         return self if keep.all() else self.take(np.flatnonzero(keep))
+
+    def in_float32(self) -> "Timeline":
+        """Returns the timeline with its values rounded to float32, which is how every model reads them."""
+        rounded = {name: column.astype(np.float32, copy=False) for name, column in self.values.items()}
+        return replace(self, values=rounded)
 
     def until(self, last: date) -> "Timeline":
         """Returns the rows up to `last`, without the failures that came later."""

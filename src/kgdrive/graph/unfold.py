@@ -18,7 +18,7 @@ from kgdrive._common.parallel import in_threads
 from kgdrive.graph.numbering import ALWAYS, Edges, encode, number_terms
 from kgdrive.graph.paths import Paths
 from kgdrive.graph.spec import GraphSpec
-from kgdrive.graph.targets import Targets, split_targets, target_names
+from kgdrive.graph.targets import Targets, narrowest, split_targets, target_names
 from kgdrive.graph.timeline import Timeline
 from kgdrive.mapping.rules import RDF_TYPE
 from kgdrive.mapping.tables import TripleTable
@@ -59,8 +59,10 @@ def unfold(
             if path == spec.short(spec.entity) or not wanted(path):
                 continue
             if paths.is_number.any() and (is_number := paths.is_number[nodes]).any():
-                column = values.setdefault(path, np.full(len(day), np.nan, np.float32))
-                np.fmax.at(column, rows[is_number], paths.numbers[nodes[is_number]])
+                numbers = narrowest(paths.numbers[nodes[is_number]])
+                column = values.get(path, np.full(len(day), np.nan, np.float32))
+                values[path] = column = column.astype(np.result_type(column, numbers), copy=False)
+                np.fmax.at(column, rows[is_number], numbers)
                 rows, nodes = rows[~is_number], nodes[~is_number]
             if len(rows):
                 links[path] = paths.link(rows, nodes)
@@ -131,7 +133,8 @@ class _NumberedGraph:
         return order, np.cumsum(key, out=key), day[order].astype(np.int64)
 
     def pop_values(self, predicate: str) -> Floats:
-        column = np.full(self._offsets[-1], np.nan, np.float32)
+        types = (group.values[predicate].dtype for group in self._groups if predicate in group.values)
+        column = np.full(self._offsets[-1], np.nan, np.result_type(*types))
         for group, offset in zip(self._groups, self._offsets, strict=False):
             if predicate in group.values:
                 column[offset : offset + len(group)] = group.values.pop(predicate)[: len(group)]

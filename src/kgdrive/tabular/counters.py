@@ -31,7 +31,7 @@ class CounterSum(Predictor):
         total = np.zeros(len(timeline))
         for name in self.counters:
             if name in timeline.values:
-                total += np.log1p(np.fmax(timeline.values[name], 0), dtype=np.float64)
+                total += np.log1p(np.fmax(timeline.values[name], 0, dtype=np.float32), dtype=np.float64)
         return np.where(timeline.day >= day_number(since), total, np.nan)
 
     def save(self) -> dict[str, bytes]:
