@@ -76,6 +76,7 @@ def test_the_command_prints_reports_and_keeps_its_result(root):
         ({"since": day(5)}, "too little to learn from. Give a day from"),
         ({"since": day(100)}, "too little to replay"),
         ({"every": 0}, "--every 0 is out of range"),
+        ({"time_limit": 0}, "--time-limit 0 is out of range"),
         ({"model": "starter"}, "no kind of model 'starter'"),
         ({"horizon": 99}, "nothing to replay"),
     ],

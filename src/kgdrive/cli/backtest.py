@@ -8,6 +8,7 @@ from typer import Option, Typer, echo
 import kgdrive
 from kgdrive.cli.options import DeviceOption, JsonOption, WorkspaceOption, date_option, output_option
 from kgdrive.cli.reports import write_report
+from kgdrive.cli.train import FailureRateOption
 from kgdrive.report.saving import check_destination
 
 app = Typer()
@@ -22,6 +23,7 @@ def backtest(
     horizon: Annotated[int, Option(metavar="DAYS", help="Predict failure within this many days.")] = 30,
     seed: Annotated[int, Option(metavar="N", help="The seed of each training.")] = 0,
     time_limit: Annotated[int | None, Option(metavar="SECONDS", help="For each training of automl.")] = None,
+    failure_rate: FailureRateOption = None,
     output: Annotated[Path | None, output_option("Also write an .html report.")] = None,
     as_json: JsonOption = False,
     device: DeviceOption = "auto",
@@ -40,6 +42,7 @@ def backtest(
         seed=seed,
         device=device,
         time_limit=time_limit,
+        failure_rate=failure_rate,
         workspace=workspace,
     )
     echo(result.model_dump_json(indent=2) if as_json else describe_backtest(result))

@@ -9,6 +9,7 @@ from typer import Option, Typer, echo
 import kgdrive
 from kgdrive.cli.options import DeviceOption, HorizonOption, JsonOption, WorkspaceOption, date_option, output_option
 from kgdrive.cli.reports import write_report
+from kgdrive.cli.train import FailureRateOption
 from kgdrive.report.saving import check_destination
 
 app = Typer()
@@ -31,6 +32,7 @@ def compare(
     horizon: HorizonOption = None,
     seeds: Annotated[int, Option(metavar="N", help="Train each predictor this many times.")] = 1,
     time_limit: Annotated[int | None, Option(metavar="SECONDS", help=_TIME_HELP)] = None,
+    failure_rate: FailureRateOption = None,
     as_json: JsonOption = False,
     output: ReportOption = None,
     figures: FiguresOption = None,
@@ -49,6 +51,7 @@ def compare(
         horizon=horizon,
         seeds=seeds,
         time_limit=time_limit,
+        failure_rate=failure_rate,
         device=device,
         workspace=workspace,
     )

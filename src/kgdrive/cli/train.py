@@ -17,6 +17,8 @@ from kgdrive.report.saving import check_destination
 app = Typer()
 
 SeedOption = Annotated[int, Option(metavar="N", help="On one CPU, the same seed and data give the same model.")]
+_RATE_HELP = "Calibrate to this yearly failure rate, where the readings leave out healthy drives or failures."
+FailureRateOption = Annotated[float | None, Option(metavar="PERCENT", help=_RATE_HELP)]
 
 
 @app.command()
@@ -33,6 +35,7 @@ def train_rgcn(
     peers: Annotated[
         bool, Option("--peers", help="Also read how the same day's other drives of each model and place are doing.")
     ] = False,
+    failure_rate: FailureRateOption = None,
     preset: Annotated[
         str | None, Option(metavar="paper", help="Repeat the RGCN paper's same-day experiment. No model is replaced.")
     ] = None,
@@ -61,6 +64,7 @@ def train_rgcn(
             name="rgcn" if name is None else name,
             start_from=start_from,
             peers=peers,
+            failure_rate=failure_rate,
             workspace=workspace,
         )
         if is_first_process():
@@ -70,7 +74,12 @@ def train_rgcn(
         raise KgdriveError(f"--preset {preset!r} is unknown. The only preset is paper.")
     if processes() > 1:
         raise KgdriveError("--preset paper trains on one graph, in one process. Run it without torchrun.")
-    forecasting = {"--horizon": horizon, "--start-from": start_from, "--peers": peers or None}
+    forecasting = {
+        "--horizon": horizon,
+        "--start-from": start_from,
+        "--peers": peers or None,
+        "--failure-rate": failure_rate,
+    }
     _refuse(forecasting, "is for forecasts, and --preset paper makes none")
     check_destination(output, figures)
     from kgdrive.report.paper import describe_paper  # after the checks, as it loads torch

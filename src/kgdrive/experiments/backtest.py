@@ -16,10 +16,13 @@ from kgdrive.evaluation import splits
 from kgdrive.evaluation.labels import learnable_failures
 from kgdrive.evaluation.predictor import Predictor
 from kgdrive.evaluation.replay import PeriodResult, Replay, alarm_level
+from kgdrive.experiments.compare_setup import check_positive
+from kgdrive.forecast.fitting import check_history, fit, require_unseen
 from kgdrive.forecast.history import FleetHistory
 from kgdrive.forecast.predictors import new_predictor
 from kgdrive.graph.timeline import Timeline
 from kgdrive.workspace.checked_files import Versioned, read_versioned
+from kgdrive.workspace.context_leaks import refuse_leaks
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.models import RULE_KINDS
 
@@ -37,6 +40,7 @@ class Backtest(Versioned):
         every: The days between one training and the next.
         top: How many drives were replaced each week.
         seed: The seed of each training.
+        failure_rate: The yearly failure rate in percent that the models were calibrated to, if one was stated.
         simulated: Whether the workspace holds simulated drives.
         periods: The outcome of each period, which was ranked by a model trained on the days before it.
         total: The outcome of all the periods together.
@@ -48,6 +52,7 @@ class Backtest(Versioned):
     every: int
     top: int
     seed: int
+    failure_rate: float | None = None
     simulated: bool
     periods: list[PeriodResult]
     total: PeriodResult
@@ -64,6 +69,7 @@ def backtest(
     seed: int = 0,
     device: str = "auto",
     time_limit: int | None = None,
+    failure_rate: float | None = None,
     workspace: PathLike | None = None,
 ) -> Backtest:
     """Replays the history with regular retraining, and counts what acting on the risks would have achieved.
@@ -79,23 +85,33 @@ def backtest(
         seed: The seed of each training.
         device: Where the RGCN runs: "auto", "cpu" or "cuda".
         time_limit: The seconds that each AutoML search may take. The default is 600.
+        failure_rate: The real fleet's yearly failure rate in percent, as for `train_rgcn`.
         workspace: The workspace's folder. The default is $KGDRIVE_WORKSPACE, or else ./kgdrive-data.
 
     Returns:
         The outcome of each period and of all together, beside that of the sum-of-counters rule.
     """
     first, folder = as_date(since, "since"), Workspace(workspace)
-    make = partial(new_predictor, horizon=horizon, seed=seed, device=device, time_limit=time_limit)
+    make = partial(
+        new_predictor, horizon=horizon, seed=seed, device=device, time_limit=time_limit, failure_rate=failure_rate
+    )
     make(model)  # rejects a bad option before the slow loading of the history
-    for option, number in (("every", every), ("top", top)):
-        if number < 1:
-            raise KgdriveError(f"--{option} {number} is out of range. Give a number from 1 up.")
+    check_positive(every=every, top=top, time_limit=time_limit)
     manifest = folder.manifest()
     timeline = FleetHistory.load(folder, manifest).hard_disks()
     periods = _periods(timeline, first, every, horizon)
+    if model not in RULE_KINDS:
+        refuse_leaks(folder, manifest)
+        check_history(timeline, horizon, failure_rate)
+
+    def train(kind: str, until: date) -> Predictor:
+        predictor = make(kind)
+        if copied := fit(predictor, timeline.until(until), until, failure_rate):
+            require_unseen(copied, until)
+        return predictor
 
     def replay(kind: str) -> Replay:
-        risk, alarm = _risks_and_alarms(timeline, partial(make, kind), periods, horizon, is_quiet=kind != model)
+        risk, alarm = _risks_and_alarms(timeline, partial(train, kind), periods, horizon, is_quiet=kind != model)
         return Replay(timeline, risk, alarm, horizon=horizon, top=top, is_probability=kind not in RULE_KINDS)
 
     replayed = replay(model)
@@ -106,6 +122,7 @@ def backtest(
         every=every,
         top=top,
         seed=seed,
+        failure_rate=failure_rate,
         simulated=manifest.simulated,
         periods=[replayed.summarise(*period) for period in periods],
         total=replayed.summarise(*all_days),
@@ -148,7 +165,7 @@ def _periods(timeline: Timeline, since: date | None, every: int, horizon: int) -
 
 
 def _risks_and_alarms(
-    timeline: Timeline, make: Callable[[], Predictor], periods: list[tuple[int, int]], horizon: int, is_quiet: bool
+    timeline: Timeline, train: Callable[[date], Predictor], periods: list[tuple[int, int]], horizon: int, is_quiet: bool
 ) -> tuple[Floats, Mask]:
     """Trains a predictor before each period, and returns each row's risk and whether it raised an alarm.
 
@@ -158,8 +175,7 @@ def _risks_and_alarms(
     for number, (first, last) in enumerate(periods, 1):
         if not is_quiet:
             log.info("Period %d of %d: training on the days before %s.", number, len(periods), day_date(first))
-        predictor = make()
-        predictor.fit(timeline, day_date(first - 1))
+        predictor = train(day_date(first - 1))
         score_from = _first_threshold_day(timeline.day[timeline.day < first], horizon)
         rows = np.flatnonzero((timeline.day >= score_from - predictor.memory_days) & (timeline.day <= last))
         window = timeline.take(rows)

@@ -7,7 +7,7 @@ from kgdrive._common.files import PathLike
 from kgdrive._common.options import DateLike, as_date
 from kgdrive.experiments.compare_forward import Comparison, compare_forward
 from kgdrive.experiments.compare_paper import PAPER_KINDS, PaperComparison, compare_paper
-from kgdrive.experiments.compare_setup import ComparisonPlan
+from kgdrive.experiments.compare_setup import ComparisonPlan, check_positive
 from kgdrive.forecast.predictors import KINDS
 from kgdrive.rgcn.device import choose_device
 from kgdrive.tabular import h2o_jobs
@@ -25,6 +25,7 @@ def compare(
     horizon: int | None = None,
     seeds: int = 1,
     time_limit: int | None = None,
+    failure_rate: float | None = None,
     device: str = "auto",
     workspace: PathLike | None = None,
 ) -> Comparison | PaperComparison:
@@ -42,6 +43,7 @@ def compare(
         horizon: Predict failure within this many days, by default 30. Only for "forward".
         seeds: How many times to train each predictor, each time with another seed.
         time_limit: The seconds that each AutoML search may take. The default is 600, or 3,600 for "paper".
+        failure_rate: The real fleet's yearly failure rate in percent, as for `train_rgcn`. Only for "forward".
         device: Where the RGCN runs: "auto", "cpu" or "cuda".
         workspace: The workspace's folder. The default is $KGDRIVE_WORKSPACE, or else ./kgdrive-data.
 
@@ -50,12 +52,10 @@ def compare(
     """
     if protocol not in _KINDS:
         raise KgdriveError(f"There is no protocol {protocol!r}. {suggest(protocol, _KINDS)}")
-    for option, number in (("seeds", seeds), ("time-limit", time_limit)):
-        if number is not None and number < 1:
-            raise KgdriveError(f"--{option} {number} is out of range. Give 1 or more.")
+    check_positive(seeds=seeds, time_limit=time_limit)
     last, first, folder = as_date(until, "until"), as_date(since, "since"), Workspace(workspace)
     choose_device(device)  # rejects a bad device even if no RGCN is asked for
-    plan = ComparisonPlan(folder, _choose_kinds(models, _KINDS[protocol]), seeds, time_limit, device)
+    plan = ComparisonPlan(folder, _choose_kinds(models, _KINDS[protocol]), seeds, time_limit, device, failure_rate)
     if "automl" in plan.kinds and (problem := h2o_jobs.install_advice()):
         if plan.kinds == ["automl"]:
             raise KgdriveError(problem)
@@ -67,6 +67,8 @@ def compare(
         raise KgdriveError(
             "The paper's protocol has no --since or --horizon: it looks at no later day. Leave them out."
         )
+    if failure_rate is not None:
+        raise KgdriveError("--failure-rate is for forecasts, and the paper's protocol makes none. Leave it out.")
     return compare_paper(plan, last)
 
 

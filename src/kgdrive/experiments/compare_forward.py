@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 
 import numpy as np
 from pydantic import BaseModel, Field, InstanceOf
@@ -18,9 +19,11 @@ from kgdrive.evaluation.curves import Curves
 from kgdrive.evaluation.leaderboard import LeaderboardEntry
 from kgdrive.evaluation.metrics import Quality, ScoredRows
 from kgdrive.experiments.compare_setup import ComparisonPlan, forward_split, save_compared
+from kgdrive.forecast.fitting import check_history, fit, note_origin, require_unseen
 from kgdrive.forecast.history import FleetHistory
 from kgdrive.forecast.predictors import make_card, new_predictor
 from kgdrive.forecast.train import score_period
+from kgdrive.workspace.context_leaks import refuse_leaks
 from kgdrive.workspace.models import RULE_KINDS
 
 log = logging.getLogger(__name__)
@@ -123,22 +126,28 @@ class _Runs:
 
 def compare_forward(plan: ComparisonPlan, until: date | None, since: date | None, horizon: int) -> Comparison:
     """Trains, scores and saves each kind of predictor. One that fails is skipped, unless all of them fail."""
-    new_predictor("rule", horizon=horizon)  # rejects a bad horizon before the slow loading of the history
+    make = partial(
+        new_predictor, horizon=horizon, device=plan.device, time_limit=plan.time_limit, failure_rate=plan.failure_rate
+    )
+    make("rule")  # rejects a bad option before the slow work
     manifest = plan.workspace.manifest()
     timeline = FleetHistory.load(plan.workspace, manifest).hard_disks()
     until, since, scored = forward_split(timeline, until, since, horizon)
     past = timeline.until(until)
     if set(plan.kinds) - set(RULE_KINDS):
+        refuse_leaks(plan.workspace, manifest)
         splits.check_learnable(past, horizon)
+        check_history(past, horizon, plan.failure_rate)
     runs: dict[str, _Runs] = {}
     for kind in plan.kinds:
         seeds = 1 if kind in RULE_KINDS else plan.seeds  # a rule learns nothing, so no seed changes it
         for seed in range(seeds):
             log.info("%s: training up to %s.", f"{kind}, seed {seed}" if seeds > 1 else kind, until)
-            predictor = new_predictor(kind, horizon=horizon, seed=seed, device=plan.device, time_limit=plan.time_limit)
+            predictor = make(kind, seed=seed)
             start = time.perf_counter()
             try:
-                predictor.fit(past, until)
+                if copied := fit(predictor, past, until, plan.failure_rate):
+                    require_unseen(copied, until)
                 seconds = time.perf_counter() - start
                 timeline_risks = predictor.risk(timeline, since)
             except KgdriveError as error:
@@ -150,6 +159,7 @@ def compare_forward(plan: ComparisonPlan, until: date | None, since: date | None
             risk = scored.risks(timeline_risks)
             if seed == 0:
                 card = make_card(manifest, kind, kind, predictor, past, horizon)
+                note_origin(card, plan.failure_rate, copied, is_copy=True)
                 card.backtest = score_period(timeline, timeline_risks, day_number(since), horizon)
                 curves = Curves.of(scored, risk, card.is_probability)
                 runs[kind] = _Runs(save_compared(plan.workspace, card, predictor), curves, predictor.leaderboard)

@@ -28,11 +28,19 @@ class ComparisonPlan:
     seeds: int
     time_limit: int | None
     device: str
+    failure_rate: float | None
     skipped: dict[str, str] = field(default_factory=dict)
 
     def skip(self, kind: str, reason: str) -> None:
         log.warning("Leaving out %s. %s", kind, reason)
         self.skipped[kind] = reason
+
+
+def check_positive(**options: int | None) -> None:
+    """Refuses an option that is below 1. None stands for an option that was not given."""
+    for name, number in options.items():
+        if number is not None and number < 1:
+            raise KgdriveError(f"--{name.replace('_', '-')} {number} is out of range. Give 1 or more.")
 
 
 def forward_split(
@@ -75,7 +83,7 @@ def save_compared(workspace: Workspace, card: Card, predictor: Predictor) -> str
         log.info("Replacing %r, which an earlier comparison saved.", name)
     elif name == "rgcn":
         log.info("`predict` now uses this 'rgcn'. To learn from the later days too, run `kgdrive train-rgcn`.")
-    save_model(workspace, card.model_copy(update={"name": name, "notes": [_NOTE]}), predictor.save())
+    save_model(workspace, card.model_copy(update={"name": name, "notes": [_NOTE, *card.notes]}), predictor.save())
     return name
 
 

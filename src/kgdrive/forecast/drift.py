@@ -22,6 +22,7 @@ def model_warnings(card: Card, disks: Timeline, manifest: Manifest, day: date) -
     """Yields sentences for the operator. `disks` holds the hard disks' readings around `day`."""
     if not len(disks) or not card.is_probability:
         return
+    yield from card.warnings
     if card.name == STARTER:
         yield (
             "These risks come from the starter model, which learned from Backblaze's drives. "
@@ -44,12 +45,14 @@ def model_warnings(card: Card, disks: Timeline, manifest: Manifest, day: date) -
 
 def _drifts(card: Card, disks: Timeline, day: date) -> Iterator[str]:
     today = np.flatnonzero(disks.day == day_number(day))
-    for name, quantiles in card.profile.items():
+    for name in card.profile:
         values = disks.values[name][today] if name in disks.values else np.zeros(0)
         if len(values := values[~np.isnan(values)]) < _MIN_DRIVES:
             continue
-        # Usage counters only rise, so every fleet outgrows the range that its model learned on.
-        low, high = np.float32(quantiles[0]), np.float32(np.inf if name in USAGE_COUNTERS else quantiles[-1])
+        low, high = (card.quantile(name, level, values) for level in (0.01, 0.99))
+        if name in USAGE_COUNTERS:  # These only rise, so every fleet outgrows the range that its model learned on.
+            high = np.inf
+        values = values.astype(np.float64)
         for side, bound, share in (("below", low, np.mean(values < low)), ("above", high, np.mean(values > high))):
             if share > _DRIFTED_SHARE:
-                yield f"{name_of(name)} {side} {figure(float(bound))} on {share:.0%} of drives, against 1% then"
+                yield f"{name_of(name)} {side} {figure(bound)} on {share:.0%} of drives, against 1% then"

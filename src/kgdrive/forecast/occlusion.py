@@ -100,7 +100,7 @@ def _value_edits(card: Card, history: Timeline) -> Iterator[_Edit]:
         triples = [_triple(history, row, name, float(column[row])) for row in sorted({known[-1], *changes})[::-1]]
         if name.startswith(PEERS):  # computed from other drives, so no triple of this one states it
             triples = []
-        median = card.profile[name][Card.QUANTILES.index(0.5)] if name in card.profile else np.nan
+        median = card.quantile(name, 0.5, column) if name in card.profile else np.nan
         usual = 0 if name in ERROR_COUNTERS else median
         fact = Fact(input=name, text=text, triples=triples, instead=None if np.isnan(usual) else usual)
         # A drive of the usual age still grows older each day.

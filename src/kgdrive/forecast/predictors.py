@@ -8,7 +8,9 @@ import numpy as np
 from kgdrive._common.days import day_date
 from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive._common.options import check_seed
+from kgdrive.evaluation.failure_rate import FailureCount
 from kgdrive.evaluation.predictor import Predictor
+from kgdrive.forecast.faults import training_faults
 from kgdrive.graph.timeline import Timeline
 from kgdrive.sources.attributes import DAMAGE_COUNTERS, ERROR_COUNTERS
 from kgdrive.tabular.features import FeatureTable
@@ -38,32 +40,61 @@ def new_predictor(
     device: str = "auto",
     time_limit: int | None = None,
     peers: bool = False,
+    failure_rate: float | None = None,
 ) -> Predictor:
-    """Checks the options, and returns an untrained predictor of one of the `KINDS`. `time_limit` is for AutoML."""
+    """Checks the options, and returns an untrained predictor of one of the `KINDS`.
+
+    `time_limit` is for AutoML. `failure_rate` is the yearly percentage to calibrate to, in place of the observed one.
+    """
     if kind not in KINDS:
         raise KgdriveError(f"There is no kind of model {kind!r}. {suggest(kind, KINDS)}")
     if not 1 <= horizon <= 365:
         raise KgdriveError(f"--horizon {horizon} is out of range. Give a number of days from 1 to 365.")
+    if failure_rate is not None and not 0.05 <= failure_rate <= 100:
+        raise KgdriveError(
+            f"--failure-rate {failure_rate:g} is out of range. Give a percentage from 0.05 to 100, such as 1.5 where "
+            "15 drives in 1,000 fail in a year."
+        )
     check_seed(seed)
     create = resolve_name(_CLASSES[kind])
     if kind == "rgcn":
         from kgdrive.forecast.rgcn.settings import Settings
         from kgdrive.rgcn.device import choose_device
 
-        return create(Settings(counters=ERROR_COUNTERS, horizon=horizon, seed=seed, peers=peers), choose_device(device))
+        settings = Settings(counters=ERROR_COUNTERS, horizon=horizon, seed=seed, peers=peers)
+        return create(settings, choose_device(device), failure_rate)
     if kind == "lightgbm":
-        return create(FeatureTable(counters=ERROR_COUNTERS, peers=peers), horizon, seed)
+        return create(FeatureTable(counters=ERROR_COUNTERS, peers=peers), horizon, seed, failure_rate)
     if kind == "automl":
-        return create(FeatureTable(counters=ERROR_COUNTERS), horizon, seed, time_limit)
+        return create(FeatureTable(counters=ERROR_COUNTERS), horizon, seed, failure_rate, time_limit)
     return create(ERROR_COUNTERS if kind == "rule" else DAMAGE_COUNTERS)
 
 
 def load_predictor(workspace: Workspace, name: str | None, device: str = "auto") -> tuple[Card, Predictor]:
-    """Loads a saved model and its card. With no name, that is the workspace's `rgcn` or else the starter model."""
-    name = name or ("rgcn" if "rgcn" in model_names(workspace) else STARTER)
-    card, files = read_model(STARTER_FOLDER) if name == STARTER else load_model(workspace, name)
+    """Loads a saved model and its card.
+
+    With no name, that is the workspace's `rgcn`. If there is none, or its risks are wrong, it is the starter model.
+    """
+    if name == STARTER or (not name and "rgcn" not in model_names(workspace)):
+        return load_starter(device)
+    card, files = load_model(workspace, name or "rgcn")
+    card.warnings = training_faults(workspace, card)
+    if card.warnings and not name:
+        starter, predictor = load_starter(device)
+        starter.warnings = [f"{fault} Until then, it is not used." for fault in card.warnings]
+        return starter, predictor
+    return _opened(card, files, device)
+
+
+def load_starter(device: str = "cpu") -> tuple[Card, Predictor]:
+    return _opened(*read_model(STARTER_FOLDER), device)
+
+
+def _opened(card: Card, files: dict[str, bytes], device: str) -> tuple[Card, Predictor]:
     if card.kind not in KINDS:
-        raise KgdriveError(f"The model {name!r} is of the kind {card.kind!r}, from a newer kgdrive. Upgrade kgdrive.")
+        raise KgdriveError(
+            f"The model {card.name!r} is of the kind {card.kind!r}, from a newer kgdrive. Upgrade kgdrive."
+        )
     predictor: Predictor = resolve_name(_CLASSES[card.kind]).load(files)
     predictor.use_device(device)
     return card, predictor
@@ -91,6 +122,7 @@ def make_card(manifest: Manifest, name: str, kind: str, predictor: Predictor, ti
         horizon=horizon,
         device=predictor.device_type,
         data=describe_data(manifest, timeline),
+        observed_failure_rate=FailureCount.of(timeline).rate,
         inputs=predictor.reads,
         settings=predictor.card_settings(),
         profile={

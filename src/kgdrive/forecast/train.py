@@ -10,6 +10,8 @@ from kgdrive._common.files import PathLike
 from kgdrive._common.options import DateLike, as_date
 from kgdrive.evaluation import splits
 from kgdrive.evaluation.metrics import measure
+from kgdrive.evaluation.predictor import Predictor
+from kgdrive.forecast.fitting import can_learn, check_history, fit, note_origin, require_unseen
 from kgdrive.forecast.history import FleetHistory
 from kgdrive.forecast.predictors import describe_data, load_predictor, make_card, new_predictor
 from kgdrive.forecast.rgcn.predictor import RGCNPredictor
@@ -17,13 +19,13 @@ from kgdrive.graph.timeline import Timeline
 from kgdrive.rgcn.distributed import join_process_group
 from kgdrive.sources.attributes import DAMAGE_COUNTERS
 from kgdrive.tabular.counters import CounterSum
+from kgdrive.workspace.context_leaks import refuse_leaks
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.models import Card, PeriodScores, model_folder, save_model
 
 log = logging.getLogger(__name__)
 
 _PROCESSORS = {"cpu": "CPU", "cuda": "GPU"}
-_PLAUSIBLE_FAILURE_RATE = 0.5
 
 
 def train_rgcn(
@@ -35,6 +37,7 @@ def train_rgcn(
     name: str = "rgcn",
     start_from: str | None = None,
     peers: bool = False,
+    failure_rate: float | None = None,
     workspace: PathLike | None = None,
 ) -> Card:
     """Trains the RGCN on the workspace's hard disks, and saves it there.
@@ -50,6 +53,8 @@ def train_rgcn(
         name: The name to save it under. `predict` uses "rgcn" by default.
         start_from: A saved RGCN, or "starter", to use as the prior. Then a few failures, or none, are enough.
         peers: Whether growing errors on the other drives of a model or place are an input.
+        failure_rate: The percentage of the real fleet's drives that fail in a year. The risks are calibrated to it.
+            It is required where the readings' own rate is not believable, as when healthy drives were left out.
         workspace: The workspace's folder. The default is `$KGDRIVE_WORKSPACE`, or else `kgdrive-data`.
 
     Returns:
@@ -57,55 +62,52 @@ def train_rgcn(
     """
     last, folder = as_date(until, "until"), Workspace(workspace)
     model_folder(folder, name)  # refuses a bad name before the work
-    predictor = new_predictor("rgcn", horizon=horizon, seed=seed, device=device, peers=peers)
+    predictor = new_predictor("rgcn", horizon=horizon, seed=seed, device=device, peers=peers, failure_rate=failure_rate)
     assert isinstance(predictor, RGCNPredictor)
     manifest = folder.manifest()
+    refuse_leaks(folder, manifest)
     start = None if start_from is None else _start_from(predictor, folder, start_from, last)
     timeline = FleetHistory.load(folder, manifest, last=last or date.max).hard_disks()
     if not len(timeline):
         raise KgdriveError(f"{folder.root} holds no readings of ATA hard disks, the only drives that a model scores.")
     splits.check_learnable(timeline, horizon, is_fine_tuning=start is not None)
+    check_history(timeline, horizon, failure_rate)
     data = describe_data(manifest, timeline)
     processes = predictor.processes = join_process_group(predictor.device)
-    if not processes.agrees_on(f"{data} {predictor.settings} {last} {start_from}", predictor.device):
+    if not processes.agrees_on(f"{data} {predictor.settings} {last} {start_from} {failure_rate}", predictor.device):
         raise KgdriveError("The processes see different readings or options. Give all the same command and workspace.")
 
-    if (yearly := 365 * data.failures / data.readings) > _PLAUSIBLE_FAILURE_RATE:
-        log.warning(
-            "These drives fail at %.0f%% a year. If healthy ones were left out, every risk is too high.", 100 * yearly
-        )
-    seen_until = start.knows_until if start else date.min
-    backtest = None if last else _backtest(predictor, timeline, seen_until)
+    is_trained = can_learn(predictor, timeline, failure_rate)
+    built_on = start[0] if start else None
+    seen_until = built_on.knows_until if built_on else date.min
+    backtest = _backtest(predictor, timeline, seen_until) if is_trained and not last else None
     log.info("Training on %s to %s, on the %s.", data.first_day, data.last_day, _PROCESSORS[predictor.device.type])
-    predictor.fit(timeline, data.last_day)
+    copied = fit(predictor, timeline, data.last_day, failure_rate, start)
     card = make_card(manifest, name, "rgcn", predictor, timeline, horizon)
     card.backtest = backtest
-    if seen_until < data.first_day:
+    if is_trained and seen_until < data.first_day:
         card.held_out = score_period(timeline, predictor.held_out_risk(timeline), int(timeline.day.min()), horizon)
-    if start:
-        card.start_knew_until, card.data.simulated = seen_until, data.simulated or start.data.simulated
-        card.notes.append(f"It started from the model {start.name!r}, which had seen days up to {seen_until}.")
+    note_origin(card, failure_rate, copied or built_on, is_copy=not is_trained)
     if processes.rank == 0:
         card = save_model(folder, card, predictor.save())
     processes.barrier()
     return card
 
 
-def _start_from(predictor: RGCNPredictor, workspace: Workspace, name: str, last: date | None) -> Card:
+def _start_from(predictor: RGCNPredictor, workspace: Workspace, name: str, last: date | None) -> tuple[Card, Predictor]:
     card, other = load_predictor(workspace, name, "cpu")
+    if card.warnings:
+        raise KgdriveError(f"{card.warnings[0]} Or start from `starter`.")
     if not isinstance(other, RGCNPredictor):
         raise KgdriveError(f"--start-from needs an RGCN, and {name!r} is of the kind {card.kind}. Try `starter`.")
     if card.horizon != predictor.settings.horizon:
         raise KgdriveError(
             f"{name!r} looks {card.horizon} days ahead. To start from it, give --horizon {card.horizon}."
         )
-    if last and last < card.knows_until:
-        raise KgdriveError(
-            f"{name!r} has seen days up to {card.knows_until}, so --until {last} would not keep the later ones out. "
-            "Leave out --start-from, or give a later date."
-        )
+    if last:
+        require_unseen(card, last)
     predictor.start_from(other)
-    return card
+    return card, other
 
 
 def _backtest(predictor: RGCNPredictor, timeline: Timeline, seen_until: date) -> PeriodScores | None:
@@ -115,6 +117,9 @@ def _backtest(predictor: RGCNPredictor, timeline: Timeline, seen_until: date) ->
     result = None
     if cut is not None and day_date(cut) < seen_until:
         log.warning("No backtest: the model to start from has seen days up to %s.", seen_until)
+        return None
+    if cut is not None and not can_learn(predictor, timeline.until(day_date(cut)), predictor.failure_rate):
+        log.warning("No backtest: there are too few healthy drives up to %s.", day_date(cut))
         return None
     if cut is not None:
         log.info("Backtest: training up to %s, to score the days after.", day_date(cut))

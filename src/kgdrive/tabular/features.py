@@ -8,6 +8,7 @@ import numpy as np
 
 from kgdrive._common.arrays import Floats, Ints, Mask
 from kgdrive._common.days import day_number
+from kgdrive.evaluation.failure_rate import row_weights
 from kgdrive.evaluation.labels import Outcomes
 from kgdrive.evaluation.predictor import Predictor
 from kgdrive.graph.activity import Activity
@@ -59,7 +60,7 @@ class FeatureTable(FeatureSettings):
 
     def pieces(self, timeline: Timeline, since: date, size: int = 200_000) -> Iterator[tuple[Ints, Floats]]:
         """Yields the rows from `since` on with their matrix, about `size` rows at a time."""
-        timeline = with_peers(timeline, self)
+        timeline = with_peers(timeline.in_float32(), self)
         for rows in timeline.batches(size):
             part = timeline.take(rows)
             if (wanted := np.flatnonzero(part.day >= day_number(since))).size:
@@ -84,6 +85,7 @@ class TablePredictor(Predictor):
     settings: FeatureTable
     horizon: int = 30
     seed: int = 0
+    failure_rate: float | None = None  # in percent a year, if the training rows' own rate is not the real one
 
     @property
     def reads(self) -> list[str]:
@@ -91,7 +93,7 @@ class TablePredictor(Predictor):
 
     def draw_examples(self, timeline: Timeline, until: date, size: int = 200_000) -> Examples:
         """Chooses the table's inputs from the rows up to `until`, and samples about `size` of those rows."""
-        timeline, outcomes = Outcomes.before_the_end(with_peers(timeline.until(until), self.settings))
+        timeline, outcomes = Outcomes.before_the_end(with_peers(timeline.until(until).in_float32(), self.settings))
         counters, positive = self.settings.counters, outcomes.positive(self.horizon)
         self.settings = table = self.settings.model_copy(update={"facts": ChosenInputs.choose(timeline, counters)})
         # A row that was followed for only part of the horizon, and did not fail, counts for that part.
@@ -99,6 +101,6 @@ class TablePredictor(Predictor):
         chance = np.where(timeline.any_above_zero(counters), _DAMAGED_WEIGHT, 1.0)
         chance = np.where(positive, 1, np.minimum(chance * size / chance.sum(), 1))
         rows = np.flatnonzero(np.random.default_rng(self.seed).random(len(timeline)) < chance)
-        weights = followed[rows] / chance[rows]
+        weights = followed[rows] / chance[rows] * row_weights(timeline, outcomes, self.horizon, self.failure_rate)[rows]
         rising = [set(names) <= set(counters) for names in table.sources(timeline.traits)]
         return Examples(table.matrix(timeline, rows), positive[rows], weights, timeline.entity[rows], rising)

@@ -10,8 +10,10 @@ from datetime import date
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
 from pydantic import BaseModel, Field
 
+from kgdrive._common.arrays import Floats
 from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive._common.files import make_folder, replacing
 from kgdrive.evaluation.metrics import Quality
@@ -52,6 +54,8 @@ class Card(Versioned):
         horizon: The model predicts failure within this many days.
         device: The device that it was trained on.
         data: A summary of its training data.
+        observed_failure_rate: The yearly failure rate of that data, in percent. Release 0.1.0 did not record it.
+        failure_rate: The yearly rate in percent that `--failure-rate` gave, to which the risks are calibrated instead.
         inputs: The names of its inputs.
         settings: Its hyperparameters.
         profile: The `QUANTILES` of each input value in the training data, for detecting drift.
@@ -60,6 +64,7 @@ class Card(Versioned):
         start_knew_until: If training started from another model, the last day that this other model had seen.
         notes: Remarks for the user on where the model came from and what it has not seen.
         files: The stored name of each of its files, by plain name.
+        warnings: Reasons for doubt that were found when the model was loaded. They are not stored.
     """
 
     QUANTILES: ClassVar = (0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99)
@@ -69,6 +74,8 @@ class Card(Versioned):
     horizon: int
     device: str
     data: TrainingData
+    observed_failure_rate: float | None = None
+    failure_rate: float | None = None
     inputs: list[str]
     settings: dict[str, Any]
     profile: dict[str, list[float]] = Field(default_factory=dict)
@@ -77,6 +84,12 @@ class Card(Versioned):
     start_knew_until: date | None = None
     notes: list[str] = Field(default_factory=list)
     files: dict[str, FileName] = Field(default_factory=dict)
+    warnings: list[str] = Field(default_factory=list, exclude=True)
+
+    @property
+    def is_from_first_release(self) -> bool:
+        """Whether release 0.1.0 saved it, which made fewer checks of the training data."""
+        return self.observed_failure_rate is None
 
     @property
     def knows_until(self) -> date:
@@ -86,6 +99,18 @@ class Card(Versioned):
     @property
     def is_probability(self) -> bool:
         return self.kind not in RULE_KINDS
+
+    def quantile(self, name: str, level: float, values: Floats) -> float:
+        """Returns one of the `QUANTILES` of the input `name` in the training data.
+
+        Release 0.1.0 rounded them to float32. The exact number is then looked for among `values`, the input's
+        present ones. Failing that, the digits that the rounding made up are dropped.
+        """
+        stored = self.profile[name][self.QUANTILES.index(level)]
+        if not self.is_from_first_release:
+            return stored
+        same = values[values.astype(np.float32) == np.float32(stored)]
+        return float(same[0]) if len(same) else float(str(np.float32(stored)))
 
 
 def model_folder(workspace: Workspace, name: str) -> Path:

@@ -10,6 +10,7 @@ from kgdrive.forecast.rgcn import hazard
 _KNOTS = (math.log(0.01), math.log(0.1))
 _SLOPE_PRECISION, _OFFSET_PRECISION = 4.0, 10.0
 _STEPS = 40
+_LEAST_TILT = 0.25  # A flatter piece would no longer tell a few errors from none.
 
 
 class Calibration(nn.Module):
@@ -26,6 +27,18 @@ class Calibration(nn.Module):
         low, high = _KNOTS
         pieces = torch.cat([(total - low).clamp(max=0), total.clamp(low, high) - low, (total - high).clamp(min=0)], 1)
         return logits - total + low + self.offset + (pieces @ self.log_slopes.exp())[:, None]
+
+    @torch.no_grad()
+    def move_low_risk(self, risk: float, wanted: float) -> None:
+        """Changes the map so that a low `risk` becomes `wanted`, and high risks change as little as they can.
+
+        The lowest piece is tilted about its upper end. Where that is not enough, the whole map is shifted.
+        """
+        knot = _KNOTS[0] + float(self.offset)
+        now, goal = (math.log(-math.log1p(-each)) - knot for each in (risk, wanted))
+        tilt = max(goal / now, _LEAST_TILT) if now < -0.5 else 1
+        self.log_slopes[0] += math.log(tilt)
+        self.offset.add_(goal - tilt * now)
 
     def fit(self, logits: Tensor, days: Tensor, failed: Tensor, weights: Tensor) -> None:
         """`logits` must come from networks that were not trained on these rows. Few failures move the map little."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from datetime import date
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ from kgdrive._common.arrays import Floats, Ints
 from kgdrive._common.days import day_number
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.progress import progress_bar
+from kgdrive.evaluation.failure_rate import DAYS_IN_100_YEARS, row_weights
 from kgdrive.evaluation.labels import Outcomes
 from kgdrive.evaluation.predictor import Predictor
 from kgdrive.forecast.rgcn import hazard
@@ -35,6 +37,7 @@ _ROWS_TO_PREPARE = 100_000
 _ROWS_AT_ONCE = {"cpu": 8000, "cuda": 100_000}  # a CPU is quickest on what fits its cache
 _ROWS_TO_SCALE_BY = 200_000
 _GROWING = 0.3  # rows with a growth feature above this are sampled more often
+_LEAST_UNWARNED = 0.5  # In real fleets, about this share of the failing drives show no errors weeks before.
 _CPU = torch.device("cpu")
 
 
@@ -47,8 +50,9 @@ class _Stored(BaseModel):
 class RGCNPredictor(Predictor):
     settings: Settings
 
-    def __init__(self, settings: Settings, device: torch.device = _CPU) -> None:
+    def __init__(self, settings: Settings, device: torch.device = _CPU, failure_rate: float | None = None) -> None:
         self.settings, self.device, self.device_type = settings, device, device.type
+        self.failure_rate = failure_rate  # in percent a year, if the training rows' own rate is not the real one
         self.processes = SINGLE_PROCESS  # with more processes, all must make the same calls
         self.inputs = ScaledInputs(values=[], links={})
         self.networks = nn.ModuleList()
@@ -76,11 +80,36 @@ class RGCNPredictor(Predictor):
         damage.load_state_dict({name: torch.stack([state[name] for state in states]).mean(0) for name in states[0]})
         self._start = damage, other.calibration
 
+    def copy_calibrated(self, other: "RGCNPredictor", timeline: Timeline) -> None:
+        """Takes another model's networks, instead of training, and calibrates them to `failure_rate`.
+
+        A drive without errors gets the part of that rate which comes with no warning in `timeline`.
+        """
+        assert self.failure_rate is not None
+        horizon, ends = self.settings.horizon, hazard.stretch_ends(other.settings.horizon)
+        self.settings = other.settings.model_copy(update={"horizon": horizon})
+        self.inputs, self.losses = other.inputs, other.losses
+        self.networks, self.calibration = deepcopy(other.networks), deepcopy(other.calibration)
+        self.calibration.horizon = horizon
+        same_days = np.searchsorted(ends, hazard.stretch_ends(horizon)).clip(max=len(ends) - 1)
+        for damage in (module for module in self.networks.modules() if isinstance(module, Damage)):
+            damage.log_gains = nn.Parameter(damage.log_gains[same_days])
+        self._modules().to(self.device)
+
+        damage_counters = set(self.settings.counters) - set(timeline.traits.not_damage)
+        warned = timeline.any_above_zero(damage_counters)[Outcomes.of(timeline).positive(horizon)]
+        unwarned = max(1 - warned.mean(), _LEAST_UNWARNED) if len(warned) else _LEAST_UNWARNED
+        clean = timeline.take(timeline.starts)
+        clean = replace(clean, values=clean.values | dict.fromkeys(self.settings.counters, np.zeros(len(clean))))
+        wanted = -np.expm1(-unwarned * self.failure_rate * horizon / DAYS_IN_100_YEARS)
+        self.calibration.move_low_risk(float(np.median(self.risk(clean))), float(wanted))
+
     def fit(self, timeline: Timeline, until: date) -> None:
         settings, random = self.settings, np.random.default_rng(self.settings.seed)
-        timeline, outcomes = Outcomes.before_the_end(with_peers(timeline.until(until), settings))
+        timeline, outcomes = Outcomes.before_the_end(with_peers(timeline.until(until).in_float32(), settings))
         inputs = ScaledInputs.choose(timeline, settings.counters)
-        sample = TrainingSample.draw(timeline, outcomes, settings.counters, random)
+        weights = row_weights(timeline, outcomes, settings.horizon, self.failure_rate)
+        sample = TrainingSample.draw(timeline, outcomes, settings.counters, random, weights)
         logs, counter_features = features(sample.timeline, np.arange(len(sample.timeline)), inputs, settings)
         self.inputs = inputs.scaled_to(logs[:: 1 + len(logs) // _ROWS_TO_SCALE_BY])
         batcher = Batcher(sample.timeline, self.inputs, settings, self.device)
@@ -104,11 +133,11 @@ class RGCNPredictor(Predictor):
         calibrate(trained, self.calibration)
 
     def risk(self, timeline: Timeline, since: date = date.min) -> Floats:
-        return self._risk(with_peers(timeline, self.settings), list(self.networks), since)
+        return self._risk(with_peers(timeline.in_float32(), self.settings), list(self.networks), since)
 
     def held_out_risk(self, timeline: Timeline) -> Floats:
         """Scores the timeline that was just fitted, each entity by the network that was not trained on it."""
-        timeline, risk = with_peers(timeline, self.settings), np.zeros(len(timeline))
+        timeline, risk = with_peers(timeline.in_float32(), self.settings), np.zeros(len(timeline))
         folds = np.arange(timeline.entity.max() + 1) % len(self.networks)
         np.put(folds, *self._folds)
         for fold, network in enumerate(self.networks):

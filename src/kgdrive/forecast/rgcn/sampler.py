@@ -22,11 +22,19 @@ class TrainingSample:
 
     timeline: Timeline
     outcomes: Outcomes
-    weights: Floats  # how many of the fleet's rows each stands for
+    weights: Floats  # how many of the fleet's drive-days each row stands for
     troubled: Mask  # the entity shares a node, such as its model, with many that fail
 
     @classmethod
-    def draw(cls, timeline: Timeline, outcomes: Outcomes, counters: Sequence[str], random: np.random.Generator) -> Self:
+    def draw(
+        cls,
+        timeline: Timeline,
+        outcomes: Outcomes,
+        counters: Sequence[str],
+        random: np.random.Generator,
+        row_weights: Floats | float = 1,
+    ) -> Self:
+        """Draws the entities. `row_weights` says how many of the fleet's drive-days each row stands for."""
         fails = outcomes.fails[timeline.starts]
         troubled = _troubled(timeline, fails)
         damaged = troubled | np.logical_or.reduceat(timeline.any_above_zero(counters), timeline.starts)
@@ -35,7 +43,7 @@ class TrainingSample:
             entities = np.flatnonzero(group)
             size = min(len(entities), 1 + rows * len(entities) // max(timeline.lengths[entities].sum(), 1))
             weights[random.choice(entities, size, replace=False)] = len(entities) / max(size, 1)
-        weights = timeline.per_row(weights)
+        weights = timeline.per_row(weights) * row_weights
         keep = weights > 0
         outcomes = Outcomes(outcomes.fails[keep], outcomes.days_left[keep])
         return cls(timeline.select(keep), outcomes, weights[keep], timeline.per_row(troubled)[keep])
