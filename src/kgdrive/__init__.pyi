@@ -24,5 +24,6 @@ from .sparql.export import export as export
 from .sparql.export import to_networkx as to_networkx
 from .sparql.export import to_rdflib as to_rdflib
 from .sparql.query import query as query
+from .sparql.terms import terms as terms
 from .web.server import serve as serve
 from .workspace.info import info as info

@@ -5,7 +5,7 @@ import pytest
 from helpers import build_from, simulated_frame, stored_quads, write_csv
 
 from kgdrive import build_kg, query
-from kgdrive.sparql import checksums, index, loading
+from kgdrive.sparql import checksums, generations, index, loading
 
 ROOT = Path("kgdrive-data")
 SERIALS = "SELECT ?serial { ?drive kg:serialNumber ?serial }"
@@ -55,7 +55,7 @@ def test_damage_that_shows_only_in_the_middle_of_an_answer(serials, caplog):
 
 def test_an_interrupted_load_goes_on_from_its_last_step(monkeypatch):
     build_kg(write_csv(Path("a.csv"), *(f"2018-01-0{day},A,M,0,1" for day in (1, 2, 3))), index=False)
-    real, loads = index.load_lines, []
+    real, loads = generations.load_lines, []
 
     def load(*arguments):
         loads.append(real(*arguments))
@@ -63,7 +63,7 @@ def test_an_interrupted_load_goes_on_from_its_last_step(monkeypatch):
             raise KeyboardInterrupt
 
     monkeypatch.setattr(index, "_SECONDS_PER_STEP", 0)
-    monkeypatch.setattr(index, "load_lines", load)
+    monkeypatch.setattr(generations, "load_lines", load)
     with pytest.raises(KeyboardInterrupt):
         query(SERIALS)
     stored_quads(ROOT)

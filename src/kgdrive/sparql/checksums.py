@@ -15,6 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from kgdrive._common.files import replacing
+from kgdrive._common.parallel import in_threads
 
 _ALWAYS_READ_BYTES = 256 << 20  # A store up to this size is verified in full each time.
 _TRUST_SECONDS = 24 * 3600  # A larger one is verified in full this often.
@@ -44,15 +45,19 @@ def is_intact(store: Path) -> bool:
         sums = read_checksums(store)
         verified_at = _checksum_file(store).stat().st_mtime
         stats = {name: (store / name).stat() for name in sums}
-        is_small = sum(stat.st_size for stat in stats.values()) <= _ALWAYS_READ_BYTES
-        read_all = is_small or not 0 <= time.time() - verified_at < _TRUST_SECONDS
+        read_all = is_always_verified(store) or not 0 <= time.time() - verified_at < _TRUST_SECONDS
         to_read = [name for name, stat in stats.items() if read_all or stat.st_ctime >= verified_at]
-        matches = all(_crc(store / name) == sums[name] for name in to_read)
+        matches = all(in_threads(lambda name: _crc(store / name) == sums[name], to_read))
     except (OSError, ValueError, TypeError):
         return False
     if matches and to_read:
         _set_verified_time(store, None)
     return matches
+
+
+def is_always_verified(store: Path) -> bool:
+    """Returns whether a store is small enough for `is_intact` to read all of it every time."""
+    return sum(path.stat().st_size for path in store.iterdir()) <= _ALWAYS_READ_BYTES
 
 
 def distrust(store: Path) -> None:

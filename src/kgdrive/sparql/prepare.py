@@ -1,6 +1,6 @@
 """Turns a query's name, file or text into a checked `Query`, without touching the workspace.
 
-Updates and SERVICE clauses are refused here, and Oxigraph's syntax errors are reworded to say what to change.
+Updates and SERVICE clauses are refused here, before either engine sees the query.
 """
 
 import os
@@ -15,13 +15,18 @@ from pyoxigraph import Literal, NamedNode, Store, Variable
 from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive._common.files import PathLike, read_text
 from kgdrive.sparql.answer import Answer
+from kgdrive.sparql.mistakes import explain_mistake
+from kgdrive.sparql.tokens import tokenize
+from kgdrive.workspace.derived import ID
 from kgdrive.workspace.vocabulary import PREFIXES
 
 Value = str | int | float | Literal | NamedNode
 
+BASE_IRI = ID  # With this base, <drive/Z305B2QN> names a drive.
+
+_WITH_BASE = f"BASE <{BASE_IRI}> "
 _NEEDS = re.compile(r"^# Needs: (\w+)", re.MULTILINE)
-_FORM = re.compile(r"\b(select|ask|construct|describe)\b", re.IGNORECASE)
-_UPDATE = re.compile(r"^\s*(insert|delete|load|clear|drop|create|copy|move|add|with)\b", re.IGNORECASE | re.MULTILINE)
+_UPDATES = ("INSERT", "DELETE", "LOAD", "CLEAR", "DROP", "CREATE", "COPY", "MOVE", "ADD", "WITH")
 
 
 class UpdateNotAllowedError(KgdriveError):
@@ -34,8 +39,9 @@ def named_queries() -> dict[str, Path]:
 
 
 def needed_values(text: str) -> list[str]:
-    """Returns the variables that a query's `# Needs:` lines ask for."""
-    return _NEEDS.findall(text)
+    """Returns the variables that a query's `# Needs:` lines ask for, and that it uses."""
+    used = {token.text[1:] for token in tokenize(text) if token.kind == "variable"}
+    return [name for name in _NEEDS.findall(text) if name in used]
 
 
 @dataclass(frozen=True)
@@ -70,18 +76,67 @@ def prepare_text(text: str, values: Mapping[str, Value], place: str = "The query
     try:
         terms = {Variable(k): v if isinstance(v, Literal | NamedNode) else Literal(v) for k, v in values.items()}
     except ValueError as error:
-        raise KgdriveError(f"--set takes the name of a variable, without the `?`: {error}.") from None
-    # Oxigraph would follow SERVICE onto the network, and cannot be told not to. With that word misspelt, a query
-    # still parses unless it used the keyword. So a trial on an empty store finds both SERVICE and syntax errors.
-    trial = Query(_misspell_service(text), {Variable(_misspell_service(k.value)): v for k, v in terms.items()})
-    try:
-        trial.run(Store())
-    except SyntaxError as error:
-        raise _explain_syntax_error(text, place, str(error)) from None
-    except RuntimeError as error:
-        hint = " A variable given to --set must be in the SELECT list." if "variable" in str(error) else ""
-        raise KgdriveError(f"{place} cannot run: {error}.{hint}") from None
+        raise KgdriveError(f"A value needs the name of its variable, without the `?`: {error}.") from None
+    if (error_text := _trial_error(Query(text, {}))) is not None:
+        if _syntax_error(text) is not None:
+            raise _explain_syntax_error(text, place)
+        # Only a query with a relative IRI gets the base, so that all others run exactly as they are written.
+        if (error_text := _trial_error(Query(text := _WITH_BASE + text, {}))) is not None:
+            raise KgdriveError(f"{place} cannot run: {error_text}.")
+    for variable, term in list(terms.items()):
+        if _trial_error(Query(text, {variable: term})):  # Oxigraph binds only a variable that the query selects.
+            text = _with_values_clauses(text, variable, terms.pop(variable), place)
     return Query(text, terms)
+
+
+def _trial_error(query: Query) -> str | None:
+    """Runs a query on an empty store, and returns Oxigraph's complaint if it has one."""
+    try:
+        _run_trial(query)
+    except (SyntaxError, RuntimeError) as error:
+        return str(error)
+    return None
+
+
+def _syntax_error(text: str) -> str | None:
+    """Returns Oxigraph's message if a text does not parse, or if it uses SERVICE."""
+    try:
+        _run_trial(Query(text, {}), base_iri=BASE_IRI)
+    except SyntaxError as error:
+        return str(error)
+    except RuntimeError:
+        pass
+    return None
+
+
+def _run_trial(query: Query, **options: Any) -> None:
+    """Runs a query on an empty store, without reaching the network.
+
+    Oxigraph would follow SERVICE, and cannot be told not to. With that word misspelt, a query still parses unless it
+    used the keyword. So this trial finds both SERVICE and syntax errors.
+    """
+    values = {Variable(_misspell_service(variable.value)): term for variable, term in query.values.items()}
+    Query(_misspell_service(query.text), values).run(Store(), **options)
+
+
+def _with_values_clauses(text: str, variable: Variable, term: Literal | NamedNode, place: str) -> str:
+    """Binds a variable by a VALUES clause at the start of each group that uses it. Oxigraph escapes the term."""
+    tokens, groups, starts = tokenize(text), [], set()
+    for i, token in enumerate(tokens):
+        if token.text == "{":
+            has_patterns = tokens[i - 1].keyword != "CONSTRUCT" and tokens[i + 1].keyword != "SELECT"
+            groups.append(token.end if has_patterns else None)
+        elif token.text == "}":
+            groups.pop()
+        elif token.kind == "variable" and token.text[1:] == variable.value and groups and groups[-1]:
+            starts.add(groups[-1])
+    if not starts:
+        raise KgdriveError(f"{place} has no {variable} in its patterns, so that cannot be given a value.")
+    for start in sorted(starts, reverse=True):
+        text = f"{text[:start]} VALUES {variable} {{ {term} }} {text[start:]}"
+    if _trial_error(Query(text, {})):
+        raise KgdriveError(f"{place} sets {variable} itself, so that cannot be given a value.")
+    return text
 
 
 def _misspell_service(text: str) -> str:
@@ -92,33 +147,13 @@ def _misspell_service(text: str) -> str:
     return re.sub(r"(?i)(?<=ser)(v|w+)(?=ice)", lambda found: {"v": "w", "V": "W"}.get(found[0], f"w{found[0]}"), text)
 
 
-def _explain_syntax_error(text: str, place: str, error: str) -> KgdriveError:
-    """Works out the likely reason why a query did not parse, and returns the error to raise."""
-    if _parses_with_graph_for_service(text):
+def _explain_syntax_error(text: str, place: str) -> KgdriveError:
+    """Works out why a query did not parse, and returns the error to raise."""
+    # GRAPH has the same grammar as SERVICE. If the query parses with that word, SERVICE was its only fault.
+    if _syntax_error(re.sub(r"(?i)service(\s+silent)?", "GRAPH", text)) is None:
         return KgdriveError(f"{place} uses SERVICE, which would reach the network. Query that endpoint directly.")
-    if (update := _UPDATE.search(text)) and not _FORM.search(text[: update.start()]):
+    words = (token.keyword for token in tokenize(text) if token.kind == "word")
+    if next((word for word in words if word not in ("PREFIX", "BASE")), "") in _UPDATES:
         advice = "Change the graph with `kgdrive build-kg`."
         return UpdateNotAllowedError(f"{place} is an update, and SPARQL only reads here. {advice}")
-    declared = {*PREFIXES, *re.findall(r"(?i)prefix\s+([\w.-]*):", text)}
-    code = re.sub(r"""<[^\s>]*>|"[^"\n]*"|'[^'\n]*'|#.*""", " ", text)  # Blanks out IRIs, strings and comments.
-    for prefix in re.findall(r"(?<![\w:?$.-])([A-Za-z][\w-]*):", code):
-        if prefix not in declared:
-            return KgdriveError(f"{place} uses the prefix {prefix!r}, which is unknown. Add PREFIX {prefix}: <IRI>.")
-    if "variable that is unbound" in error:
-        return KgdriveError(f"{place} selects a variable that is neither grouped nor aggregated. Add it to GROUP BY.")
-    if not (found := re.match(r"error at (\d+):(\d+): (.*)", error, re.DOTALL)):
-        return KgdriveError(f"{place} is not valid SPARQL: {error}")
-    expected = found[3] if len(found[3]) < 80 and "\n" not in found[3] else "check the spelling and the brackets"
-    return KgdriveError(f"{place} is not valid SPARQL at or before line {found[1]}, column {found[2]}: {expected}.")
-
-
-def _parses_with_graph_for_service(text: str) -> bool:
-    """Returns whether SERVICE was the query's only fault. GRAPH has the same grammar, and reaches no network."""
-    text = re.sub(r"(?i)service(\s+silent)?", "GRAPH", text)
-    if re.search(r"(?i)service", text):
-        return False
-    try:
-        Store().query(text, prefixes=PREFIXES)
-    except (SyntaxError, RuntimeError):
-        return False
-    return True
+    return explain_mistake(text, place, _syntax_error)

@@ -9,39 +9,65 @@ from functools import reduce
 from itertools import islice
 from typing import Any
 
+from pyoxigraph import Store
+
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike
 from kgdrive.sparql.answer import Answer
-from kgdrive.sparql.index import STORE_ERRORS, distrust_index, open_index
+from kgdrive.sparql.checksums import is_always_verified
+from kgdrive.sparql.engines import answer_without_index
+from kgdrive.sparql.index import STORE_ERRORS, distrust_index, open_generation, open_index
 from kgdrive.sparql.prepare import Query, Value, prepare
+from kgdrive.sparql.watched import run_watched
 from kgdrive.workspace.folder import Workspace
+from kgdrive.workspace.vocabulary import PREFIXES
 
 log = logging.getLogger(__name__)
 
 
-def query(sparql: PathLike, values: Mapping[str, Value] | None = None, *, workspace: PathLike | None = None) -> Answer:
-    """Runs a SPARQL query on the knowledge graph. The index is brought up to date first, if it is behind.
+def query(
+    sparql: PathLike,
+    values: Mapping[str, Value] | None = None,
+    *,
+    engine: str = "auto",
+    workspace: PathLike | None = None,
+) -> Answer:
+    """Runs a SPARQL query on the knowledge graph.
 
     Args:
         sparql: The query's text, a file that holds it, or the name of a shipped query such as "failure-rate".
-        values: Values for the query's variables, by name without the `?`. They are bound, not pasted into the text.
+        values: Values for the query's variables, by name without the `?`. A value is never read as SPARQL.
+        engine: "columns" reads the triple tables, and refuses a query that it cannot do. "oxigraph" runs any query, but
+            loads the index first if that is behind. "auto" chooses between them.
         workspace: The workspace's folder. By default, $KGDRIVE_WORKSPACE or else ./kgdrive-data.
 
     Returns:
         The result. Read it through `rows` or `to_pandas()`, or through `boolean` for an ASK query.
     """
-    prepared, folder = prepare(sparql, values or {}), Workspace(workspace)
-    if folder.manifest().simulated:
+    return run_query(prepare(sparql, values or {}), Workspace(workspace), engine)
+
+
+def run_query(query: Query, workspace: Workspace, engine: str) -> Answer:
+    """Runs a checked query on one of the `ENGINES`."""
+    if workspace.manifest().simulated:
         log.info("This workspace holds simulated drives.")
-    return RetryingAnswer(prepared, folder)
+    if (answer := answer_without_index(query, workspace, engine)) is not None:
+        return answer
+    index = open_generation(workspace)
+    if not is_always_verified(index.store_folder):
+        if (result := run_watched(index.store_folder, query.text, PREFIXES, query.values)) is not None:
+            return Answer(result)
+        # The store is damaged, or the query needs much memory. Once every byte is verified, it may have that.
+        distrust_index(workspace)
+        index = open_generation(workspace)
+    return RetryingAnswer(query, workspace, index.store)
 
 
 class RetryingAnswer(Answer):
     """An `Answer` that has the index checked and runs the query again, if the store fails while the query runs."""
 
-    def __init__(self, query: Query, workspace: Workspace) -> None:
+    def __init__(self, query: Query, workspace: Workspace, store: Store) -> None:
         self._query, self._workspace = query, workspace
-        store = open_index(workspace)
         try:
             answer = query.run(store)
         except STORE_ERRORS:

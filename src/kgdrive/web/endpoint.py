@@ -28,9 +28,14 @@ _READ_ONLY = "This endpoint only reads. Change the graph with `kgdrive build-kg`
 async def sparql(request: Request) -> Response:
     """Answers a query. `download=SUFFIX` asks for a file in that format. A browser with no query gets the editor."""
     fields = await read_fields(request)
-    accept = request.headers.get("accept", "")
-    if not fields and "text/html" in accept:
+    if not fields and "text/html" in request.headers.get("accept", ""):
         return RedirectResponse("/query")
+    return await whole_result(request, fields)
+
+
+async def whole_result(request: Request, fields: Fields) -> Response:
+    """Runs the query in a request's fields, and streams its result in the format that was asked for."""
+    accept = request.headers.get("accept", "")
     headers = {"Vary": "Accept"}
     if suffix := fields.get("download"):
         if not (accept := ",".join(media_type for media_type, end in _SUFFIXES.items() if end == suffix)):
@@ -49,6 +54,7 @@ async def ask(request: Request, fields: Fields, accept: str) -> tuple[IO[bytes],
     query = QueryRequest(
         text=fields["query"],
         accept=accept,
+        engine=fields.get("engine") or "auto",
         values={name.removeprefix("set."): value for name, value in fields.items() if name.startswith("set.")},
         default_graphs=[iri for iri in fields.getlist("default-graph-uri") if iri],
         named_graphs=[iri for iri in fields.getlist("named-graph-uri") if iri],

@@ -1,6 +1,7 @@
 """Runs the server's SPARQL queries in worker processes, and kills a worker whose query exceeds a limit.
 
-Oxigraph cannot cancel a query, so killing its process is the only way to stop one. `worker` is the other end.
+Oxigraph cannot cancel a query, so killing its process is the only way to stop one. The column engine is stopped in the
+same way. `worker` is the other end.
 """
 
 import asyncio
@@ -18,13 +19,17 @@ from typing import IO
 import psutil
 from fastapi import HTTPException
 
-from kgdrive.web.worker import QueryJob, QueryRequest, WorkerReply
+from kgdrive.sparql.generations import newest_generation
+from kgdrive.sparql.index import distrust_index
+from kgdrive.web.worker import NEEDS_INDEX, OPEN_INDEX, QueryJob, QueryRequest, WorkerReply
 from kgdrive.workspace.folder import Workspace
 
 WORKERS = 4
 _POLL_SECONDS = 0.05
 _LONGEST_REPLY = 1 << 24
 _ADVICE = "Narrow it, or start the server with a higher"
+
+IsAbandoned = Callable[[], Awaitable[bool]]
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,14 @@ class QueryLimits:
 
     seconds: float = 30
     megabytes: int = 2000
+
+
+class WorkerError(HTTPException):
+    """A worker reported a failure, ended, or took too much memory. `line` is the line of a syntax error."""
+
+    def __init__(self, status: int, text: str, line: int | None = None) -> None:
+        super().__init__(status, text)
+        self.line = line
 
 
 class QueryPool:
@@ -48,19 +61,40 @@ class QueryPool:
         self._indexing: asyncio.Task[None] | None = None
         self._indexed_version = ""
 
-    async def ask(self, query: QueryRequest, is_abandoned: Callable[[], Awaitable[bool]]) -> tuple[IO[bytes], str]:
+    async def ask(self, query: QueryRequest, is_abandoned: IsAbandoned) -> tuple[IO[bytes], str]:
         """Runs a query, and returns the result as a temporary file, with its media type. Closing the file deletes it.
 
         The query is stopped if `is_abandoned` says that the client has gone. Any failure raises `HTTPException`.
         """
+        try:
+            return await self._attempt(query, is_abandoned, with_index=False)
+        except WorkerError as error:
+            if error.status_code != NEEDS_INDEX:
+                raise
         await self._wait_for_index()
+        generation = newest_generation(self._workspace)
+        try:
+            return await self._attempt(query, is_abandoned, with_index=True)
+        except WorkerError as error:
+            if error.status_code != 500 or self._is_closed:
+                raise
+            # A damaged index makes a query fail or take all memory. If it has to be rebuilt, the query runs again.
+            distrust_index(self._workspace)
+            self._indexed_version = ""
+            await self._wait_for_index()
+            if newest_generation(self._workspace) == generation:
+                raise
+        return await self._attempt(query, is_abandoned, with_index=True)
+
+    async def _attempt(self, query: QueryRequest, is_abandoned: IsAbandoned, with_index: bool) -> tuple[IO[bytes], str]:
+        """Waits for a free worker, and has it run the query once."""
         try:
             await asyncio.wait_for(self._slots.acquire(), self.limits.seconds)
         except TimeoutError:
             raise _try_later(f"{WORKERS} other queries are running.") from None
         result = NamedTemporaryFile(prefix="kgdrive-")  # noqa: SIM115
         try:
-            return result, await self._run(query, result, is_abandoned)
+            return result, await self._run(await self._ready_worker(with_index), query, result, is_abandoned)
         except BaseException:
             result.close()
             raise
@@ -83,27 +117,26 @@ class QueryPool:
             done.pop().result()
 
     async def _update_index(self, version: str) -> None:
-        self._release(await self._ready_worker())  # A worker updates the index when it opens it.
+        self._release(await self._ready_worker(with_index=True))  # A worker updates the index when it opens it.
         self._indexed_version = version
 
-    async def _ready_worker(self) -> Process:
-        """Returns a worker that has the index open, so that opening it does not count against the query's time."""
+    async def _ready_worker(self, with_index: bool) -> Process:
+        """Returns a worker that has started, and has the index open if need be. Neither counts as a query's time."""
         self._idle = [worker for worker in self._idle if worker.returncode is None]
         worker = self._idle.pop() if self._idle else await _start(self._workspace)
         self._workers = {worker} | {other for other in self._workers if other.returncode is None}
         try:
             if self._is_closed:
                 raise _try_later("The server is stopping.")
-            await _send(worker, "")
+            await _send(worker, OPEN_INDEX if with_index else "")
         except BaseException:
             await _kill(worker)
             raise
         return worker
 
-    async def _run(self, query: QueryRequest, result: IO[bytes], is_abandoned: Callable[[], Awaitable[bool]]) -> str:
+    async def _run(self, worker: Process, query: QueryRequest, result: IO[bytes], is_abandoned: IsAbandoned) -> str:
         """Has a worker write the result, and checks the limits while it does. Returns the result's media type."""
         seconds, megabytes = self.limits.seconds, self.limits.megabytes
-        worker = await self._ready_worker()
         job = QueryJob(query=query, output=Path(result.name), seconds=seconds)
         reply = asyncio.create_task(_send(worker, job.model_dump_json()))
         deadline = time.monotonic() + seconds
@@ -112,7 +145,7 @@ class QueryPool:
                 if time.monotonic() >= deadline:
                     raise HTTPException(500, f"The query was stopped after {seconds:g} s. {_ADVICE} --query-timeout.")
                 if _megabytes(worker) + os.fstat(result.fileno()).st_size / 1e6 > megabytes:
-                    raise HTTPException(500, f"The query was stopped at {megabytes:,} MB. {_ADVICE} --query-memory.")
+                    raise WorkerError(500, f"The query was stopped at {megabytes:,} MB. {_ADVICE} --query-memory.")
                 if await is_abandoned():
                     raise HTTPException(500, "The query was stopped, as nobody waits for it.")
                 await asyncio.wait([reply], timeout=_POLL_SECONDS)
@@ -147,10 +180,10 @@ async def _send(worker: Process, request: str) -> str:
     if not (line := await worker.stdout.readline()):
         await worker.wait()
         causes = "The query may be nested too deeply, or the server stopping."
-        raise HTTPException(500, f"The query's process ended. {causes}")
+        raise WorkerError(500, f"The query's process ended. {causes}")
     reply = WorkerReply.model_validate_json(line)
     if reply.status != 200:
-        raise HTTPException(reply.status, reply.text)
+        raise WorkerError(reply.status, reply.text, reply.line)
     return reply.text
 
 

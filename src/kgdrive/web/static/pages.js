@@ -4,13 +4,45 @@ for (const menu of document.querySelectorAll(".filters select")) {
 }
 
 const editor = document.querySelector("#editor");
-const run = document.querySelector("#run");
-editor?.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) editor.requestSubmit(run);
-});
-editor?.addEventListener("submit", () => {
-  // An address can be shared and kept as a bookmark, but only up to some length.
-  editor.method = encodeURIComponent(editor.elements.query.value).length < 6000 ? "get" : "post";
-  run.textContent = "Running…";
-});
-addEventListener("pageshow", () => run && (run.textContent = "Run"));
+if (editor) setUpEditor(editor.elements.query, document.querySelector("#run"));
+
+function setUpEditor(box, run) {
+  editor.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) editor.requestSubmit(run);
+  });
+  editor.addEventListener("submit", (event) => {
+    // An address can be shared and kept as a bookmark, but only up to some length.
+    editor.method = encodeURIComponent(box.value).length < 6000 ? "get" : "post";
+    if (event.submitter === run) run.textContent = "Running…";
+  });
+  addEventListener("pageshow", () => (run.textContent = "Run"));
+
+  if (box.dataset.line) selectLine(box, Number(box.dataset.line));
+
+  const terms = document.querySelectorAll(".terms button");
+  for (const term of terms) {
+    term.addEventListener("click", () => {
+      const gap = /\S$/.test(box.value.slice(0, box.selectionStart)) ? " " : "";
+      box.setRangeText(`${gap}${term.value} `, box.selectionStart, box.selectionEnd, "end");
+      box.focus();
+    });
+  }
+  const search = document.querySelector("#find-term");
+  search.hidden = false;
+  search.addEventListener("input", () => {
+    const words = search.value.toLowerCase().split(/\s+/);
+    for (const term of terms) {
+      const text = `${term.value} ${term.querySelector("small").textContent}`.toLowerCase();
+      term.hidden = !words.every((word) => text.includes(word));
+    }
+  });
+}
+
+// Selects a line of the query, counted from 1, and scrolls it into view.
+function selectLine(box, number) {
+  const lines = box.value.split("\n");
+  const start = lines.slice(0, number - 1).reduce((sum, line) => sum + line.length + 1, 0);
+  box.focus();
+  box.setSelectionRange(start, start + (lines[number - 1] ?? "").length);
+  box.scrollTop = ((number - 0.5) / lines.length) * box.scrollHeight - box.clientHeight / 2;
+}
