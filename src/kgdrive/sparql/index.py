@@ -64,6 +64,15 @@ def open_generation(workspace: Workspace) -> Generation:
     """Does what `open_index` does, and returns the store together with its folder."""
     if (found := read_generation(newest_generation(workspace))) and found.parts == wanted_parts(workspace.manifest()):
         return found
+    try:
+        return _catch_up(workspace)
+    except STORE_ERRORS:  # An update can be the first to read a damaged block.
+        distrust_index(workspace)
+        return _catch_up(workspace)
+
+
+def _catch_up(workspace: Workspace) -> Generation:
+    """Updates the newest generation, or builds one from nothing if that is missing or damaged."""
     with workspace.locked("index"):
         # Another process may have done the work while this one waited for the lock.
         manifest, newest = workspace.manifest(), newest_generation(workspace)

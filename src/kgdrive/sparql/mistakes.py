@@ -20,6 +20,7 @@ _WRONG_SELECTIONS = {
     "Duplicated variable name": "It selects a variable twice.",
 }
 _LONGEST_QUOTE = 200
+BEFORE_QUOTE = " The line is: "
 
 
 class QuerySyntaxError(KgdriveError):
@@ -31,7 +32,7 @@ class QuerySyntaxError(KgdriveError):
         shown = (before[-1][-_LONGEST_QUOTE:] + after[:_LONGEST_QUOTE]).strip()
         quote = "".join(character if character.isprintable() else " " for character in shown)
         where = f"{'at' if is_exact else 'at or before'} line {self.line}"
-        super().__init__(f"{place} is not valid SPARQL {where}. {hint}\n  {self.line} | {quote}")
+        super().__init__(f"{place} is not valid SPARQL {where}. {hint}{BEFORE_QUOTE}{quote}")
 
 
 def explain_mistake(text: str, place: str, error_of: ErrorOf) -> KgdriveError:

@@ -82,9 +82,11 @@ def _listing_order(term: GraphTerm) -> tuple[str, bool, str]:
 def _count_terms(root: Path, name: str) -> Counter[Property | str]:
     """Counts the triples of each property, and the members of each class, in one table's default graph."""
     content = pa.py_buffer(Workspace(root).read(name))
-    # Only the subjects are slow to decode, and they are not needed.
-    columns = [column for column in pq.read_metadata(content).schema.names if column != "subject"]
-    rows = pq.ParquetFile(content, read_dictionary=columns).read(columns, use_threads=False)
+    # Text is slow to decode, so the subjects are skipped, and text that repeats stays dictionary-encoded.
+    metadata = pq.read_metadata(content)
+    columns = [column for column in metadata.schema.names if column != "subject"]
+    repeating = [i for i in range(metadata.num_columns) if metadata.row_group(0).column(i).has_dictionary_page]
+    rows = pq.ParquetFile(content, read_dictionary=repeating).read(columns, use_threads=False)
     if "graph" in columns:
         rows = rows.filter(pc.equal(rows["graph"], ""))
     counts: Counter[Property | str] = Counter()

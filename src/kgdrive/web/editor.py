@@ -14,6 +14,7 @@ from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import read_text
 from kgdrive.report.text import TextTable
 from kgdrive.sparql.engines import ENGINES
+from kgdrive.sparql.mistakes import BEFORE_QUOTE
 from kgdrive.sparql.prepare import named_queries, needed_values
 from kgdrive.sparql.terms import GraphTerm, terms
 from kgdrive.web.endpoint import Fields, ask, read_fields, whole_result
@@ -50,7 +51,7 @@ async def editor(request: Request) -> Response:
         except (HTTPException, KgdriveError) as error:
             problem = error.detail if isinstance(error, HTTPException) else str(error)
             line = error.line if isinstance(error, WorkerError) else None
-    problem, _, quoted_line = problem.partition("\n") if line else (problem, "", "")
+    problem, _, quoted_line = problem.partition(BEFORE_QUOTE) if line else (problem, "", "")
     return render(
         request,
         "query.html",
@@ -63,7 +64,7 @@ async def editor(request: Request) -> Response:
         result=result,
         problem=problem,
         line=line,
-        quoted_line=quoted_line.strip(),
+        quoted_line=quoted_line,
         terms=await _terms(workspace),
         prefixes=list(PREFIXES),
         limits=request.app.state.pool.limits,
