@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from itertools import pairwise
 
 from kgdrive._common.errors import KgdriveError
-from kgdrive.sparql.repairs import AGGREGATES, KEYWORDS, ErrorOf, locate, working_edit
+from kgdrive.sparql.edits import AGGREGATES, KEYWORDS, ErrorOf, locate, working_edit
 from kgdrive.sparql.tokens import Token, tokenize
 from kgdrive.workspace.vocabulary import PREFIXES
 

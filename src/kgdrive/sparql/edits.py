@@ -31,7 +31,7 @@ _TOKENS_BACK = 6  # How far before the first invalid token an edit is tried.
 _MOST_REPEATS = 20  # How often a query may repeat one mistake and still get its hint.
 
 
-class Repair(NamedTuple):
+class QueryEdit(NamedTuple):
     """A change to try: the text from `start` to `end` becomes `new`."""
 
     start: int
@@ -63,10 +63,10 @@ def locate(text: str, error_of: ErrorOf) -> tuple[list[Token], int, str]:
     return tokens, next((i for i in range(index) if tokens[i].text in ('"', "'")), index), error
 
 
-def working_edit(text: str, error_of: ErrorOf) -> Repair | None:
+def working_edit(text: str, error_of: ErrorOf) -> QueryEdit | None:
     """Returns an edit that makes the query valid, if need be when it is repeated further on."""
     for first in _edits(text, error_of):
-        edit: Repair | None = first
+        edit: QueryEdit | None = first
         edited = text
         for _ in range(_MOST_REPEATS):
             if edit is None:
@@ -78,22 +78,24 @@ def working_edit(text: str, error_of: ErrorOf) -> Repair | None:
     return None
 
 
-def _edits(text: str, error_of: ErrorOf) -> Iterator[Repair]:
+def _edits(text: str, error_of: ErrorOf) -> Iterator[QueryEdit]:
     """Yields the edits that might mend the query's first mistake, the likeliest first."""
     tokens, index, _ = locate(text, error_of)
     token, previous = tokens[index], tokens[max(index - 1, 0)]
     for new in _respellings(token, tokens):
-        yield Repair(token.start, token.end, new, f"Write `{new}` in place of {token.quoted}.")
+        yield QueryEdit(token.start, token.end, new, f"Write `{new}` in place of {token.quoted}.")
     if token.text in (",", ";", "."):
-        yield Repair(token.start, token.end, "", f"Remove the `{token.text}` after {previous.quoted}.")
+        yield QueryEdit(token.start, token.end, "", f"Remove the `{token.text}` after {previous.quoted}.")
     for i in range(index - 1, max(index - _TOKENS_BACK, 0), -1):
         before, sign, after = tokens[i - 1 : i + 2]
         for new in _separators_before(after) if sign.text in (",", ";", ".") else ():
-            yield Repair(sign.start, sign.end, new, f"Write `{new}` in place of `{sign.text}` after {before.quoted}.")
+            yield QueryEdit(
+                sign.start, sign.end, new, f"Write `{new}` in place of `{sign.text}` after {before.quoted}."
+            )
     # A token that starts a line is meant as a subject, so no statement ends with it.
     starts_line = index > 1 and "\n" in text[tokens[index - 2].end : previous.start]
     for new in ("BY", "AS", "AS ?name", *(() if starts_line else _separators_before(token))):
-        yield Repair(previous.end, previous.end, new, f"Put `{new}` after {previous.quoted}.")
+        yield QueryEdit(previous.end, previous.end, new, f"Put `{new}` after {previous.quoted}.")
 
 
 def _separators_before(token: Token) -> tuple[str, ...]:
