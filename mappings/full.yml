@@ -121,6 +121,7 @@ mappings:
       - [kg:smart5Packed, $(smart_5_packed), xsd:integer]
       - [kg:smart7Packed, $(smart_7_packed), xsd:integer]
       - [kg:smart9Packed, $(smart_9_packed), xsd:integer]
+      - [kg:smart22Packed, $(smart_22_packed), xsd:integer]
       - [kg:smart188Packed, $(smart_188_packed), xsd:integer]
       - [kg:smart190Packed, $(smart_190_packed), xsd:integer]
       - [kg:smart194Packed, $(smart_194_packed), xsd:integer]
@@ -230,7 +231,9 @@ mappings:
       - [kg:unread, $(unread)]
       - [kg:smartPassed, $(smart_passed), xsd:boolean]
       - [kg:selfTestPassed, $(self_test_passed), xsd:boolean]
-      - [kg:failingAttribute, $(failing_attribute), xsd:integer]
+      - p: kg:failingAttribute
+        o: [[$(failing_attribute), xsd:integer]]
+        condition: {function: notEqual, parameters: [[str1, $(failing_attribute)], [str2, "0"]]}
       - [kg:criticalWarning, $(critical_warning), xsd:integer]
       - [kg:mediaErrors, $(media_errors), xsd:integer]
       - [kg:availableSpare, $(available_spare), xsd:integer]
@@ -238,6 +241,12 @@ mappings:
       - [kg:percentageUsed, $(percentage_used), xsd:integer]
       - [kg:grownDefects, $(grown_defects), xsd:integer]
       - [kg:uncorrectedErrors, $(uncorrected_errors), xsd:integer]
+      - [kg:anyStatusFailed, $(any_status_failed), xsd:boolean]
+      - [kg:failedSelfTests, $(failed_self_tests), xsd:integer]
+      - [kg:failingAttributes, $(failing_attributes), xsd:integer]
+      - [kg:errorLogEntries, $(error_log_entries), xsd:integer]
+      - [kg:pendingDefects, $(pending_defects), xsd:integer]
+      - [kg:temperatureLimit, $(temperature_limit), xsd:integer]
 
   drive:
     sources: readings

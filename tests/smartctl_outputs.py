@@ -37,9 +37,26 @@ def disk(serial="Z1", path="/dev/sda", seconds=0, age=1000, bad=0, table=(), **m
     } | more
 
 
+def nvme(serial, seconds, **log):
+    device = {"name": f"/dev/{serial}", "protocol": "NVMe"}
+    common = {"model_name": "Flash", "rotation_rate": None, "ata_smart_attributes": None, "device": device}
+    return disk(serial, seconds=seconds, nvme_smart_health_information_log={"critical_warning": 0} | log, **common)
+
+
+def sas(serial, seconds, defects=0, errors=0):
+    log = {"read": {"total_uncorrected_errors": errors}}
+    common = {"ata_smart_attributes": None, "device": {"name": f"/dev/{serial}", "protocol": "SCSI"}}
+    return disk(serial, seconds=seconds, scsi_grown_defect_list=defects, scsi_error_counter_log=log, **common)
+
+
 def no_answer(path="/dev/sda", seconds=0, message="Device is in STANDBY mode, exit(2)", **more):
     status = {"argv": ["smartctl", "-a", path], "messages": [{"string": message}], "exit_status": 2}
     return {"json_format_version": [1, 0], "smartctl": status, "local_time": at(seconds)} | more
+
+
+def self_tests(*tests):
+    """An ATA self-test log from pairs of a test's type and status, newest first."""
+    return {"table": [{"type": {"value": kind}, "status": {"value": status}} for kind, status in tests]}
 
 
 def wwn(number):
@@ -65,3 +82,8 @@ def history(root, column="smart_5_raw"):
     for row in rows(root):
         drives.setdefault(row["serial_number"], []).append(row.get("unread", row.get(column)))
     return drives
+
+
+def reasons(root=None):
+    found = kgdrive.predict(workspace=root).set_index("serial_number")
+    return (found["verdict"] + ": " + found["reason"]).to_dict()

@@ -1,22 +1,13 @@
 """From smartctl's outputs to verdicts, with no training."""
 
+import re
+
 import pandas as pd
+import pytest
 from helpers import SHARED, needs_shared, write_csv
-from smartctl_outputs import DAY, add, attribute, disk, no_answer
+from smartctl_outputs import DAY, HOUR, add, attribute, disk, no_answer, nvme, reasons, sas, self_tests
 
 import kgdrive
-
-
-def nvme(serial, seconds, **log):
-    device = {"name": f"/dev/{serial}", "protocol": "NVMe"}
-    common = {"model_name": "Flash", "rotation_rate": None, "ata_smart_attributes": None, "device": device}
-    return disk(serial, seconds=seconds, nvme_smart_health_information_log={"critical_warning": 0} | log, **common)
-
-
-def sas(serial, seconds, defects=0, errors=0):
-    log = {"read": {"total_uncorrected_errors": errors}}
-    common = {"ata_smart_attributes": None, "device": {"name": f"/dev/{serial}", "protocol": "SCSI"}}
-    return disk(serial, seconds=seconds, scsi_grown_defect_list=defects, scsi_error_counter_log=log, **common)
 
 
 def test_each_trap_gets_its_verdict(tmp_path):
@@ -53,6 +44,49 @@ def test_each_trap_gets_its_verdict(tmp_path):
     assert set(found["risk"].dropna().index) == {"gone", "asleep", "rates", "old cable", "bad cable", "failing"}
 
 
+def test_a_failed_status_is_not_hidden_by_a_pass_on_the_same_day(tmp_path):
+    add(root := tmp_path / "w", disk(smart_status={"passed": False}), disk(seconds=HOUR))
+    assert reasons(root) == {"Z1": "watch: SMART status failed earlier that day"}
+
+
+def test_only_a_better_value_clears_a_finding(tmp_path):
+    def logged(*tests, **more):
+        return disk(ata_smart_self_test_log={"standard": self_tests(*tests)}, **more)
+
+    add(root := tmp_path / "w", logged((2, 0x79), table=[attribute(184, 0, when_failed="now")]))
+    add(root, disk(seconds=HOUR, ata_smart_attributes=None), disk(seconds=20 * DAY, ata_smart_attributes=None))
+    assert reasons(root)["Z1"].startswith("watch: SMART 184 is failing; the last self-test failed")
+    add(root, logged(*[(1, 0)] * 21, seconds=21 * DAY))
+    assert reasons(root)["Z1"].startswith("watch: a self-test failed, and no extended one has passed since")
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("case", "expected"),
+    [
+        ("sick-but-called-ok", {
+            "E2E-FAILING": "SMART 184 is failing", "ATAERRLOG": "900 error log entries", "SPINRETRY": "40 spin retries",
+            "HOT70": "70 °C", "INTEL-WORN": "99% of its rated", "EVO-WORN": "99% of its rated",
+            "NVME-SPARE11": "11% of its spare", "NVME-4000ERR": "4,000 media errors",
+            "SAS-5000DEF": "5,000 grown defects", "SSD-7000UNC": "7,000 uncorrected reads",
+        }),
+        ("selftest-short-hides-long", {"SELF0001": "no extended one has passed"}),
+        ("selftest-in-progress", {"SELF0002": "self-test failed"}),
+        ("ssd-wear-177", {"WEAR0001": "99% of its rated"}),
+        ("ssd-wear-230-counts-up", {"WEAR0003": None}),
+        ("ssd-198-host-reads", {"OCZ00001": None}),
+        ("sas-many-defects", {"SASD0001": "240 grown defects"}),
+        ("sas-pending-defects", {"SASP0001": "25 pending defects"}),
+    ],
+)  # fmt: skip
+def test_each_case_is_watched_for_its_own_reason_or_is_ok(case, expected):
+    kgdrive.build_kg(SHARED / f"cases/smartctl/{case}.jsonl", index=False)
+    found = reasons()
+    assert found.keys() == expected.keys()
+    for serial, cause in expected.items():
+        assert re.match(f"watch: .*{cause}" if cause else "ok: ", found[serial])
+
+
 def test_a_boot_ssd_in_a_table_gets_no_risk(tmp_path):
     kgdrive.build_kg(write_csv(tmp_path / "a.csv", "2024-01-01,A,ST4000DM000,0,0", "2024-01-01,B,DELLBOSS VD,0,0"))
     risks = kgdrive.predict().set_index("serial_number")["risk"]
@@ -66,3 +100,8 @@ def test_every_real_drive_is_listed_and_only_the_failing_are_to_be_replaced():
     assert len(found) == 99
     assert set(found["model"][:2]) == {"Hitachi HDS721050DLE630", "SAMSUNG MZWLL3T2HAJQ-00005"}
     assert list(found.index[found["verdict"] == "replace"]) == [0, 1]
+    assert set(found["model"][found["verdict"] == "watch"]) == {
+        "ST373453LC",  # 536 uncorrected errors
+        "ST3500418AS",  # 304 reallocated sectors
+        "WDC WD4000FYYX",  # 387 reallocated sectors
+    }

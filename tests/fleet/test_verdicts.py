@@ -1,20 +1,28 @@
+import re
+
 import numpy as np
 import pytest
+from helpers import ROOT
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kgdrive.fleet.verdict_rules import RULES
 from kgdrive.fleet.verdicts import COUNTERS, REPLACE_RISK, VERDICTS, WATCH_RISK, filled_at, judge
 from kgdrive.graph.timeline import Timeline
 
 NO_RISK = np.nan
 
 
-def verdict_of(risk=NO_RISK, horizon=30, days=None, **histories):
+def judged(risk=NO_RISK, horizon=30, days=None, **histories):
     """One drive's last day. A lone number stands for every day."""
     length = max(np.size(values) for values in histories.values())
     values = {name: np.broadcast_to(np.float32(values), length).copy() for name, values in histories.items()}
     timeline = Timeline(np.zeros(length, int), np.array(days or range(length)), np.zeros(length, bool), values, {})
-    found = judge(timeline, np.array([length - 1]), np.array([risk]), horizon)
+    return judge(timeline, np.array([length - 1]), np.array([risk]), horizon)
+
+
+def verdict_of(*arguments, **drive):
+    found = judged(*arguments, **drive)
     return VERDICTS[found.verdict[0]], found.reason[0]
 
 
@@ -49,12 +57,55 @@ def verdict_of(risk=NO_RISK, horizon=30, days=None, **histories):
         ({"grownDefects": [56, 57]}, "watch", "57 grown defects (+1 in 1 day)"),
         ({"uncorrectedErrors": 1}, "watch", "1 uncorrected error"),
         ({"uncorrectedErrors": [1, 4]}, "replace", "4 uncorrected errors (+3 in 1 day)"),
+        ({"smart5": 0, "smart198": 2}, "watch", "2 offline bad sectors"),
+        ({"smart5": 0, "smart184": 1}, "watch", "1 end-to-end error"),
+        ({"smart5": 0, "smart10": [1, 1]}, "ok", "some errors, no growth seen"),
+        ({"smart5": 0, "smart22": [100, 98]}, "watch", "2% of its helium lost"),
+        ({"smart5": 0, "smart22": [6553700, 100]}, "ok", "no errors counted"),
+        ({"smart5": 0, "smart22": 100, "smart22Normalized": 60}, "watch", "40% of its helium lost"),
+        ({"smart5": 0, "errorLogEntries": [2, 3]}, "watch", "3 error log entries (+1 in 1 day)"),
+        ({"smart5": 0, "smart194": 56, "temperatureLimit": 55}, "watch", "temperature of 56 °C, with a limit of 55 °C"),
+        ({"smart5": 0, "smart194": 64, "temperatureLimit": 70}, "ok", "no errors counted"),
+        ({"smart5": 0, "failingAttribute": [3, np.nan], "failingAttributes": [np.nan, 0]}, "ok", "no errors counted"),
+        ({"smart5": 0, "failingAttribute": [3, np.nan]}, "watch", "SMART 3 is failing"),
+        ({"mediaErrors": 0, "availableSpare": 100, "spareThreshold": 99}, "ok", "no errors counted"),
+        ({"mediaErrors": 0, "availableSpare": 0, "spareThreshold": 0}, "ok", "no errors counted"),
+        ({"smart197": [4, *[np.nan] * 99], "smartPassed": 1}, "watch", "4 pending sectors"),
+        ({"smart5": [0, 8, *[np.nan] * 99], "smartPassed": 1}, "watch", "8 reallocated sectors (+8 in 100 days)"),
+        ({"smart5": [np.nan, 0, 8]}, "watch", "8 reallocated sectors (+8 in 1 day)"),
+        ({"smart5": 0, "smartPassed": [0, *[np.nan] * 99]}, "replace", "SMART status failed"),
+        ({"smart5": 0, "smartPassed": 1, "anyStatusFailed": [1, np.nan]}, "ok", "no errors counted"),
         ({"smartPassed": 1}, "ok", "SMART status passed; no error counters"),
         ({"smart5": np.nan, "smart194": 30, "risk": 0.001}, "unknown", "no error counters and no SMART status"),
     ],
 )  # fmt: skip
 def test_verdicts_and_reasons(drive, verdict, reason):
     assert verdict_of(**drive) == (verdict, reason)
+
+
+def test_signs_hold_what_raised_the_verdict_and_every_error_counter():
+    drive = {"smart197": 40, "smart188": 2, "smart5": 0, "smartPassed": 0, "percentageUsed": 50}
+    assert judged(**drive).signs[0] == {"smart197": 40, "smart188": 2, "smart_status": 1}
+    sizes = [judged(risk, smart5=0, smart194=degrees).signs[0] for risk, degrees in ((0.03, 61), (0.05, 64))]
+    assert sizes == [{"risk": 1, "temperature": 1}] * 2
+
+
+NAMES = st.sampled_from([*COUNTERS, "smartPassed", "criticalWarning", "smart194", "selfTestPassed"])
+
+
+@given(st.dictionaries(NAMES, st.lists(st.integers(0, 120), min_size=3, max_size=3), min_size=1), st.integers(1, 60))
+def test_readings_without_values_change_no_verdict_or_sign(histories, blank_days):
+    before, after = judged(**histories), judged(**{k: v + [np.nan] * blank_days for k, v in histories.items()})
+    assert (before.verdict[0], before.signs[0]) == (after.verdict[0], after.signs[0])
+
+
+def test_the_manual_shows_the_rules():
+    page = (ROOT / "docs/verdicts.md").read_text()
+    assert re.findall(r"^\| `.* \| (?:yes|no) \|$", page, re.MULTILINE) == [
+        f"| `{rule.sign}` | {rule.drives} | {rule.condition} | `{VERDICTS[rule.verdict]}` | {rule.wording} | "
+        f"{'yes' if rule.can_grow else 'no'} |"
+        for rule in RULES
+    ]
 
 
 @given(st.floats(0, 1), st.integers(1, 365), st.floats(0, 2**40))

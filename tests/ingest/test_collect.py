@@ -2,14 +2,17 @@
 
 import json
 import socket
+from datetime import date
 
 import pytest
+from helpers import SHARED, needs_shared
 from smartctl_outputs import disk, history, no_answer, rows
 from typer.testing import CliRunner
 
 import kgdrive
-from kgdrive.cli.collect import app
+from kgdrive.cli.commands import app
 from kgdrive.sources.smartctl import machine
+from kgdrive.sources.smartctl.device_options import NamedDevice, named_devices
 
 SMARTCTL = """
 for last; do :; done
@@ -54,7 +57,7 @@ def test_each_device_is_read_or_reported_and_none_is_woken(stand_in, tmp_path):
     found, host = history(tmp_path / "w"), socket.gethostname()
     assert "Segmentation fault" in found.pop(f"{host}:/dev/d")[0]
     assert found == {"Z1": [0], f"{host}:/dev/b": ["in standby"], f"{host}:/dev/c": ["no answer in 3 s"]}
-    assert sorted(calls.read_text().splitlines())[1:] == [f"--json -a -n standby -d sat /dev/{name}" for name in "abcd"]
+    assert sorted(calls.read_text().splitlines())[1:] == [f"--json -x -n standby -d sat /dev/{name}" for name in "abcd"]
 
 
 def test_a_file_carries_the_same_readings(stand_in, tmp_path):
@@ -77,7 +80,62 @@ def test_one_host_that_is_down_costs_no_other(stand_in, tmp_path, caplog):
 def test_a_scan_that_hangs_is_tried_without_opening(stand_in, tmp_path):
     calls = stand_in({"a": disk()}, scan="--scan", type="scsi")
     assert kgdrive.collect(timeout=3, output=tmp_path / "out.jsonl").read == 1
-    assert calls.read_text().endswith("--json -a -n standby /dev/a\n")
+    assert calls.read_text().endswith("--json -x -n standby /dev/a\n")
+
+
+def test_devices_can_be_added_ignored_and_woken_on_one_host_or_all(stand_in, tmp_path):
+    calls = stand_in({name: disk(name) for name in ("a", "b1", "b2", "c")})
+    options = ["--device", "/dev/a:usbjmicron", "--device", "nas2:/dev/c:cciss,0-1", "--ignore", "/dev/b*"]
+    options += ["--ignore", "me@nas1:/dev/c", "--wake", "/dev/c:cciss,1", "-o", str(tmp_path / "out.jsonl")]
+    assert CliRunner().invoke(app, ["collect", "me@nas1", "nas2", *options]).exit_code == 0
+    assert sorted(line.removeprefix("--json -x ") for line in calls.read_text().splitlines() if "-x" in line) == [
+        "-d cciss,1 /dev/c",
+        "-n standby -d cciss,0 /dev/c",
+        "-n standby -d sat /dev/c",
+        *["-n standby -d usbjmicron /dev/a"] * 2,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("given", "problem"),
+    [("sda", "not of the form"), ("nas9:/dev/sda", "not among"), ("/dev/sda:cciss,N", "in place of N")],
+)
+def test_a_badly_named_device_is_refused(stand_in, given, problem):
+    with pytest.raises(kgdrive.KgdriveError, match=problem):
+        kgdrive.collect("nas1", device=given)
+
+
+def test_a_path_may_have_colons():
+    path = "/dev/disk/by-path/pci-0000:af:00.0-usb-0:2:1.0-scsi-0:0:0:3"
+    found = named_devices([path, f"nas:{path}:3ware,1"], "--device", ["nas"])
+    assert found == [NamedDevice(None, path, None), NamedDevice("nas", path, "3ware,1")]
+
+
+def test_another_hosts_wrong_clock_is_not_used_and_no_index_is_loaded(stand_in, tmp_path):
+    stand_in({"a": disk()})
+    kgdrive.collect("nas1", workspace=tmp_path / "w")
+    assert [row["date"] for row in rows(tmp_path / "w")] == [date.today()]
+    assert not list((tmp_path / "w/index").glob("*"))
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("case", "device", "status", "serials"),
+    [
+        ("raid-virtual-disk", (), "OK", ["PERC0000", "PERC0001"]),
+        ("raid-logical-volume", (), "UNKNOWN", ["nas:/dev/sda"]),
+        ("raid-logical-volume", "/dev/sda:cciss,0", "CRITICAL", ["HPDK0001"]),
+    ],
+)
+def test_a_raid_is_judged_by_its_members(stand_in, tmp_path, case, device, status, serials):
+    replies = json.loads((SHARED / f"cases/smartctl/{case}.replies.json").read_text())
+    by_type = {call.split()[1]: output for call, output in replies["read"].items()}
+    stand_in(by_type, smartctl='/bin/cat "$HERE/${6:-scan}"')  # The sixth argument is the device type.
+    (tmp_path / "bin/scan").write_text(json.dumps({"devices": replies["scan"]}))
+    assert kgdrive.collect("nas", device=device).unread == (status == "UNKNOWN")
+    assert sorted(kgdrive.predict()["serial_number"]) == serials
+    printed = CliRunner().invoke(app, ["predict", "--check"]).stdout
+    assert status in printed.split(":")[0] and ("/dev/sda:cciss,N" in printed) == (status == "UNKNOWN")
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,14 @@ import json
 import random
 import zipfile
 from collections import Counter
+from datetime import date
 
 import pytest
 from helpers import SHARED, needs_shared, stored_quads, write_csv
-from smartctl_outputs import DAY, HOUR, add, disk, history, no_answer, rows, wwn
+from smartctl_outputs import DAY, HOUR, NOON, add, at, attribute, disk, history, no_answer, rows, wwn
 
 import kgdrive
+from kgdrive.sources.smartctl import clock
 
 MODEL = "ST4000DM000-1F2168"
 
@@ -125,6 +127,60 @@ def test_hours_that_wrap_round_make_no_new_drive_but_a_swap_without_serials_does
     assert history(root) == {"Z1": [0, 0], stem: [0], f"{stem} #2": [0]}
 
 
+def test_all_that_smartctl_said_is_stored_whatever_the_mapping(root):
+    full, asleep = disk(host="a", table=[attribute(241, 7)], firmware_version="CC54"), no_answer(seconds=9, host="a")
+    add(root, full, asleep)
+    (row,) = rows(root)
+    assert (row["smart_241_raw"], row["smart_241_normalized"]) == (7, 100)
+    assert (json.loads(row["smartctl_output"]), json.loads(row["smartctl_short_output"])) == (full, asleep)
+
+
+def days_and_counts(root):
+    return [(str(row["date"]), row["smart_5_raw"]) for row in rows(root)]
+
+
+@pytest.mark.parametrize("wrong", [0, 86_400, 946_684_800, 2_085_978_496, -5, NOON * 1000])
+def test_a_time_that_cannot_be_true_hides_no_later_reading(root, caplog, wrong):
+    add(root, disk(), disk(bad=1, seconds=DAY, local_time={"time_t": wrong}), disk(bad=2, seconds=2 * DAY))
+    assert days_and_counts(root) == [("2025-01-01", 0), ("2025-01-03", 2)] and "cannot be true" in caplog.text
+    add(root, disk(bad=3, seconds=3 * DAY, local_time={"time_t": wrong}))
+    assert days_and_counts(root)[2:] == [(str(date.today()), 3)]
+
+
+def test_a_clock_that_fell_back_to_a_possible_date_is_found_out_by_the_drives_hours(root):
+    add(root, disk())
+    add(root, disk(bad=8, seconds=2 * DAY, local_time=at(-3000 * DAY)))
+    add(root, disk(bad=1, seconds=-5 * DAY))
+    assert days_and_counts(root) == [("2024-12-27", 1), ("2025-01-01", 0), ("2025-01-03", 8)]
+
+
+@pytest.mark.parametrize("serial", ["Z1", "REDACTED"])
+@pytest.mark.parametrize("wrong", [86_400, 2_085_978_496])
+def test_stored_rows_of_an_impossible_day_move_at_the_next_collection(root, monkeypatch, wrong, serial):
+    with monkeypatch.context() as patch:  # Release 0.1 believed every clock.
+        patch.setattr(clock, "is_possible", lambda day: True)
+        patch.setattr(clock, "now", lambda: 2**32)
+        add(root, disk(serial, bad=1, seconds=DAY, local_time={"time_t": wrong}))
+    assert rows(root)[0]["date"].year in (1970, 2036)
+    add(root, disk(serial, bad=2, seconds=2 * DAY))
+    assert days_and_counts(root) == [("2025-01-02", 1), ("2025-01-03", 2)]
+    assert len(history(root)) == kgdrive.info(workspace=root).drives == 1 and stored_quads(root)
+
+
+def test_a_raid_virtual_disk_is_listed_only_until_its_members_are_read(root):
+    def member(kind):
+        return disk(kind, host="a", seconds=DAY, device={"name": "/dev/bus/0", "type": kind})
+
+    volume = disk("CTRL", host="a", model_name="DELL PERC H730P Mini", ata_smart_attributes=None)
+    add(root, volume, member("cciss,0"))
+    assert "--device /dev/sda:megaraid,N" in history(root)["a:/dev/sda"][0]
+    add(root, member("sat+megaraid,0"))
+    add(root, volume)
+    assert list(history(root)) == ["cciss,0", "sat+megaraid,0"] and kgdrive.info(workspace=root).drives == 2
+    add(root, volume | {"smart_status": {"passed": False}})
+    assert history(root, "smart_passed")["a:/dev/sda"] == ["false"]
+
+
 def test_a_mapping_that_would_lose_the_drives_own_verdict_is_refused(root):
     with pytest.raises(kgdrive.KgdriveError, match="mapping paper lacks"):
         add(root, disk(), mapping="paper")
@@ -144,7 +200,7 @@ def test_every_real_output_is_read_or_reported(root, caplog):
     assert Counter(row.get("reported_serial") for row in found)["REDACTED"] == 84
     assert sum("unread" in row for row in found) == 2
     assert "smart-fail.json, /dev/sda: not read (Smartctl open device" in caplog.text
-    assert "smart-raid.json, /dev/sdb: not read (no SMART data)" in caplog.text
+    assert "smart-raid.json, /dev/sdb: not read (a RAID virtual disk" in caplog.text
     failing = {row["model"] for row in found if row.get("smart_passed") == "false"}
     assert failing == {"Hitachi HDS721050DLE630", "SAMSUNG MZWLL3T2HAJQ-00005"}
     assert all(0 < row.get("smart_194_raw", 1) < 80 and row.get("smart_188_raw", 0) < 50 for row in found)

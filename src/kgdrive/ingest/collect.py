@@ -1,10 +1,9 @@
-"""The `collect` and `record-failure` commands, with which an operator keeps a workspace of their own drives.
+"""`kgdrive collect`, with which operators read their own drives into a workspace.
 
-`collect` runs smartctl on each machine (see `sources.smartctl.machine`). Both commands write what they have to a JSON
-Lines file and pass it to `build_kg`, so it is stored in the same way as a file that the user supplies.
+It runs smartctl on each machine (see `sources.smartctl.machine`), writes the outputs to a JSON Lines file and passes
+that to `build_kg`, so they are stored in the same way as a file that the user supplies.
 """
 
-import datetime
 import json
 import logging
 from collections.abc import Sequence
@@ -13,16 +12,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pyarrow.compute as pc
-
-from kgdrive._common.errors import KgdriveError, suggest
+from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike, output_path, replacing
-from kgdrive._common.options import DateLike, as_date
 from kgdrive.ingest.build import build_kg
-from kgdrive.mapping.tables import read_parquet
+from kgdrive.sources.smartctl import clock
+from kgdrive.sources.smartctl.device_options import NamedDevice, named_devices
 from kgdrive.sources.smartctl.machine import Machine, Output
-from kgdrive.sources.smartctl.reading import STANDBY, error_message
-from kgdrive.sources.smartctl.values import health
+from kgdrive.sources.smartctl.reading import STANDBY, is_covered, member_paths, parse_output
+from kgdrive.sparql.index import refresh_index
 from kgdrive.workspace.folder import Workspace
 
 log = logging.getLogger(__name__)
@@ -50,72 +47,78 @@ class Collection:
 def collect(
     *hosts: str,
     output: PathLike | None = None,
+    device: str | Sequence[str] = (),
+    ignore: str | Sequence[str] = (),
+    wake: str | Sequence[str] = (),
     sudo: bool = False,
     timeout: float = 60,
     workspace: PathLike | None = None,
 ) -> Collection:
-    """Reads the drives of one or more machines with smartctl, without waking any that are asleep.
+    """Reads the drives of one or more machines with smartctl, and by default wakes none that are asleep.
 
     Args:
         *hosts: The machines to read over ssh, such as "admin@nas". With none, this machine is read.
         output: A .jsonl, .ndjson or .json file to write smartctl's outputs to, in place of the workspace.
+        device: Devices to read besides those that smartctl's scan finds, each as "[HOST:]PATH[:TYPE]", such as
+            "/dev/sda:cciss,0-3". TYPE is for smartctl's `-d`. Without HOST, it applies to every machine.
+        ignore: Devices not to read, in the same form. PATH may have wildcards, and TYPE picks one RAID member.
+        wake: Devices to read even if they are asleep, in the same form as `ignore`.
         sudo: Whether to run smartctl with sudo.
         timeout: The seconds to wait for each run of smartctl.
         workspace: The workspace's folder, or None for the default.
 
     Returns:
-        How many devices were read, asleep or unreadable, and which hosts were missed.
+        How many devices were read, asleep or unreadable, and which hosts were missed. A RAID virtual disk whose
+        members were read is not counted.
     """
     if not timeout > 0:
         raise KgdriveError("--timeout must be above 0 seconds.")
     path = None if output is None else output_path(output, (".jsonl", ".ndjson", ".json"))
     machines = [Machine(address, sudo, timeout) for address in dict.fromkeys(hosts) or [None]]
+    names = [machine.name for machine in machines]
+    options = {"--device": device, "--ignore": ignore, "--wake": wake}
+    added, ignored, woken = (named_devices(given, option, names) for option, given in options.items())
     outputs: list[Output] = []
     missed = {}
     with ThreadPoolExecutor(_HOSTS_AT_ONCE) as pool:
-        for machine, task in [(machine, pool.submit(_read_machine, machine)) for machine in machines]:
+        tasks = [pool.submit(_read_machine, machine, added, ignored, woken) for machine in machines]
+        for machine, task in zip(machines, tasks, strict=True):
             try:
                 outputs += task.result()
             except KgdriveError as error:
                 missed[machine.name] = str(error)
     if not outputs:
-        raise KgdriveError("\n".join(dict.fromkeys(missed.values())))
+        raise KgdriveError("\n".join(dict.fromkeys(missed.values())) or "--ignore leaves no device to read.")
     for problem in missed.values():
         log.warning("%s", problem)
-    unread = [each for each in outputs if not health(each)]
+    readings = [parse_output(each, "collect", clock.Moment.at(clock.now())) for each in outputs]
+    members = member_paths(readings)
+    readings = [reading for reading in readings if not is_covered(reading, members)]
+    unread = [reading for reading in readings if reading.unread]
     if path:
         _write_json_lines(outputs, path)
-        for each in unread:
-            device = each["device"].get("name")
-            log.warning("%s:%s: not read (%s).", each["host"], device, error_message(each) or "no SMART data")
+        for reading in unread:
+            log.warning("%s: not read (%s).", reading.place, reading.unread)
     else:
-        _add_to_workspace(outputs, "collect", workspace)
-    asleep = sum(error_message(each) == STANDBY for each in unread)
-    return Collection(len(outputs) - len(unread), asleep, len(unread) - asleep, list(missed))
+        with TemporaryDirectory() as folder:
+            _write_json_lines(outputs, path := Path(folder, "collect.jsonl"))
+            build_kg(path, index=False, workspace=workspace)
+        refresh_index(Workspace(workspace))
+    asleep = sum(reading.unread == STANDBY for reading in unread)
+    return Collection(len(readings) - len(unread), asleep, len(unread) - asleep, list(missed))
 
 
-def record_failure(serial: str, *, date: DateLike | None = None, workspace: PathLike | None = None) -> datetime.date:
-    """Records in the workspace that a drive failed.
+def _read_machine(
+    machine: Machine, added: list[NamedDevice], ignored: list[NamedDevice], woken: list[NamedDevice]
+) -> list[Output]:
+    def is_among(named: list[NamedDevice], device: Output) -> bool:
+        return any(each.matches(machine.name, device) for each in named)
 
-    Args:
-        serial: The drive's serial number, as the workspace lists it.
-        date: The day on which it failed. The default is the last day on which it was read.
-        workspace: The workspace's folder, or None for the default.
-
-    Returns:
-        The day that was recorded.
-    """
-    day = as_date(date, "date")
-    last = _last_day_read(Workspace(workspace), serial)
-    if day and day > max(last, datetime.date.today()):
-        raise KgdriveError(f"--date {day} is in the future. Give the day on which the drive failed.")
-    _add_to_workspace([{"failed_drive": serial, "date": str(day or last)}], "failure", workspace)
-    return day or last
-
-
-def _read_machine(machine: Machine) -> list[Output]:
+    devices = [device for device in machine.devices(added) if not is_among(ignored, device)]
+    if not devices:
+        return []
     with ThreadPoolExecutor(_DEVICES_AT_ONCE) as pool:
-        outputs = list(pool.map(machine.read, machine.devices()))
+        outputs = list(pool.map(lambda device: machine.read(device, wake=is_among(woken, device)), devices))
     machine.check_rights(outputs)
     return outputs
 
@@ -123,25 +126,3 @@ def _read_machine(machine: Machine) -> list[Output]:
 def _write_json_lines(outputs: Sequence[Output], path: Path) -> None:
     with replacing(path) as file:
         file.writelines(json.dumps(each, separators=(",", ":")).encode() + b"\n" for each in outputs)
-
-
-def _add_to_workspace(outputs: Sequence[Output], stem: str, workspace: PathLike | None) -> None:
-    with TemporaryDirectory() as folder:
-        _write_json_lines(outputs, path := Path(folder, f"{stem}.jsonl"))
-        build_kg(path, again=True, workspace=workspace)
-
-
-def _last_day_read(workspace: Workspace, serial: str) -> datetime.date:
-    """Returns the last day on which a drive was read or, if it never answered, the last on which it was tried."""
-    days_tried: list[datetime.date] = []
-    newest_serials: set[str] = set()
-    for day, entry in sorted(workspace.manifest().days.items(), reverse=True):
-        rows = read_parquet(workspace.read(entry.readings_file))
-        newest_serials = newest_serials or set(rows["serial_number"].to_pylist())
-        for row in rows.filter(pc.equal(rows["serial_number"], serial)).to_pylist():
-            if not row.get("unread"):
-                return day
-            days_tried.append(day)
-    if not days_tried:
-        raise KgdriveError(f"There is no drive {serial!r} in {workspace.root}. {suggest(serial, newest_serials)}")
-    return days_tried[0]

@@ -3,7 +3,7 @@
 The days are independent of each other, so they run in threads or on a Dask cluster. `build.py` commits the result.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -86,7 +86,7 @@ def _add_day(stored: StoredDays, new: NewRows, all_facts: FactAccumulator) -> _D
     rows = new.table()
     simulated = is_simulated(rows)
     old = stored.readings(new.day) if new.day in stored.manifest.days else None
-    rows, conflicts = merge_rows(decode_by_model(_in_order_of_arrival(rows, old, new.replaced)), LABELS)
+    rows, conflicts = merge_rows(decode_by_model(_in_order_of_arrival(rows, old)), LABELS)
     readings = stored.mapping.arranged(rows.drop_columns(list(LABELS)))
     if old is not None and readings.equals(old):
         return _DayResult(simulated, conflicts)
@@ -99,14 +99,13 @@ def _add_day(stored: StoredDays, new: NewRows, all_facts: FactAccumulator) -> _D
     return _DayResult(simulated, conflicts, entry, lost_a_fact)
 
 
-def _in_order_of_arrival(rows: pa.Table, old: pa.Table | None, replaced: Collection[str]) -> pa.Table:
+def _in_order_of_arrival(rows: pa.Table, old: pa.Table | None) -> pa.Table:
     """Puts a day's stored rows after the rows that are read a second time, and before the new ones.
 
     So a row that was added before only fills in what is missing, and undoes no correction.
     """
     if old is None:
         return rows
-    old = old.filter(pc.invert(pc.is_in(old["serial_number"], pa.array(sorted(replaced), pa.string()))))
     repeated, new = rows.filter(rows[REPEATED]), rows.filter(pc.invert(rows[REPEATED]))
     # If the stored row lacks the failure flag of a repeated row, then a person has taken that flag back.
     flags = pc.if_else(pc.is_in(repeated["serial_number"], old["serial_number"]), 0, repeated["failure"])

@@ -6,14 +6,13 @@ memory. The result is one `NewRows` for each day, which `map_days.py` then maps.
 
 import logging
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive._common.progress import progress_bar
@@ -44,7 +43,6 @@ class NewRows:
     schema: pa.Schema
     spool: DaySpool
     smartctl_rows: list[pa.Table]
-    replaced: Collection[str]  # the serial numbers of the stored rows that `smartctl_rows` replace
     files: Sequence[TableFile]  # all files of the build, which the column FILE refers to
 
     def table(self) -> pa.Table:
@@ -77,15 +75,15 @@ def read_sources(
         else:
             for number, source in tables.items():
                 _record([read_file(number, source, job, checkpoint.spool, advance)], sources, checkpoint)
-    smartctl_rows, replaced = _read_smartctl(list(outputs.values()), job, stored, checkpoint.progress)
-    if files and len(outputs) == len(files) and not smartctl_rows and not checkpoint.progress.partly_known:
+    smartctl_rows = _read_smartctl(list(outputs.values()), job, stored, checkpoint.progress)
+    if files and len(outputs) == len(files) and smartctl_rows is None and not checkpoint.progress.partly_known:
         raise KgdriveError("Nothing was added: no file holds an output of smartctl --json.")
     _check_columns(checkpoint.progress.columns_seen, stored)
 
-    pieces, new_rows = checkpoint.spool.pieces(), []
+    pieces, smartctl_rows, new_rows = checkpoint.spool.pieces(), smartctl_rows or {}, []
     for day in sorted({*pieces, *smartctl_rows}):
         spool = DaySpool(folder, {day: pieces.get(day, [])})
-        new_rows.append(NewRows(day, schema, spool, smartctl_rows.get(day, []), replaced.get(day, ()), files))
+        new_rows.append(NewRows(day, schema, spool, [smartctl_rows[day]] if day in smartctl_rows else [], files))
     return new_rows
 
 
@@ -117,8 +115,8 @@ def _record(summaries: Sequence[FileSummary], sources: Sequence[InputFile], chec
 
 def _read_smartctl(
     sources: list[InputFile], job: ReadingJob, stored: StoredDays, progress: BuildProgress
-) -> tuple[dict[date, list[pa.Table]], dict[date, set[str]]]:
-    """Returns, by day, the rows from smartctl's outputs and the serial numbers of the stored rows that they replace."""
+) -> dict[date, pa.Table] | None:
+    """Returns the rows from smartctl's outputs by day, or None if there is no output."""
     repeated, new = [], []
     for source in sources:
         known_part, new_part, content = job.history.split_outputs(source)
@@ -129,16 +127,7 @@ def _read_smartctl(
             progress.partly_known.add(source.digest)
         if new_part:
             new.append(new_part)
-    readers = {day: partial(stored.readings, day) for day in stored.manifest.days}
-    by_day: dict[date, list[pa.Table]] = {}
-    replaced: dict[date, set[str]] = {}
-    for files in filter(None, (repeated, new)):
-        rows, serials = read_smartctl(files, stored.mapping.schema, stored.mapping.stored.name, readers)
-        rows = rows.append_column(REPEATED, pa.repeat(files is repeated, len(rows)))
-        for day in rows["date"].unique().to_pylist():
-            by_day.setdefault(day, []).append(rows.filter(pc.equal(rows["date"], day)))
-            replaced.setdefault(day, set()).update(serials.get(day, ()))
-    return by_day, replaced
+    return read_smartctl(new, repeated, stored)
 
 
 def _check_columns(seen: set[str], stored: StoredDays) -> None:

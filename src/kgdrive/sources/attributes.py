@@ -6,6 +6,7 @@ Each attribute goes by its name in the graph, so SMART attribute 5 is `smart5`. 
 
 REALLOCATED, UNCORRECTED, TIMEOUTS, PENDING, OFFLINE_BAD = "smart5", "smart187", "smart188", "smart197", "smart198"
 POWER_ON_HOURS, TEMPERATURE, CABLE_ERRORS = "smart9", "smart194", "smart199"
+SPIN_RETRIES, HELIUM, END_TO_END = "smart10", "smart22", "smart184"
 
 # Backblaze's five signs of failure. Saved models depend on this order.
 ERROR_COUNTERS = (REALLOCATED, UNCORRECTED, TIMEOUTS, PENDING, OFFLINE_BAD)
@@ -22,9 +23,10 @@ NAMES = {
     REALLOCATED: "reallocated sectors",
     "smart7": "seek error rate",
     POWER_ON_HOURS: "power-on hours",
-    "smart10": "spin retries",
+    SPIN_RETRIES: "spin retries",
     "smart12": "power cycles",
-    "smart184": "end-to-end errors",
+    HELIUM: "helium level",
+    END_TO_END: "end-to-end errors",
     UNCORRECTED: "uncorrected reads",
     TIMEOUTS: "command timeouts",
     "smart189": "high-fly writes",

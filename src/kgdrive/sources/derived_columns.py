@@ -27,7 +27,8 @@ _LOCATION_PARTS = {"vault_name": ("cluster_id", "vault_id"), "pod_name": ("clust
 OPTIONAL_COLUMNS = frozenset(
     [*_FROM_MODEL, *_LOCATION_PARTS, "host", "device_path", "reported_serial", "wwn", "unread", "smart_passed",
      "failing_attribute", "self_test_passed", "critical_warning", "media_errors", "available_spare",
-     "spare_threshold", "percentage_used", "grown_defects", "uncorrected_errors"]
+     "spare_threshold", "percentage_used", "grown_defects", "uncorrected_errors", "any_status_failed",
+     "failed_self_tests", "failing_attributes", "error_log_entries", "pending_defects", "temperature_limit"]
 )  # fmt: skip
 
 

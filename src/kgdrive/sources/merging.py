@@ -87,6 +87,8 @@ def merge_rows(rows: pa.Table, labels: Collection[str] = ()) -> tuple[pa.Table, 
             merged[name] = pc.if_else(has_values, None, merged[name])
 
     is_repeated = ~(is_first & np.append(is_first[1:], True))
+    if "device_path" in data:  # smartctl is often run several times a day, and its rows are expected to differ.
+        is_repeated &= np.asarray(rows["device_path"].is_null())
     versions = rows.select(data).filter(is_repeated).group_by(data).aggregate([])["serial_number"].value_counts()
     return pa.table(merged), pc.greater(versions.field("counts"), 1).true_count
 

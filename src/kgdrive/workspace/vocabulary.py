@@ -14,7 +14,8 @@ PREFIXES = {"kg": KG} | {
 _NOT_MODEL_INPUTS = frozenset(
     ["rdfs:label", "serialNumber", "reportedSerial", "wwn", "devicePath", "unread", "kind", "smartPassed",
      "failingAttribute", "selfTestPassed", "criticalWarning", "mediaErrors", "availableSpare", "spareThreshold",
-     "percentageUsed", "grownDefects", "uncorrectedErrors"]
+     "percentageUsed", "grownDefects", "uncorrectedErrors", "anyStatusFailed", "failedSelfTests", "failingAttributes",
+     "errorLogEntries", "pendingDefects", "temperatureLimit"]
 )  # fmt: skip
 
 

@@ -4,12 +4,11 @@ import random
 from datetime import date
 
 import pytest
-from smartctl_outputs import NOON, attribute, disk, no_answer
+from smartctl_outputs import NOON, attribute, disk, no_answer, self_tests
 
-from kgdrive.ingest.drive_mapping import load_mapping
 from kgdrive.sources.smartctl.documents import SmartctlOutputs
+from kgdrive.sources.smartctl.reading import OUTPUT, SHORT_OUTPUT
 
-COLUMNS = load_mapping("full").columns
 NVME = {
     "device": {"name": "/dev/nvme0", "protocol": "NVMe"},
     "serial_number": "N1",
@@ -32,7 +31,7 @@ SAS = {
 
 
 def parse(text):
-    documents = SmartctlOutputs(COLUMNS)
+    documents = SmartctlOutputs()
     documents.read(text if isinstance(text, bytes) else text.encode(), "a.json", NOON)
     documents.unpack()
     return documents
@@ -41,6 +40,10 @@ def parse(text):
 def reading(output):
     (found,) = parse(json.dumps(output)).readings
     return found
+
+
+def values_of(output):
+    return {name: value for name, value in reading(output).values.items() if name not in (OUTPUT, SHORT_OUTPUT)}
 
 
 @pytest.mark.parametrize(
@@ -56,6 +59,7 @@ def reading(output):
         (1, 168165566, None, 0),
         (7, (3 << 32) + 99, None, 3),
         (1, (3 << 32) + 99, "3/99", 3),
+        (22, 6553700, None, 100),
         (197, 16, "0x000000000010", 16),
     ],
 )
@@ -67,11 +71,11 @@ def test_packed_values_are_decoded_once_and_kept(number, raw, shown, value):
 
 @pytest.mark.parametrize("spell", [float, str])
 def test_numbers_may_have_been_written_another_way(spell):
-    assert reading(json.loads(json.dumps(SAS), parse_int=spell)) == reading(SAS)
+    assert values_of(json.loads(json.dumps(SAS), parse_int=spell)) == values_of(SAS)
 
 
 def test_a_time_in_milliseconds_is_reported():
-    assert "not in seconds" in parse(json.dumps(disk(local_time={"time_t": NOON * 1000}))).problems[0]
+    assert "cannot be true" in parse(json.dumps(disk(local_time={"time_t": NOON * 1000}))).problems[0]
 
 
 def test_hours_are_smartctls_where_a_drive_counts_minutes():
@@ -79,13 +83,13 @@ def test_hours_are_smartctls_where_a_drive_counts_minutes():
 
 
 def test_nvme_and_sas_give_their_own_counters():
-    assert reading(NVME).values == {
+    assert values_of(NVME) == {
         "drive_kind": "NVMe", "smart_passed": False, "self_test_passed": False, "critical_warning": 4,
         "media_errors": 2**63 - 1, "available_spare": 9, "spare_threshold": 10, "percentage_used": 101,
-        "smart_194_raw": 40, "smart_9_raw": 7,
+        "smart_194_raw": 40, "smart_9_raw": 7, "any_status_failed": True, "failed_self_tests": 1,
     }  # fmt: skip
     expected = {"drive_kind": "SAS", "grown_defects": 56, "uncorrected_errors": 3, "self_test_passed": True}
-    assert reading(SAS).values == expected
+    assert values_of(SAS) == expected
 
 
 @pytest.mark.parametrize("status", [4, 64, 216])
@@ -94,13 +98,97 @@ def test_an_exit_status_spoils_no_full_table(status):
     assert (found.unread, found.values["smart_5_raw"]) == (None, 8)
 
 
-def test_only_a_pre_failure_attribute_that_fails_now_is_named():
+def test_attributes_that_fail_now_are_counted_and_a_pre_failure_one_is_named():
     table = [
         attribute(190, 60, when_failed="now", flags={"prefailure": False}),
         attribute(3, 1, when_failed="past", flags={"prefailure": True}),
         attribute(10, 9, when_failed="now", flags={"prefailure": True}),
     ]
-    assert reading(disk(table=table)).values["failing_attribute"] == 10
+    values = values_of(disk(table=table))
+    assert (values["failing_attributes"], values["failing_attribute"]) == (2, 10)
+    assert values_of(disk(table=table[:2]))["failing_attribute"] == 190
+    assert values_of(disk(table=table[1:2]))["failing_attributes"] == 0
+    assert values_of(disk(ata_smart_attributes=None, smartctl={"exit_status": 16}))["failing_attributes"] == 1
+
+
+@pytest.mark.parametrize(
+    ("number", "name", "is_usual"),
+    [
+        (198, "Host_Reads_GiB", False),
+        (198, "Offline_Scan_UNC_SectCt", True),
+        (197, "Current_Pending_ECC_Cnt", False),
+        (197, "Total_Pending_Sectors", True),
+        (199, "Write_Sectors_Tot_Ct", False),
+        (184, "Factory_Bad_Block_Count", False),
+        (10, "Unknown_SSD_Attribute", False),
+        (187, "Unknown_Attribute", True),
+    ],
+)
+def test_smartctls_name_decides_what_an_attribute_means(number, name, is_usual):
+    values = values_of(disk(table=[attribute(number, 7, name=name)]))
+    found = values.get(f"smart_{number}_raw"), values.get(f"smart_{number}_other")
+    assert found == ((7, None) if is_usual else (None, 7))
+
+
+@pytest.mark.parametrize(
+    ("number", "name", "value", "raw", "threshold", "used"),
+    [
+        (177, "Wear_Leveling_Count", 3, 2900, 0, 97),
+        (177, "Wear_Leveling_Count", 0, 0, 0, None),
+        (177, "Wear_Range_Delta", 1, 5, 0, None),
+        (173, "Wear_Leveling_Count", 193, 2**37, 0, None),
+        (233, "Media_Wearout_Indicator", 1, 0, 0, 99),
+        (233, "Media_Wearout_Indicator", 1, 2**40, 0, None),
+        (230, "Media_Wearout_Indicator", 1, 0x0101_0050_0101, 0, 1),
+        (230, "Media_Wearout_Indicator", 100, 0x5F01_0128_5F01, 0, 95),
+        (202, "Percent_Lifetime_Remain", 39, 61, 1, 61),
+        (202, "Percent_Lifetime_Remain", 242, 114, 1, 114),
+        (202, "Perc_Rated_Life_Used", 1, 355, 1, 99),
+        (231, "SSD_Life_Left", 100, 4, 0, 96),
+        (231, "SSD_Life_Left", 100, 1, 10, 0),
+        (169, "Remaining_Lifetime_Perc", 100, 61, 0, 39),
+        (241, "Lifetime_Writes_GiB", 1, 99, 0, None),
+    ],
+)
+def test_wear_is_read_from_each_makers_attribute(number, name, value, raw, threshold, used):
+    row = attribute(number, raw, name=name, thresh=threshold) | {"value": value}
+    assert values_of(disk(table=[row], rotation_rate=0, in_smartctl_database=False)).get("percentage_used") == used
+
+
+def test_device_statistics_give_wear_and_the_temperature_limit():
+    rows = {"Percentage Used Endurance Indicator": 93, "Specified Maximum Operating Temperature": 55}
+    statistics = {"pages": [{"table": [{"name": name, "value": value} for name, value in rows.items()]}]}
+    values = values_of(disk(rotation_rate=0, ata_device_statistics=statistics, temperature={"op_limit_max": 25}))
+    assert (values["percentage_used"], values["temperature_limit"]) == (93, 55)
+
+
+@pytest.mark.parametrize(
+    ("tests", "newest_passed", "standing"),
+    [
+        ([(1, 0x00), (2, 0x79)], True, 1),
+        ([(1, 0xF9), (1, 0x79), (1, 0x39)], False, 2),
+        ([(2, 0x10), (1, 0x79)], False, 1),
+        ([(0x82, 0x00), (2, 0x79)], True, 0),
+        ([(1, 0x00)] * 21, True, None),
+    ],
+)
+@pytest.mark.parametrize("log", ["standard", "extended"])
+def test_a_failed_self_test_stands_until_an_extended_one_passes(log, tests, newest_passed, standing):
+    values = values_of(disk(ata_smart_self_test_log={log: self_tests(*tests)}))
+    assert (values["self_test_passed"], values.get("failed_self_tests")) == (newest_passed, standing)
+
+
+def test_the_exit_status_tells_of_a_failed_self_test_unless_a_scsi_log_outdates_it():
+    assert values_of(disk(smartctl={"exit_status": 128}))["failed_self_tests"] == 1
+    log = {f"scsi_self_test_{n}": {"code": {"value": 2}, "result": {"value": code}} for n, code in enumerate((0, 7))}
+    assert values_of(SAS | log | {"smartctl": {"exit_status": 128}})["failed_self_tests"] == 0
+
+
+def test_error_logs_count_only_the_drives_own_errors():
+    logs = {"summary": {"count": 0}, "extended": {"count": 4}}
+    assert values_of(disk(ata_smart_error_log=logs))["error_log_entries"] == 4
+    table = [{"status_field": {"status_code_type": kind, "status_code": code}} for kind, code in ((0, 2), (2, 0x81))]
+    assert values_of(NVME | {"nvme_error_information_log": {"table": table}})["error_log_entries"] == 1
 
 
 @pytest.mark.parametrize(
@@ -148,7 +236,7 @@ def test_the_day_is_the_hosts_own(text, day):
 )
 def test_outputs_may_be_joined_in_any_way(save):
     documents = parse(save([disk("A"), disk("B"), no_answer()]))
-    assert ([found.serial for found in documents.readings], documents.problems) == (["A", "B", ""], [])
+    assert ([found.serial for found in documents.readings], documents.problems) == (["A", "B", None], [])
 
 
 @pytest.mark.parametrize("indent", [None, 2])
@@ -184,4 +272,5 @@ def test_a_value_of_any_type_anywhere_gives_a_reading_or_a_message():
             node = node[key]
         node[key] = chance.choice([None, "", "\ud800", -1, 10**30, 1.5, True, [], [None], {}])
         documents = parse(json.dumps(output))
-        assert len(documents.readings) + len(documents.problems) == 1
+        refusals = [problem for problem in documents.problems if "cannot be true" not in problem]
+        assert len(documents.readings) + len(refusals) == 1

@@ -3,6 +3,7 @@
 The JSON that `smartctl --json` prints for one device (an "output") goes in. A `SmartctlReading` comes out, with its
 values under the column names that Backblaze's tables use.
 
-Read `reading` first. `machine` runs smartctl, `documents` splits a file into outputs, `values` extracts an output's
-numbers, and `identity` works out which drive a reading describes. `ingest.smartctl` puts them together.
+Read `reading` first. `machine` runs smartctl, and `documents` splits a file into outputs. `values` extracts an output's
+numbers, with `ata_attributes` and `logs`. `clock` dates an output, `raid` recognises virtual disks, and `identity`
+works out which drive a reading describes. `ingest.smartctl` puts them together.
 """

@@ -10,7 +10,8 @@ from collections import defaultdict
 from collections.abc import Hashable
 from itertools import count
 
-from kgdrive.sources.smartctl.reading import SmartctlReading
+from kgdrive.sources.smartctl.clock import DAY, HOUR
+from kgdrive.sources.smartctl.reading import FIELD_COLUMNS, SmartctlReading
 
 _PLACEHOLDER = re.compile(
     r"\W*(redacted|removed|hidden|masked|unknown|none|null|n/a|not (available|specified|applicable)|default string"
@@ -20,7 +21,8 @@ _PLACEHOLDER = re.compile(
 )
 _COUNTERS = ("smart_5_raw", "smart_187_raw", "smart_193_raw", "smart_197_raw", "smart_198_raw", "smart_199_raw",
              "media_errors", "percentage_used", "grown_defects", "uncorrected_errors")  # fmt: skip
-_HOUR, _DAY, _MINUTE = 3600, 24 * 3600, 60
+IDENTIFYING_COLUMNS = (*FIELD_COLUMNS.values(), "reported_serial", "smart_9_raw", *_COUNTERS)  # all that is compared
+_MINUTE = 60
 
 
 def is_placeholder(serial: str | None) -> bool:
@@ -43,6 +45,10 @@ class DriveRegistry:
         self._latest.setdefault(reading.name, {})[reading.place] = reading
         for key in [*_lookup_keys(reading), reading.place]:
             self._names_by_key[key][reading.name] = None
+
+    def latest(self, name: str) -> list[SmartctlReading]:
+        """Returns a drive's latest reading at each of its places. The list is empty for an unknown drive."""
+        return list(self._latest.get(name, {}).values())
 
     def name(self, reading: SmartctlReading) -> str:
         """Returns the name of the known drive that fits the reading best, or else a new name that no drive has."""
@@ -94,7 +100,7 @@ def _is_same_drive(seen: SmartctlReading, reading: SmartctlReading, was_here: bo
     if not same_wwn and seen.model and reading.model and not _models_agree(seen.model, reading.model):
         return False
     # Power-on hours can wrap round or be reset, so they overrule a real serial only for two places within a day.
-    if was_here or _seconds_apart(seen, reading) > _DAY:
+    if was_here or _seconds_apart(seen, reading) > DAY:
         return True
     return _ages_agree(seen, reading) and (same_wwn or _counters_agree(seen, reading))
 
@@ -105,19 +111,19 @@ def _models_agree(one: str, other: str) -> bool:
 
 
 def _seconds_apart(one: SmartctlReading, other: SmartctlReading) -> int:
-    return abs((one.time or 0) - (other.time or 0))
+    return abs(one.time - other.time)
 
 
 def _hours_between(one: SmartctlReading, other: SmartctlReading) -> int | None:
     """Returns the power-on hours gained from the earlier reading to the later, or None if either lacks them."""
-    earlier, later = (each.values.get("smart_9_raw") for each in sorted((one, other), key=lambda each: each.time or 0))
-    return None if earlier is None or later is None else int(later - earlier)
+    earlier, later = (each.hours for each in sorted((one, other), key=lambda each: each.time))
+    return None if earlier is None or later is None else later - earlier
 
 
 def _ages_agree(one: SmartctlReading, other: SmartctlReading) -> bool:
     """Checks that the power-on hours neither fell nor rose faster than time passed, allowing for inexact clocks."""
     hours = _hours_between(one, other)
-    return hours is None or -3 <= hours <= 3 + 1.1 * _seconds_apart(one, other) / _HOUR
+    return hours is None or -3 <= hours <= 3 + 1.1 * _seconds_apart(one, other) / HOUR
 
 
 def _counters_agree(one: SmartctlReading, other: SmartctlReading) -> bool:

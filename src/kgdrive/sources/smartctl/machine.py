@@ -11,6 +11,7 @@ import shutil
 import socket
 import subprocess
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from tempfile import TemporaryFile
@@ -18,14 +19,19 @@ from typing import Any
 
 from kgdrive._common.errors import KgdriveError
 from kgdrive.formats.json_text import json_values
+from kgdrive.sources.merging import TIME
+from kgdrive.sources.smartctl import clock
+from kgdrive.sources.smartctl.device_options import NamedDevice
+from kgdrive.sources.smartctl.lookup import entries, find, text, without_none
+from kgdrive.sources.smartctl.raid import member_of
 from kgdrive.sources.smartctl.reading import error_message
-from kgdrive.sources.smartctl.values import find
 
 Output = dict[str, Any]
 
 # The folders where smartctl is usually installed. cron's PATH leaves them out.
 SYSTEM_FOLDERS = ("/usr/local/sbin", "/usr/sbin", "/sbin")
 _DENIED = re.compile(r"permission denied|not permitted|access is denied|Error=5$", re.IGNORECASE)
+_CLOCK_TOLERANCE = 300  # the seconds by which another machine's clock may differ from this one's and still be used
 _INSTALL = "Install smartmontools 7.0 or later, such as with `apt install smartmontools`."
 
 
@@ -47,8 +53,52 @@ class Machine:
     def name(self) -> str:
         return self.address.rpartition("@")[2] if self.address else socket.gethostname()
 
-    def devices(self) -> list[Output]:
-        """Returns the devices that smartctl's scan finds."""
+    def devices(self, added: Sequence[NamedDevice] = ()) -> list[Output]:
+        """Returns the devices that smartctl's scan finds, and those of the `added` ones that are on this machine.
+
+        An added device takes the place of the scan's entry for it, so the user can correct a type.
+        """
+        named = [without_none({"name": each.path, "type": each.type}) for each in added if each.is_on(self.name)]
+        devices = {(each["name"], member_of(find(each, str, "type") or "")): each for each in self._scan() + named}
+        if not devices:
+            raise KgdriveError(
+                f"{self.name}: smartctl found no drives. Add --sudo or run as root. In a container, pass them in."
+            )
+        return list(devices.values())
+
+    def read(self, device: Output, wake: bool = False) -> Output:
+        """Returns smartctl's output for a device, with the host and the time added. Only `wake` wakes a sleeping drive.
+
+        If there is no output, the result has the same form and holds an error message.
+        """
+        device_type = find(device, str, "type")
+        # Unlike -a, -x includes the extended logs, the device statistics, pending defects and the temperature limit.
+        options = ["-x", *([] if wake else ["-n", "standby"]), *(["-d", device_type] if device_type else [])]
+        problem = find(device, str, "open_error")
+        try:
+            output = {} if problem else self._run(*options, device["name"])
+        except TimeoutError:
+            problem = f"no answer in {self.timeout:g} s"
+        except KgdriveError as error:
+            problem = str(error).removeprefix(f"{self.name}: ")
+        if problem:
+            output = {"smartctl": {"messages": [{"string": problem, "severity": "error"}]}}
+        now = clock.now()
+        local_time = {"time_t": now, "asctime": time.ctime(now)}
+        output = {"local_time": local_time} | output | {"host": self.name}
+        if not text(output, "device", "name"):
+            output["device"] = device
+        if self.address and abs((clock.stated_time(output) or 0) - now) > _CLOCK_TOLERANCE:
+            output[TIME] = now
+        return output
+
+    def check_rights(self, outputs: list[Output]) -> None:
+        """Raises an error if smartctl was denied permission for every device."""
+        if all(_DENIED.search(error_message(output) or "") for output in outputs):
+            advice = "In a container, grant SYS_RAWIO and SYS_ADMIN." if self.sudo else "Add --sudo, or run as root."
+            raise KgdriveError(f"{self.name}: smartctl has no permission to open the drives. {advice}")
+
+    def _scan(self) -> list[Output]:
         try:
             scan = self._run("--scan-open")
         except TimeoutError:
@@ -60,36 +110,7 @@ class Machine:
             for device in _devices(scan):
                 if device.get("type") == "scsi":
                     del device["type"]
-        if not (devices := _devices(scan)):
-            raise KgdriveError(
-                f"{self.name}: smartctl found no drives. Add --sudo or run as root. In a container, pass them in."
-            )
-        return devices
-
-    def read(self, device: Output) -> Output:
-        """Returns smartctl's output for a device, with the host and the time added. A sleeping drive is not woken.
-
-        If there is no output, the result has the same form and holds an error message.
-        """
-        device_type = find(device, str, "type")
-        type_option = ["-d", device_type] if device_type else []
-        problem = find(device, str, "open_error")
-        try:
-            output = {} if problem else self._run("-a", "-n", "standby", *type_option, device["name"])
-        except TimeoutError:
-            problem = f"no answer in {self.timeout:g} s"
-        except KgdriveError as error:
-            problem = str(error).removeprefix(f"{self.name}: ")
-        if problem:
-            output = {"smartctl": {"messages": [{"string": problem, "severity": "error"}]}}
-        now = {"time_t": int(time.time()), "asctime": time.asctime()}
-        return {"device": device, "local_time": now} | output | {"host": self.name}
-
-    def check_rights(self, outputs: list[Output]) -> None:
-        """Raises an error if smartctl was denied permission for every device."""
-        if all(_DENIED.search(error_message(output) or "") for output in outputs):
-            advice = "In a container, grant SYS_RAWIO and SYS_ADMIN." if self.sudo else "Add --sudo, or run as root."
-            raise KgdriveError(f"{self.name}: smartctl has no permission to open the drives. {advice}")
+        return _devices(scan)
 
     def _command(self, *arguments: str) -> list[str]:
         sudo = ["sudo"] if self.sudo else []
@@ -123,12 +144,12 @@ class Machine:
                 raise TimeoutError from None
             out.seek(0)
             err.seek(0)
-            text, errors = out.read().decode(errors="replace"), err.read().decode(errors="replace")
+            printed, errors = out.read().decode(errors="replace"), err.read().decode(errors="replace")
         with suppress(KgdriveError):
-            for _, output in json_values(text[max(text.find("{"), 0) :], self.name):  # skips any login banner
+            for _, output in json_values(printed[max(printed.find("{"), 0) :], self.name):  # skips any login banner
                 if isinstance(output, dict):
                     return output
-        raise KgdriveError(f"{self.name}: {self._explain_failure(process.returncode, errors + text)}")
+        raise KgdriveError(f"{self.name}: {self._explain_failure(process.returncode, errors + printed)}")
 
     def _explain_failure(self, status: int, printed: str) -> str:
         """Returns the reason why a run printed no JSON, and what to do about it."""
@@ -145,4 +166,4 @@ class Machine:
 
 
 def _devices(scan: Output) -> list[Output]:
-    return [device for device in find(scan, list, "devices") or [] if find(device, str, "name")]
+    return [device for device in entries(scan, "devices") if text(device, "name")]

@@ -1,93 +1,69 @@
 """Extracts the health values from one smartctl output, under the names of the readings' columns.
 
-ATA, NVMe and SCSI drives each report in their own part of the JSON, and any key may be missing or of an unexpected
-type, so every look-up may give None. docs/smartctl.md lists the columns.
+ATA, NVMe and SCSI drives each report in their own part of the JSON. A value that the output does not show is left out,
+so that it replaces no earlier value. docs/smartctl.md lists the values.
 """
 
 import re
-from typing import Any, TypeVar
 
 from kgdrive.sources.catalog import drive_kind
+from kgdrive.sources.smartctl.ata_attributes import attribute_table, attribute_values, wear_from_attributes
+from kgdrive.sources.smartctl.logs import error_log_entries, self_test_values
+from kgdrive.sources.smartctl.lookup import INT64_MAX, Values, entries, find, number, numbers, without_none
 
-Values = dict[str, Any]
-_T = TypeVar("_T")
+NVME_TOO_HOT = 2  # a bit of NVMe's critical warning
 
 _NVME_LOG = "nvme_smart_health_information_log"
 _SOLID_STATE = re.compile(r"SSD|NAND|Wear|Erase|Program_Fail|Life_?(Left|time)")
-_INTEGER = re.compile(r"(-?\d{1,40})(\.0+)?")
-_FAILING_BIT = 8  # set in smartctl's exit status when the drive says that it is failing
-_INT64_MAX = 2**63 - 1
-_DIRECTIONS = ("read", "write", "verify")
-_WEAR_PATHS = (
-    (_NVME_LOG, "percentage_used"),
-    ("endurance_used", "current_percent"),
-    ("scsi_percentage_used_endurance_indicator",),
-)
+_STATUS_FAILED_BIT, _ATTRIBUTE_FAILING_BIT = 8, 16  # of smartctl's exit status
+# Some drives state 0 for no limit, and some state 25 or 40 °C, which is advice about the air around them.
+_TEMPERATURE_LIMITS = range(45, 126)
 
 
-def find(document: object, kind: type[_T], *keys: str) -> _T | None:
-    """Returns the value under the nested `keys` if it is there and of the type `kind`, and otherwise None."""
-    found = _value_at(document, keys)
-    return found if isinstance(found, kind) else None
-
-
-def number(document: object, *keys: str) -> int | None:
-    """Returns the integer under the nested `keys`, or None.
-
-    8.0 and "8" count too, since other tools may have rewritten the JSON. NVMe counters have 128 bits, so the result is
-    clipped to the 64 bits that the graph stores.
-    """
-    if not (integer := _INTEGER.fullmatch(str(_value_at(document, keys)))):
-        return None
-    return max(-_INT64_MAX, min(int(integer[1]), _INT64_MAX))
-
-
-def _value_at(document: object, keys: tuple[str, ...]) -> object:
-    for key in keys:
-        document = document.get(key) if isinstance(document, dict) else None
-    return document
-
-
-def health(output: object) -> Values:
-    """Returns the drive's status and counters. The result is empty if smartctl could not read the drive."""
+def health(output: object, kind: str | None) -> Values:
+    """Returns the status and counters of a drive of some `kind`. It is empty if smartctl could not read the drive."""
+    exit_status = number(output, "smartctl", "exit_status") or 0
     passed = find(output, bool, "smart_status", "passed")
-    if passed is None and (number(output, "smartctl", "exit_status") or 0) & _FAILING_BIT:
+    if passed is None and exit_status & _STATUS_FAILED_BIT:
         passed = False
-    counts = (number(output, "scsi_error_counter_log", name, "total_uncorrected_errors") for name in _DIRECTIONS)
-    errors = [count for count in counts if count is not None]
-    return without_none(
-        _attributes(output)
-        | {
-            "smart_passed": passed,
-            "self_test_passed": _self_test_passed(output),
-            "critical_warning": number(output, _NVME_LOG, "critical_warning"),
-            "media_errors": number(output, _NVME_LOG, "media_errors"),
-            "available_spare": number(output, _NVME_LOG, "available_spare"),
-            "spare_threshold": number(output, _NVME_LOG, "available_spare_threshold"),
-            "percentage_used": _first_number(output, *_WEAR_PATHS),
-            "grown_defects": number(output, "scsi_grown_defect_list"),
-            "uncorrected_errors": min(sum(errors), _INT64_MAX) if errors else None,
-        }
+    warning = _first(numbers(output, (_NVME_LOG, "critical_warning"), ("smart_status", "nvme", "value")))
+    errors = numbers(
+        find(output, dict, "scsi_error_counter_log"),
+        *((direction, "total_uncorrected_errors") for direction in ("read", "write", "verify")),
     )
-
-
-def hours_and_temperature(output: object) -> Values:
-    """Returns the power-on hours and the temperature as SMART attributes 9 and 194.
-
-    smartctl works these out for every protocol, even for drives that count minutes. A temperature of 0 means that the
-    drive has no sensor.
-    """
-    hours = _first_number(output, ("power_on_time", "hours"), (_NVME_LOG, "power_on_hours"))
-    degrees = _first_number(output, ("temperature", "current"), (_NVME_LOG, "temperature"))
-    return without_none({"smart_9_raw": hours, "smart_194_raw": degrees or None})
+    pending = numbers(output, ("scsi_pending_defects", "count"), ("ata_pending_defects_log", "count"))
+    values = attribute_values(output) | self_test_values(output)
+    if exit_status & _ATTRIBUTE_FAILING_BIT and not values.get("failing_attributes"):
+        values["failing_attributes"] = 1
+    values |= {
+        "smart_passed": passed,
+        # This is never stated as false, so a pass later on the same day does not replace it.
+        "any_status_failed": True if passed is False and warning != NVME_TOO_HOT else None,
+        "error_log_entries": error_log_entries(output),
+        "critical_warning": warning,
+        "media_errors": number(output, _NVME_LOG, "media_errors"),
+        "available_spare": number(output, _NVME_LOG, "available_spare"),
+        "spare_threshold": number(output, _NVME_LOG, "available_spare_threshold"),
+        "percentage_used": _percentage_used(output, kind),
+        "grown_defects": number(output, "scsi_grown_defect_list"),
+        "pending_defects": _first(pending),
+        "uncorrected_errors": min(sum(errors), INT64_MAX) if errors else None,
+    }
+    if not (values := without_none(values)):
+        return {}
+    # smartctl works these out for every protocol, even for drives that count minutes. 0 °C means there is no sensor.
+    hours = _first(numbers(output, ("power_on_time", "hours"), (_NVME_LOG, "power_on_hours")))
+    degrees = _first(numbers(output, ("temperature", "current"), (_NVME_LOG, "temperature"))) or None
+    general = without_none({"smart_194_raw": degrees, "temperature_limit": _temperature_limit(output)})
+    return general | values | without_none({"smart_9_raw": hours})
 
 
 def reported_kind(output: object, model: str | None) -> str | None:
     """Works out whether the drive is "NVMe", "SAS", "SSD" or "HardDisk". The model's name is the last resort."""
     protocol, rotation = find(output, str, "device", "protocol"), number(output, "rotation_rate")
-    if protocol == "NVMe" or _value_at(output, (_NVME_LOG,)):
+    if protocol == "NVMe" or find(output, dict, _NVME_LOG):
         return "NVMe"
-    table = _attribute_table(output)
+    table = attribute_table(output)
     # A SATA drive that is queried through SCSI gives "ATA" as its vendor.
     if protocol == "SCSI" and not table and "ATA" not in (find(output, str, key) for key in ("scsi_vendor", "vendor")):
         return "SAS"
@@ -99,55 +75,30 @@ def reported_kind(output: object, model: str | None) -> str | None:
     return drive_kind(model or "") if table or model else None
 
 
-def without_none(values: Values) -> Values:
-    """Returns `values` without those that are None."""
-    return {name: value for name, value in values.items() if value is not None}
+def _percentage_used(output: object, kind: str | None) -> int | None:
+    """Returns the highest wear that any part of the output states. smartctl has `endurance_used` only from 7.5 on."""
+    paths = (_NVME_LOG, "percentage_used"), ("endurance_used", "current_percent")
+    stated = numbers(output, *paths, ("scsi_percentage_used_endurance_indicator",))
+    if kind != "HardDisk":
+        stated += _device_statistic(output, "Percentage Used Endurance Indicator") + wear_from_attributes(output)
+    return max(stated, default=None)
 
 
-def _first_number(output: object, *paths: tuple[str, ...]) -> int | None:
-    return next((found for path in paths if (found := number(output, *path)) is not None), None)
+def _temperature_limit(output: object) -> int | None:
+    """Returns the highest temperature in °C at which the drive says that it should run."""
+    limits = [
+        *numbers(output, ("temperature", "op_limit_max"), ("temperature", "drive_trip")),
+        *_device_statistic(output, "Specified Maximum Operating Temperature"),
+        *numbers(output, ("temperature", "limit_max")),
+    ]
+    return _first([limit for limit in limits if limit in _TEMPERATURE_LIMITS])
 
 
-def _attribute_table(output: object) -> list[object]:
-    return find(output, list, "ata_smart_attributes", "table") or []
+def _device_statistic(output: object, name: str) -> list[int]:
+    """Returns the value of an entry in an ATA drive's device statistics, in a list that is empty if there is none."""
+    rows = (row for page in entries(output, "ata_device_statistics", "pages") for row in entries(page, "table"))
+    return [value for row in rows if find(row, str, "name") == name for value in numbers(row, ("value",))]
 
 
-def _attributes(output: object) -> Values:
-    """Returns the ATA SMART attributes as columns, and the first pre-failure attribute that is failing now."""
-    values: Values = {}
-    for row in _attribute_table(output):
-        if (attribute := number(row, "id")) is None or (raw := number(row, "raw", "value")) is None:
-            continue
-        stem = f"smart_{attribute}_"
-        values[stem + "raw"], values[stem + "packed"] = _decoded(raw, find(row, str, "raw", "string") or "")
-        values[stem + "normalized"] = number(row, "value")
-        if find(row, str, "when_failed") == "now" and find(row, bool, "flags", "prefailure"):
-            values.setdefault("failing_attribute", attribute)
-    return values
-
-
-def _decoded(raw: int, shown: str) -> tuple[int, int | None]:
-    """Returns an attribute's value, and the raw number if that packs several values (otherwise None).
-
-    The value is taken from the text that smartctl shows, since its drive database knows how each model packs them.
-    """
-    if words := re.fullmatch(r"(?:\d+ )+(\d{1,5})", shown):  # the lowest word comes last
-        value = int(words[1])
-    elif lead := re.match(r"-?\d{1,18}(?![\dx])", shown):  # "36 (Min/Max 20/56)", "0/8473", "34643h+21m"
-        value = int(lead[0])
-    else:
-        return raw, None
-    return value, None if value == raw or shown.isdigit() else raw
-
-
-def _self_test_passed(output: object) -> bool | None:
-    """Tells whether the newest self-test that ran to its end passed. Each log lists its newest test first."""
-    for log in ("extended", "standard"):
-        for test in find(output, list, "ata_smart_self_test_log", log, "table") or []:
-            if (passed := find(test, bool, "status", "passed")) is not None:
-                return passed
-    nvme = find(output, list, "nvme_self_test_log", "table") or []
-    # Each result code comes with the codes that mean a failure in its protocol. 0 is a pass in both.
-    results = [(number(test, "self_test_result", "value"), range(5, 8)) for test in nvme]
-    results += [(number(output, f"scsi_self_test_{n}", "result", "value"), range(4, 8)) for n in range(20)]
-    return next((result == 0 for result, failures in results if result == 0 or result in failures), None)
+def _first(found: list[int]) -> int | None:
+    return found[0] if found else None

@@ -1,0 +1,126 @@
+"""Gives the verdict rules each drive's last known values, and how they have changed in the last week."""
+
+from collections.abc import Callable, Iterable
+from functools import cache, cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from kgdrive._common.arrays import Floats, Ints, Mask
+from kgdrive.graph.timeline import Timeline
+from kgdrive.sources.attributes import HELIUM
+from kgdrive.workspace.vocabulary import KG
+
+GROWTH_DAYS = 7
+# The limit in °C for a drive that states none. Hard disks and SAS drives get the first.
+DISK_LIMIT, SSD_LIMIT, NVME_LIMIT = 60, 70, 80
+
+_ANY_AGE = 2**20  # more days than any history has
+
+
+class _Known(NamedTuple):
+    """For each row that is being judged, the timeline's rows that hold a value, or -1 if there is none."""
+
+    latest: Ints
+    week_before: Ints
+
+
+class RecentValues:
+    """The values of some rows of a timeline, by their names in the graph or in `_COMPUTED`.
+
+    A row that lacks a value has the drive's last known one, however old, with the growth that it showed then. So an
+    output that leaves out a counter neither clears nor ages an alarm.
+
+    Attributes:
+        risk: Each row's chance of failure within 30 days, or NaN.
+    """
+
+    def __init__(self, timeline: Timeline, rows: Ints, risk: Floats) -> None:
+        self._timeline, self._rows, self.risk = timeline, rows, risk
+        self._absent = np.broadcast_to(np.float32(np.nan), len(rows))
+        self._column = cache(self._find_column)
+        self._known = cache(self._find_known)
+        self.now: Callable[[str], Floats] = cache(lambda name: self._at(name, self._known(name).latest))
+        self.before: Callable[[str], Floats] = cache(lambda name: self._at(name, self._known(name).week_before))
+
+    def grew(self, name: str) -> Mask:
+        return self.now(name) > self.before(name)
+
+    def days_of_growth(self, name: str, row: int) -> int:
+        """Returns the days from the value that `before` gives to the row's own day."""
+        return int(self._timeline.day[self._rows[row]] - self._timeline.day[self._known(name).week_before[row]])
+
+    def beside(self, name: str, other: str) -> Floats:
+        """Returns the value of `name` in the very reading that gave the last known value of `other`."""
+        return self._at(name, self._known(other).latest)
+
+    def any(self, names: Iterable[str], test: Callable[[Floats], Mask]) -> Mask:
+        return np.logical_or.reduce([test(self.now(name)) for name in names])
+
+    @cached_property
+    def temperature_limit(self) -> Floats:
+        """Each drive's own limit in °C, or else the usual one for its kind."""
+        limits = np.full(len(self._rows), DISK_LIMIT, np.float32)
+        if kinds := self._timeline.links.get("drive/kind"):
+            usual = np.array([{KG + "SSD": SSD_LIMIT, KG + "NVMe": NVME_LIMIT}.get(n, 0) for n in kinds.names])
+            if usual.any():
+                edges = kinds.take(self._rows)
+                np.maximum.at(limits, edges.rows, usual[edges.codes])
+        stated = self.now("temperatureLimit")
+        return np.where(np.isnan(stated), limits, stated)
+
+    def _at(self, name: str, rows: Ints) -> Floats:
+        column = self._column(name)
+        return self._absent if column is None else np.where(rows < 0, np.float32(np.nan), column[rows])
+
+    def _find_column(self, name: str) -> Floats | None:
+        values = self._timeline.values
+        if name not in _COMPUTED:
+            return values.get(name)
+        inputs, compute = _COMPUTED[name]
+        if not values.keys() & inputs:
+            return None
+        return compute(*(values.get(each, np.full(len(self._timeline), np.nan, np.float32)) for each in inputs))
+
+    def _find_known(self, name: str | None) -> _Known:
+        """Finds the rows that hold `name`. None stands for any value that every row has, so those share one result."""
+        timeline, rows = self._timeline, self._rows
+        if name is None:
+            return _Known(rows, _week_before(timeline, rows))
+        column = self._column(name)
+        if column is None or (missing := np.isnan(column)).all():
+            return _Known(nowhere := np.broadcast_to(-1, len(rows)), nowhere)
+        if not missing.any():
+            return self._known(None)
+        held = np.flatnonzero(~missing)
+        holding = Timeline(timeline.entity[held], timeline.day[held], timeline.failed[held], {}, {})
+        latest = np.maximum(np.searchsorted(held, rows, side="right") - 1, 0)
+        is_found = (held[latest] <= rows) & (holding.entity[latest] == timeline.entity[rows])
+        return _Known(*(np.where(is_found, held[each], -1) for each in (latest, _week_before(holding, latest))))
+
+
+def _week_before(timeline: Timeline, rows: Ints) -> Ints:
+    """Finds the row to measure growth from. For a drive that is read less often than weekly, it is the row before."""
+    previous = timeline.earlier(rows, 1, slack=_ANY_AGE)
+    return np.minimum(timeline.oldest_within(rows, GROWTH_DAYS), np.where(previous < 0, rows, previous))
+
+
+def _helium_lost(raw: Floats, normalized: Floats) -> Floats:
+    """Both values of attribute 22 are the percentage that is left. A raw value of 0 or over 100 says nothing."""
+    return 100 - np.fmin(np.where((raw > 0) & (raw <= 100), raw, np.nan), np.minimum(normalized, 100))
+
+
+# Values that follow from others, each with the names of its inputs. They are all larger where the drive is worse.
+_COMPUTED: dict[str, tuple[tuple[str, ...], Callable[..., Floats]]] = {
+    "heliumLost": ((HELIUM, f"{HELIUM}Normalized"), _helium_lost),
+    "spareUsed": (("availableSpare",), lambda spare: 100 - spare),
+    "criticalWarnings": (
+        ("criticalWarning",),
+        lambda mask: np.sum([mask // bit % 2 for bit in (1, 4, 8, 16, 32, 64, 128)], axis=0),  # 2 is only heat
+    ),
+    # A table, or a workspace from release 0.1, may name a failing attribute without counting them.
+    "failingAttributes": (
+        ("failingAttributes", "failingAttribute"),
+        lambda count, attribute: np.where(np.isnan(count) & (attribute > 0), 1, count),
+    ),
+}
