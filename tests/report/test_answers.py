@@ -47,3 +47,23 @@ def test_a_graph_is_turtle_or_three_columns():
     construct = 'CONSTRUCT { <urn:a> <urn:b> "c" } {}'
     assert [q.triple for q in parse(written(construct, "table"), RdfFormat.TURTLE)] == list(Store().query(construct))
     assert written(construct, "csv") == "subject,predicate,object\nurn:a,urn:b,c\n"
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+@pytest.mark.parametrize("style", ["table", "csv", "json"])
+@pytest.mark.parametrize("form", ["SELECT ?text", "CONSTRUCT { <urn:a> <urn:b> ?text }"])
+def test_no_format_sends_a_control_character_to_a_terminal(form, style):
+    answer = Answer(Store().query(form + r' { BIND ("a\u001b[2J\u009b2J\u0007\u007f\rz" AS ?text) }'))
+    write_answer(answer, style, out := Terminal())
+    assert out.getvalue().replace("\n", "").replace("\t", "").isprintable() and "2J" in out.getvalue()
+
+
+def test_turtle_and_csv_keep_line_breaks_and_control_characters_exactly():
+    construct = r'CONSTRUCT { <urn:a> <urn:b> ?text } { VALUES ?text { "a\nb" "c\rd" "e\r\nf" "\u009b" } }'
+    texts = ["a\nb", "c\rd", "e\r\nf", "\x9b"]
+    assert [quad.object.value for quad in parse(written(construct, "table"), RdfFormat.TURTLE)] == texts
+    assert [row[2] for row in csv.reader(io.StringIO(written(construct, "csv"), newline=""))] == ["object", *texts]

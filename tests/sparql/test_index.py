@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ from helpers import build_from, simulated_frame, stored_quads, write_csv
 
 from kgdrive import build_kg, query
 from kgdrive.sparql import checksums, generations, index, loading
+from kgdrive.workspace.folder import Workspace
 
 ROOT = Path("kgdrive-data")
 SERIALS = "SELECT ?serial { ?drive kg:serialNumber ?serial }"
@@ -65,7 +67,7 @@ def test_an_interrupted_load_goes_on_from_its_last_step(monkeypatch):
     monkeypatch.setattr(index, "_SECONDS_PER_STEP", 0)
     monkeypatch.setattr(generations, "load_lines", load)
     with pytest.raises(KeyboardInterrupt):
-        query(SERIALS)
+        query(SERIALS, engine="oxigraph")
     stored_quads(ROOT)
     assert len(loads) == 4 + 1  # the facts and three days, one of them twice
 
@@ -74,3 +76,73 @@ def test_loads_that_run_at_once_lose_nothing(monkeypatch):
     monkeypatch.setattr(loading, "_BYTES_PER_LOAD", 1)
     monkeypatch.setattr("pyarrow.cpu_count", lambda: 4)
     assert len(stored_quads(build_from(simulated_frame(drives=40, days=8), Path("w")))) > 3000
+
+
+def damage_silently(monkeypatch):
+    """Damages the index as a failing disk would, so that no file looks changed, and has it treated as a large one."""
+    monkeypatch.setattr(checksums, "_ALWAYS_READ_BYTES", 0)
+    for path in largest_tables():
+        overwrite_middle(path)
+    verified_at = max(path.stat().st_ctime for path in largest_tables()) + 1e-6
+    os.utime(next(ROOT.glob("index/*/checksums.json")), (verified_at, verified_at))
+    assert checksums.is_intact(largest_tables()[0].parent)
+
+
+def test_silent_damage_under_a_count_is_healed(serials, monkeypatch, caplog):
+    count = "SELECT (COUNT(*) AS ?n) { ?s ?p ?o }"
+    expected = query(count).rows
+    damage_silently(monkeypatch)
+    assert query(count, engine="oxigraph").rows == expected
+    assert "is damaged, and is being rebuilt" in caplog.text
+
+
+def test_silent_damage_that_stops_an_update_is_healed(serials, monkeypatch, caplog):
+    def corrupt_once(*arguments):
+        monkeypatch.setattr(generations, "load_lines", loading.load_lines)
+        raise RuntimeError("Corruption: block checksum mismatch")  # Oxigraph finds it only if it merges those files.
+
+    damage_silently(monkeypatch)
+    monkeypatch.setattr(generations, "load_lines", corrupt_once)
+    build_kg(write_csv(Path("b.csv"), "2018-01-02,S1,M,0,1"))
+    assert "is damaged, and is being rebuilt" in caplog.text
+    stored_quads(ROOT)
+
+
+def test_a_build_loads_the_index_only_while_that_is_quick(monkeypatch, caplog):
+    def is_loaded_after(days, wanted=None):
+        rows = (f"2018-01-{day:02},S{number},M,0,1" for day in days for number in range(10))
+        build_kg(write_csv(Path("a.csv"), *rows), index=False)
+        index.update_index(Workspace(), wanted)
+        return generations.is_current(Workspace(), Workspace().manifest())
+
+    caplog.set_level("INFO")
+    monkeypatch.setattr(index, "SMALL_GRAPH", 150)
+    assert is_loaded_after([1])
+    assert not is_loaded_after(range(2, 10))
+    assert "will be loaded when a query needs it" in caplog.text
+    assert is_loaded_after([9], wanted=True) and is_loaded_after(range(10, 15))
+    assert not is_loaded_after([15], wanted=False)
+    shutil.rmtree(ROOT / "index")
+    assert not is_loaded_after([16]) and not (ROOT / "index").exists()
+
+
+def test_a_refresh_catches_up_but_never_starts_loading():
+    build_kg(write_csv(Path("a.csv"), "2018-01-01,A,M,0,1"), index=False)
+    index.refresh_index(Workspace())
+    assert not (ROOT / "index").exists()
+    index.open_index(Workspace())
+    build_kg(write_csv(Path("b.csv"), "2018-01-02,A,M,0,1"), index=False)
+    index.refresh_index(Workspace())
+    assert generations.is_current(Workspace(), Workspace().manifest())
+
+
+def test_the_index_follows_a_change_of_the_ontology(serials, monkeypatch):
+    def size():
+        return query("SELECT (COUNT(*) AS ?n) { GRAPH kg:Ontology { ?s ?p ?o } }", engine="oxigraph").rows[0][0]
+
+    whole = generations.ontology_table()
+    assert size() == whole.triple_count
+    smaller = whole.take([0])
+    monkeypatch.setattr(generations, "ontology_table", lambda: smaller)
+    monkeypatch.setattr(generations, "ontology_version", lambda: "other")
+    assert size() == smaller.triple_count

@@ -92,3 +92,31 @@ def test_service_cannot_hide_behind_a_prefix_that_is_spelt_almost_alike(declared
 
 def test_the_word_service_is_fine_as_text():
     assert query('SELECT ?service { BIND ("SERVICE <x> {}" AS ?service) } # service').rows == [("SERVICE <x> {}",)]
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("SELECT ?n { ?r kg:drive/kg:serialNumber ?serial ; kg:smart5 ?n } ORDER BY ?serial ?n", [(0,), (8,), (24,)]),
+        ("SELECT ?n { { SELECT (COUNT(*) AS ?n) { ?r kg:drive/kg:serialNumber ?serial } } }", [(3,)]),
+        ("SELECT (COUNT(*) AS ?n) { ?d kg:serialNumber ?s FILTER (?s != ?serial) }", [(3,)]),
+    ],
+)
+def test_a_variable_that_is_not_selected_takes_a_value(text, rows):
+    assert query(text, {"serial": "A"}).rows == rows
+    assert query(text, {"serial": 'A" } SERVICE <urn:x> { "'}).rows in ([], [(0,)], [(4,)])
+
+
+def test_a_value_for_no_variable_is_refused():
+    with pytest.raises(KgdriveError, match=r"has no \?seriel in its patterns"):
+        query("SELECT ?serial { ?d kg:serialNumber ?serial }", {"seriel": "A"})
+
+
+def test_a_relative_iri_has_the_graphs_own_base():
+    assert query("SELECT ?serial { <drive/A> kg:serialNumber ?serial }").rows == [("A",)]
+
+
+def test_the_ontology_is_a_named_graph_and_not_in_the_default_one():
+    pattern = "kg:smart197 kg:attribute/skos:prefLabel ?name"
+    assert query(f"SELECT ?name {{ GRAPH kg:Ontology {{ {pattern} }} }}").rows == [("Pending sectors",)]
+    assert not query(f"ASK {{ {pattern} }}")

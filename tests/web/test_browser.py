@@ -61,6 +61,57 @@ def test_from_the_fleet_to_a_drive_to_a_query(visit, client):
     expect(page.locator(".result")).to_contain_text("ST4000DM000")
 
 
+def test_a_term_is_found_by_its_meaning_and_put_in_the_query(visit, client):
+    page = visit(client, "/query")
+    page.get_by_label("Query").fill("SELECT (MAX(?n) AS ?most) { ?r")
+    page.get_by_label("Find a term").fill("pending sect")
+    term = page.locator(".terms button:visible")
+    expect(term).to_have_count(1)
+    expect(term).to_contain_text("790")
+    term.click()
+    page.keyboard.type("?n }")
+    expect(page.get_by_label("Query")).to_have_value("SELECT (MAX(?n) AS ?most) { ?r kg:smart197 ?n }")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator(".result td")).to_have_text(["3800"])
+
+
+def test_a_mistakes_line_is_selected_and_an_empty_result_has_its_cause(visit, client):
+    page = visit(client, "/query")
+    box = page.get_by_label("Query")
+    box.fill("SELECT * {\n  ?r kg:smart_5 ?n\n  ?r kg:date ?d # <b>\n}")
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_role("alert")).to_contain_text("line 2. Put . after ?n.")
+    expect(page.locator(".notice pre")).to_have_text("?r kg:smart_5 ?n")
+    expect(box).to_be_focused()
+    assert box.evaluate("box => box.value.slice(box.selectionStart, box.selectionEnd)") == "  ?r kg:smart_5 ?n"
+    page.keyboard.type("?r kg:smart_5 ?n .")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator(".cause")).to_contain_text("Did you mean kg:smart5?")
+
+
+def test_a_download_runs_the_edited_text_and_its_failure_keeps_the_editor(visit, client):
+    page = visit(client, "/query?name=drive-history&set.serial=D01")
+    expect(page.locator("main")).not_to_contain_text("--set")
+    box = page.get_by_label("Query")
+    box.fill("# Needs: serial\nSELECT (COUNT(*) AS ?days) { ?r kg:drive/kg:serialNumber ?serial }")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="CSV").click()
+    assert Path(download.value.path()).read_text() == "days\n10\n"
+    expect(page.locator("#run")).to_have_text("Run")
+    box.fill("DESCRIBE <drive/D01>")
+    page.get_by_label("Engine").select_option("columns")
+    page.get_by_role("button", name="CSV").click()
+    expect(page.get_by_role("alert")).to_contain_text("The column engine cannot run this query")
+    expect(box).to_have_value("DESCRIBE <drive/D01>")
+
+
+@pytest.mark.parametrize(("name", "text"), [("failures-graph", "2 triples"), ("ontology", "Pending sectors")])
+def test_the_pages_own_examples_run(visit, client, name, text):
+    page = visit(client, f"/query?name={name}")
+    page.get_by_role("button", name="Run").click()
+    expect(page.locator(".result")).to_contain_text(text)
+
+
 def test_search_filter_sort_and_paging(visit, client, odd):
     page = visit(client)
     rows = page.locator(".serial a")

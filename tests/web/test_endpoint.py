@@ -110,3 +110,8 @@ def test_service_is_refused_before_it_connects(client, keyword):
         other.setblocking(False)
         with pytest.raises(BlockingIOError):
             other.accept()
+
+
+def test_csv_keeps_a_line_break_inside_a_value(client):
+    response = ask(client, r'SELECT ?text { VALUES ?text { "a\nb" "c\r\nd" } }', "text/csv")
+    assert response.content == b'text\r\n"a\nb"\r\n"c\r\nd"\r\n'

@@ -62,6 +62,7 @@ def required_tokens(tokens: list[Token]) -> tuple[list[Token], list[list[Token]]
 
     Returns:
         The tokens of the triple patterns that are outside round brackets, OPTIONAL, UNION, MINUS, EXISTS and GRAPH.
+        An opening bracket stands for each part that is left out.
         Also the simple conditions beside those patterns: each side of a FILTER's `&&`, and each VALUES with one value,
         which is given as the tokens of `?variable = value`.
     """
@@ -80,14 +81,13 @@ def required_tokens(tokens: list[Token]) -> tuple[list[Token], list[list[Token]]
         end = closing.get(i, i)
         inside = tokens[i + 1 : end]
         if keywords[i] == "{" and clause not in _NOT_REQUIRED and keywords[end + 1] != "UNION":
-            patterns.append(tokens[i])
             end = i
         elif keywords[i - 2 : i + 1 : 2] == ["VALUES", "{"] and len(inside) == 1:
             conditions.append([tokens[i - 1], Token("sign", "=", tokens[i].start), *inside])
         elif keywords[i - 1] == "FILTER" and not {"||", "("} & set(keywords[i + 1 : end]):
             sides = groupby(inside, lambda token: token.text == "&&")
             conditions += [list(side) for is_separator, side in sides if not is_separator]
-        elif patterns:
+        if patterns or (keywords[i] == "{" and end == i):
             patterns.append(tokens[i])
         if tokens[i].kind == "word" or keywords[i] == "{":
             clause = keywords[i]
