@@ -28,16 +28,21 @@ from kgdrive.sparql.ontology import ONTOLOGY_GRAPH
 from kgdrive.workspace.folder import Workspace, is_workspace
 from kgdrive.workspace.models import load_model, model_names
 
+FORMAT_1 = Path(__file__).resolve().parents[1] / "tests/fixtures/format-1"
 COMMANDS = {
     "build-kg": lambda root: kgdrive.build_kg("days", "correction.csv", context="firmware", workspace=root),
     "first-build": lambda root: kgdrive.build_kg("days", workspace=root),
     "infer": lambda root: kgdrive.infer(workspace=root),
+    "migrate": lambda root: kgdrive.build_kg(FORMAT_1 / "next-day.csv", workspace=root),
     "train-rgcn": lambda root: kgdrive.train_rgcn(device="cpu", horizon=7, until="2199-01-01", workspace=root),
 }
 
 
 def prepare(command):
     """Writes the input files, and the workspace `before` that the command starts from."""
+    if command == "migrate":
+        shutil.copytree(FORMAT_1 / "workspace", "before")
+        return
     if command == "train-rgcn":
         write_fleet(Path("days"), drives=1500, days=45, seed=0)
         kgdrive.build_kg("days", index=False, workspace="before")
@@ -133,6 +138,10 @@ def main(command, kills, seed):
             continue
         left = state(copy(root, "look"), with_sparql)  # on a copy, since a query repairs the index
         assert left in (before, after), "the workspace holds a part of the change"
+        if command == "migrate":
+            manifest = Workspace(root).manifest()
+            assert manifest.format_version == (2 if left == after else 1), "the migration was a commit of its own"
+            assert not Workspace(root).damaged(manifest), "a table is lost"
         counts["kills"] += 1
         counts["after the commit"] += left == after
         counts["with notes"] += (root / "unfinished/notes.json").exists()

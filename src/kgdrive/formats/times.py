@@ -33,16 +33,14 @@ def seconds_of(cells: pa.Array, days: pa.Array, dates: DateReader) -> pa.Array:
         if pc.all(pc.equal(pc.floor_temporal(cells, unit="day"), cells)).as_py():
             return none  # pandas saves plain dates as timestamps at midnight
         return cells.cast(pa.timestamp("s", cells.type.tz), safe=False).cast(pa.int64())
-    if pa.types.is_date(cells.type) or pa.types.is_nested(cells.type):
-        return none
-    text = cells.cast(pa.string())
-    if not pc.match_substring_regex(text.unique(), _HAS_TIME).true_count:
-        return none
-    with_day = pc.binary_join_element_wise(days.cast(pa.string()), text, " ")
-    text = pc.if_else(pc.match_substring_regex(text, _CLOCK), with_day, text)
-    text = keep_where(pc.match_substring_regex(text, _HAS_TIME), text)
-    with suppress(CellError):  # A column beside the dates may spell its own dates in an ambiguous way.
-        return map_distinct(dates.iso_text(text, with_time=True), _seconds, pa.int64())
+    # A column beside the dates may hold anything, such as lists or ambiguous dates.
+    with suppress(CellError, pa.ArrowException):
+        if pc.match_substring_regex(cells.unique().cast(pa.string()), _HAS_TIME).true_count:
+            text = cells.cast(pa.string())
+            with_day = pc.binary_join_element_wise(days.cast(pa.string()), text, " ")
+            text = pc.if_else(pc.match_substring_regex(text, _CLOCK), with_day, text)
+            text = keep_where(pc.match_substring_regex(text, _HAS_TIME), text)
+            return map_distinct(dates.iso_text(text, with_time=True), _seconds, pa.int64())
     return none
 
 

@@ -31,6 +31,8 @@ def remap_days(old: StoredDays, mapping: DriveMapping) -> list[str]:
         refuse_overwriting(workspace.table(context.triples_file), mapping, f"The workspace's context {name!r}")
     new, facts, days = StoredDays(workspace, mapping, manifest), FactAccumulator(), sorted(manifest.days)
     added = set(mapping.schema.names) - set(old.mapping.schema.names)
+    # A packed column is mostly empty, and is then not stored. So its raw column speaks for it.
+    added = {name for name in added if name == column_in_file(name) or column_in_file(name) not in added}
     lacking, stored = set[str](), set[str]()
 
     def remap_day(day: date) -> tuple[list[str], DayEntry, list[TripleTable]]:

@@ -55,9 +55,8 @@ class Repair:
             )
         for day, was in self.days.items():
             if manifest.days[day].triples_file != was.triples_file:
-                log.warning(
-                    "%s differs from what was stored. If it had corrections, add them again as a new file.", day
-                )
+                message = "%s differs from what was stored. If it had corrections, remove it and add all its files."
+                log.warning(message, day)
 
 
 def repair(stored: StoredDays) -> Repair:

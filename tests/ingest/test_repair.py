@@ -1,0 +1,92 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from helpers import HEADER, ROOT, snapshot, write_csv
+from smartctl_outputs import DAY, add, disk, no_answer
+from typer.testing import CliRunner
+
+import kgdrive
+from kgdrive import KgdriveError, build_kg
+from kgdrive.cli.commands import app
+from kgdrive.workspace.folder import Workspace
+
+WORKSPACE = Path("kgdrive-data")
+PLACED = HEADER + ",datacenter,cluster_id,vault_id,pod_id,smart_194_raw"
+ROWS = [
+    "2018-01-01,a/b %41>,ST1,1,8,phx 1,0,1064,8,240518299684",
+    "2018-01-01,B,M,0,0,,,7,1,",
+    "2018-01-02,B,M,0,1,,,,2,",
+]
+LASTING = "CONSTRUCT { ?d kg:sign kg:Worn } WHERE { ?r kg:drive ?d ; kg:smart5 ?n FILTER (?n > 5) }"
+
+
+def graph():
+    return Workspace().manifest().triple_files()
+
+
+def damage(*stems):
+    """Cuts short the first table in use of each kind."""
+    for stem in stems:
+        name = min(name for name in Workspace().manifest().files() if name.startswith(stem))
+        (WORKSPACE / "tables" / name).write_bytes(b"PAR1")
+
+
+@pytest.fixture
+def built():
+    write_csv(Path("firmware.csv"), "B,CC54", header="serial_number,firmware")
+    files = write_csv(Path("a.csv"), *ROWS, header=PLACED), write_csv(Path("fix.csv"), "2018-01-01,B,M,0,77")
+    build_kg(*files, context="firmware", index=False)
+    return graph()
+
+
+def test_any_one_table_is_noticed_and_restored_without_files(built):
+    Path("worn.rq").write_text(LASTING)
+    kgdrive.infer("five-counters", "worn.rq")
+    kgdrive.retire("B")
+    expected, names = graph(), Workspace().manifest().files()
+    assert len({name.split(".")[0].split("-")[0] for name in names}) == 8  # every kind but stored risks
+    for name in sorted(names):
+        (WORKSPACE / "tables" / name).unlink()
+        with pytest.raises(KgdriveError, match=f"{name}\nRun `kgdrive build-kg --again`"):
+            kgdrive.info()
+        assert build_kg(again=True, index=False).tables_restored == 1
+        assert graph() == expected and kgdrive.info().readings == 3
+
+
+def test_what_smartctl_said_is_recovered_from_its_triples():
+    add(WORKSPACE, disk(bad=8, host="nas", smart_status={"passed": False}), no_answer(seconds=DAY, host="nas"))
+    expected = graph()
+    for day in Workspace().manifest().days.values():
+        (WORKSPACE / "tables" / day.readings_file).unlink()
+    assert "Repaired 2 damaged tables" in CliRunner().invoke(app, ["build-kg", "--again", "--no-index"]).stdout
+    assert graph() == expected
+
+
+def test_what_lost_both_copies_needs_its_files(built):
+    shutil.rmtree(WORKSPACE / "tables")
+    with pytest.raises(KgdriveError, match="all files of 2018-01-01, 2018-01-02 and --context with the mapping of"):
+        build_kg(again=True)
+    assert graph() == built
+    build_kg("a.csv", "fix.csv", context="firmware", again=True, index=False)
+    assert graph() == built and kgdrive.info().readings == 3
+
+
+def test_what_nothing_can_restore_is_removed_only_on_request(built):
+    damage("readings", "triples")
+    before = snapshot(WORKSPACE)
+    with pytest.raises(KgdriveError, match="remove --damaged"):
+        build_kg("fix.csv", again=True)
+    assert snapshot(WORKSPACE) == before
+    assert kgdrive.remove(damaged=True).readings == 2
+    assert (kgdrive.info().readings, kgdrive.info().contexts) == (1, ["firmware"])
+
+
+def test_a_damaged_workspace_of_format_1_is_repaired_and_its_damaged_risks_dropped(caplog):
+    shutil.copytree(ROOT / "tests/fixtures/format-1/workspace", WORKSPACE)
+    days = Workspace().manifest().days
+    damage("readings", "risks")
+    build_kg(again=True, index=False)
+    assert "predict --store" in caplog.text and not Workspace().manifest().derived.risks
+    assert [day.triples_file for day in Workspace().manifest().days.values()] == [d.triples_file for d in days.values()]
+    assert kgdrive.info().days == 6
