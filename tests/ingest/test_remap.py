@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from helpers import HEADER, edited_mapping, snapshot, write_csv
+from helpers import HEADER, ROOT, edited_mapping, snapshot, write_csv
 from smartctl_outputs import add, attribute, disk
 from typer.testing import CliRunner
 
@@ -50,11 +50,15 @@ def test_what_smartctl_said_needs_no_file():
 
 def test_a_mapping_that_does_not_fit_changes_nothing():
     build_kg(write_csv(Path("a.csv"), *ROWS, header=WIDE), index=False)
+    kgdrive.retire("B")
     before = snapshot(Path("kgdrive-data"))
     with pytest.raises(KgdriveError, match="--remap needs --mapping"):
         build_kg(remap=True)
     with pytest.raises(KgdriveError, match="A stored reading of 2018-01-01, column 'model'"):
         build_kg(mapping=edited_mapping(Path("m.yml"), ["- [kg:x, $(model), xsd:integer]"]), remap=True)
+    Path("m.yml").write_text((ROOT / "mappings/default.yml").read_text().replace("kg:serialNumber", "kg:name"))
+    with pytest.raises(KgdriveError, match="retirements and acknowledgements would be lost"):
+        build_kg(mapping="m.yml", remap=True)
     assert snapshot(Path("kgdrive-data")) == before
 
 

@@ -52,7 +52,8 @@ def add_files(
             for digest, path in unread.items()
             for file in tables_in(path, (given[digest][1], digest))
         ]
-        job = ReadingJob(stored.mapping, order, FileHistory(manifest.contents, manifest.format_1_sources), again)
+        history = FileHistory(frozenset(manifest.contents), manifest.format_1_sources)
+        job = ReadingJob(stored.mapping, order, history, again)
         checkpoint = Checkpoint(stored, order, again, [f"{source.digest} {source.file.name}" for source in sources])
         new_rows = read_sources(sources, job, stored, checkpoint, cluster)
         _record_sources(unread, checkpoint.progress, manifest)

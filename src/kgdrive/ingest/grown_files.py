@@ -10,7 +10,7 @@ import json
 import re
 import sys
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -45,7 +45,7 @@ class InputFile:
 class FileHistory:
     """What a workspace knows of the files that were added to it."""
 
-    contents: Sequence[ContentEntry]
+    contents: frozenset[ContentEntry]
     format_1: Format1Sources | None
 
     def known_rows(self, source: InputFile, table: RawTable) -> tuple[int, ContentEntry]:

@@ -7,6 +7,9 @@ import logging
 import re
 from datetime import date
 
+import pyarrow as pa
+
+from kgdrive._common.errors import KgdriveError
 from kgdrive._common.parallel import in_threads
 from kgdrive._common.progress import progress_bar
 from kgdrive.ingest.context_checks import refuse_overwriting
@@ -14,6 +17,7 @@ from kgdrive.ingest.drive_mapping import DriveMapping
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.ingest.undated_facts import FactAccumulator, store_facts
 from kgdrive.mapping.tables import TripleTable
+from kgdrive.reasoning.readings import drives_of
 from kgdrive.sources.derived_columns import OPTIONAL_COLUMNS
 from kgdrive.sources.readings import column_in_file, is_standard
 from kgdrive.workspace.manifest import DayEntry
@@ -47,6 +51,12 @@ def remap_days(old: StoredDays, mapping: DriveMapping) -> list[str]:
             stored.update(columns)
             advance(1)
     store_facts(workspace, manifest, facts.merged())
+    serials = pa.array([event.serial for event in manifest.derived.events], pa.string())
+    if drives_of(workspace, manifest, serials).null_count:
+        raise KgdriveError(
+            f"The mapping {mapping.stored.name} gives drives no kg:serialNumber, so their recorded failures, "
+            "retirements and acknowledgements would be lost. Add that line, as in the default mapping."
+        )
     manifest.mapping = mapping.stored
     if not manifest.format_1_sources:  # Format 1 did not record which columns its files had.
         unseen = lacking - stored - OPTIONAL_COLUMNS - set(manifest.file_columns)
