@@ -76,7 +76,8 @@ class DaySpool:
         order = pc.sort_indices(rows["date"]).to_numpy()  # a stable sort
         days = rows["date"].cast(pa.int32()).to_numpy()[order]
         for picked in np.split(order, np.flatnonzero(np.diff(days)) + 1):
-            piece = rows if len(picked) == len(rows) else rows.take(picked)
+            is_one_run = picked[-1] - picked[0] == len(picked) - 1  # as in a file of one day; it needs no copying
+            piece = rows.slice(picked[0], len(picked)) if is_one_run else rows.take(picked)
             sink = pa.BufferOutputStream()
             with pa.ipc.new_stream(sink, piece.schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as writer:
                 writer.write_table(piece)
