@@ -7,9 +7,10 @@ from datetime import date
 
 import pytest
 from helpers import SHARED, needs_shared, stored_quads, write_csv
-from smartctl_outputs import DAY, HOUR, NOON, add, at, attribute, disk, history, no_answer, rows, wwn
+from smartctl_outputs import DAY, HOUR, add, at, attribute, disk, history, no_answer, rows, wwn
 
 import kgdrive
+from kgdrive.ingest import smartctl, smartctl_history
 from kgdrive.sources.smartctl import clock
 
 MODEL = "ST4000DM000-1F2168"
@@ -139,7 +140,7 @@ def days_and_counts(root):
     return [(str(row["date"]), row["smart_5_raw"]) for row in rows(root)]
 
 
-@pytest.mark.parametrize("wrong", [0, 86_400, 946_684_800, 2_085_978_496, -5, NOON * 1000])
+@pytest.mark.parametrize("wrong", [0, 86_400, 946_684_800, 2_085_978_496, -5, 10**18])
 def test_a_time_that_cannot_be_true_hides_no_later_reading(root, caplog, wrong):
     add(root, disk(), disk(bad=1, seconds=DAY, local_time={"time_t": wrong}), disk(bad=2, seconds=2 * DAY))
     assert days_and_counts(root) == [("2025-01-01", 0), ("2025-01-03", 2)] and "cannot be true" in caplog.text
@@ -165,6 +166,18 @@ def test_stored_rows_of_an_impossible_day_move_at_the_next_collection(root, monk
     add(root, disk(serial, bad=2, seconds=2 * DAY))
     assert days_and_counts(root) == [("2025-01-02", 1), ("2025-01-03", 2)]
     assert len(history(root)) == kgdrive.info(workspace=root).drives == 1 and stored_quads(root)
+
+
+def test_a_clock_that_has_fallen_behind_on_this_machine_moves_no_stored_day(root, monkeypatch):
+    class Behind(date):
+        today = classmethod(lambda cls: date(2016, 1, 1))
+
+    add(root, disk(), disk(bad=1, seconds=DAY))
+    for module in (clock, smartctl, smartctl_history):
+        monkeypatch.setattr(module, "date", Behind)
+    for day in (2, 3):
+        add(root, disk(bad=2, seconds=day * DAY, local_time={"time_t": 1_451_649_600}))
+    assert {("2025-01-01", 0), ("2025-01-02", 1)} <= set(days_and_counts(root))
 
 
 def test_a_raid_virtual_disk_is_listed_only_until_its_members_are_read(root):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgdrive._common.arrays import Floats, Ints, Mask
+from kgdrive._common.arrays import Floats, Ints, Mask, ranges
 from kgdrive.graph.timeline import Timeline
 from kgdrive.sources.attributes import HELIUM
 from kgdrive.workspace.vocabulary import KG
@@ -82,21 +82,30 @@ class RecentValues:
             return None
         return compute(*(values.get(each, np.full(len(self._timeline), np.nan, np.float32)) for each in inputs))
 
-    def _find_known(self, name: str | None) -> _Known:
-        """Finds the rows that hold `name`. None stands for any value that every row has, so those share one result."""
-        timeline, rows = self._timeline, self._rows
-        if name is None:
-            return _Known(rows, _week_before(timeline, rows))
-        column = self._column(name)
-        if column is None or (missing := np.isnan(column)).all():
+    @cached_property
+    def _rows_before(self) -> Ints:
+        return _week_before(self._timeline, self._rows)
+
+    def _find_known(self, name: str) -> _Known:
+        timeline, rows, column = self._timeline, self._rows, self._column(name)
+        if column is None:
             return _Known(nowhere := np.broadcast_to(-1, len(rows)), nowhere)
-        if not missing.any():
-            return self._known(None)
-        held = np.flatnonzero(~missing)
-        holding = Timeline(timeline.entity[held], timeline.day[held], timeline.failed[held], {}, {})
-        latest = np.maximum(np.searchsorted(held, rows, side="right") - 1, 0)
-        is_found = (held[latest] <= rows) & (holding.entity[latest] == timeline.entity[rows])
-        return _Known(*(np.where(is_found, held[each], -1) for each in (latest, _week_before(holding, latest))))
+        known = _Known(rows, self._rows_before)
+        gaps = np.flatnonzero(np.isnan(column[rows]) | np.isnan(column[known.week_before]))
+        if not len(gaps):
+            return known
+        # For the rows with a gap, the search is repeated among those of their drives' rows that hold the value.
+        known, rows = _Known(known.latest.copy(), known.week_before.copy()), rows[gaps]
+        known.latest[gaps] = known.week_before[gaps] = -1
+        drives = np.unique(np.searchsorted(timeline.starts, rows, side="right") - 1)
+        held = ranges(timeline.starts[drives], timeline.lengths[drives])
+        if len(held := held[~np.isnan(column[held])]):
+            holding = Timeline(timeline.entity[held], timeline.day[held], timeline.failed[held], {}, {})
+            latest = np.maximum(np.searchsorted(held, rows, side="right") - 1, 0)
+            is_found = (held[latest] <= rows) & (holding.entity[latest] == timeline.entity[rows])
+            gaps, latest = gaps[is_found], latest[is_found]
+            known.latest[gaps], known.week_before[gaps] = held[latest], held[_week_before(holding, latest)]
+        return known
 
 
 def _week_before(timeline: Timeline, rows: Ints) -> Ints:

@@ -20,6 +20,7 @@ from kgdrive.ingest.smartctl_history import SmartctlHistory, take_out
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.sources.merging import is_time_column
 from kgdrive.sources.readings import readings_schema
+from kgdrive.sources.smartctl import clock
 from kgdrive.sources.smartctl.documents import SmartctlOutputs
 from kgdrive.sources.smartctl.identity import DriveRegistry, is_placeholder
 from kgdrive.sources.smartctl.reading import SmartctlReading, is_covered, member_paths
@@ -65,6 +66,8 @@ def read_smartctl(
     _warn(outputs.problems)
     if not outputs.readings:
         return None
+    if not clock.is_possible(date.today()):
+        raise KgdriveError(f"This machine's clock says {date.today()}, so no reading can be dated. Set the clock.")
     if lacking := [name for name in _NEEDED if name not in stored.mapping.schema.names]:
         raise KgdriveError(
             f"{outputs.readings[0].source}: smartctl's outputs need the column {lacking[0]}, which the mapping "

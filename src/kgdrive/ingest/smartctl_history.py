@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, timedelta
 from functools import reduce
 from typing import Self
 
@@ -41,10 +41,11 @@ class SmartctlHistory:
     def load(cls, stored: StoredDays) -> Self:
         history = cls()
         settled: set[tuple[str | None, ...]] = set()  # the names, hosts and paths whose latest reading was found
+        impossible = _impossible_days(stored)
         for day in sorted(stored.manifest.days, reverse=True):
             if (rows := _smartctl_rows(stored, day)) is None:
                 continue
-            if not clock.is_possible(day):
+            if day in impossible:
                 history.misdated += _as_readings(rows)
                 continue
             keys = zip(*(_cells(rows, name) for name in ("serial_number", "host", "device_path")), strict=True)
@@ -75,6 +76,21 @@ def take_out(stored: StoredDays, readings: Iterable[SmartctlReading]) -> list[Sm
     if names:
         store_facts(stored.workspace, stored.manifest, stored.facts_of_days(sorted(days)))
     return taken
+
+
+def _impossible_days(stored: StoredDays) -> set[date]:
+    """Returns the stored days that cannot be true.
+
+    A day after tomorrow may instead mean that this machine's clock has fallen behind, and then it must stay as it is.
+    So it counts only if it lay in the future when its file was written, or if it is one of a few that are years ahead.
+    """
+    days, today = stored.manifest.days, date.today()
+    impossible = {day for day in days if not clock.is_possible(day)}
+    ahead = {day for day in impossible if day > today}
+    if ahead and min(ahead) > today + timedelta(365) and 2 * len(ahead) < len(days):
+        return impossible
+    written = {day: (stored.workspace.tables / days[day].readings_file).stat().st_mtime for day in ahead}
+    return impossible - {day for day in ahead if day <= date.fromtimestamp(written[day]) + timedelta(1)}
 
 
 def _smartctl_rows(stored: StoredDays, day: date) -> pa.Table | None:

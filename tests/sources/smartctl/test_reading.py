@@ -74,8 +74,8 @@ def test_numbers_may_have_been_written_another_way(spell):
     assert values_of(json.loads(json.dumps(SAS), parse_int=spell)) == values_of(SAS)
 
 
-def test_a_time_in_milliseconds_is_reported():
-    assert "cannot be true" in parse(json.dumps(disk(local_time={"time_t": NOON * 1000}))).problems[0]
+def test_a_time_in_milliseconds_is_read():
+    assert reading(disk(local_time={"time_t": (NOON - 60) * 1000})).time == NOON - 60
 
 
 def test_hours_are_smartctls_where_a_drive_counts_minutes():

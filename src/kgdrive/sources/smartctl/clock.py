@@ -44,7 +44,8 @@ def possible_or_now(time: int) -> Moment:
 
 def stated_time(output: object) -> int | None:
     """Returns the time that an output states. `collect` adds its own time where a host's clock is wrong."""
-    return number(output, TIME) or number(output, "local_time", "time_t")
+    time = number(output, TIME) or number(output, "local_time", "time_t")
+    return time // 1000 if time and 10**12 <= time < 10**13 else time  # Another tool may have written milliseconds.
 
 
 def believed_moment(output: object) -> Moment | None:

@@ -166,4 +166,4 @@ class Machine:
 
 
 def _devices(scan: Output) -> list[Output]:
-    return [device for device in entries(scan, "devices") if text(device, "name")]
+    return [device for device in entries(scan, "devices") if isinstance(device, dict) and text(device, "name")]

@@ -52,8 +52,8 @@ def controller_type(path: str | None, model: str | None, message: str | None) ->
 def advice(path: str | None, controller: str) -> str:
     """Says why a virtual disk gave no reading, and how to read its members."""
     return (
-        f"a RAID virtual disk whose members were not read; add each with `collect --device {path}:{controller},N` "
-        f"(smartctl -d {controller},N)"
+        f"a RAID virtual disk whose members were not read; they need smartctl's -d {controller},N, so add "
+        f"`--device {path}:{controller},N` to collect for each member N"
     )
 
 

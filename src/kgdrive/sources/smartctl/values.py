@@ -27,10 +27,8 @@ def health(output: object, kind: str | None) -> Values:
     if passed is None and exit_status & _STATUS_FAILED_BIT:
         passed = False
     warning = _first(numbers(output, (_NVME_LOG, "critical_warning"), ("smart_status", "nvme", "value")))
-    errors = numbers(
-        find(output, dict, "scsi_error_counter_log"),
-        *((direction, "total_uncorrected_errors") for direction in ("read", "write", "verify")),
-    )
+    error_log = find(output, dict, "scsi_error_counter_log")
+    errors = numbers(error_log, *((direction, "total_uncorrected_errors") for direction in ("read", "write", "verify")))
     pending = numbers(output, ("scsi_pending_defects", "count"), ("ata_pending_defects_log", "count"))
     values = attribute_values(output) | self_test_values(output)
     if exit_status & _ATTRIBUTE_FAILING_BIT and not values.get("failing_attributes"):
