@@ -59,7 +59,7 @@ def health(output: object, kind: str | None) -> Values:
 def reported_kind(output: object, model: str | None) -> str | None:
     """Works out whether the drive is "NVMe", "SAS", "SSD" or "HardDisk". The model's name is the last resort."""
     protocol, rotation = find(output, str, "device", "protocol"), number(output, "rotation_rate")
-    if protocol == "NVMe" or find(output, dict, _NVME_LOG):
+    if protocol == "NVMe" or find(output, dict, _NVME_LOG) is not None:
         return "NVMe"
     table = attribute_table(output)
     # A SATA drive that is queried through SCSI gives "ATA" as its vendor.
