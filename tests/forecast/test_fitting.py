@@ -87,9 +87,7 @@ def test_a_model_of_a_sample_is_calibrated_on_the_whole_fleet(whole, kind, sampl
     if sample == "weekly":
         part, rate = whole.select(((whole.day + whole.entity) % 7 == 0) | whole.failed), None
     else:
-        part, rate = whole.select(outcomes.fails | (whole.entity % 6 == 0)), 14.0
-        with pytest.raises(KgdriveError, match="--failure-rate"):
-            check_history(part, 30, None)
+        part, rate = whole.select(outcomes.fails | (whole.entity % 3 == 0)), 14.0
     check_history(part, 30, rate)
     settings = QUICK.model_copy(update={"rounds": 4})
     predictor = RGCNPredictor(settings, failure_rate=rate) if kind == "rgcn" else new_predictor(kind, failure_rate=rate)
@@ -97,6 +95,11 @@ def test_a_model_of_a_sample_is_calibrated_on_the_whole_fleet(whole, kind, sampl
     scored = part if sample == "weekly" else whole.until(day(69))
     mean_risk = predictor.risk(scored)[(scored.day < scored.day.min() + 70) & ~scored.failed].mean()
     assert 0.7 < mean_risk / outcomes.positive(30)[whole.day < whole.day.min() + 70].mean() < 1.4
+
+
+def test_an_rgcn_is_not_trained_on_a_handful_of_healthy_drives_with_errors(whole):
+    part = whole.select(Outcomes.of(whole).fails | (whole.entity % 10 == 0))
+    assert [can_learn(new_predictor(kind), part, 14) for kind in ("lightgbm", "rgcn")] == [True, False]
 
 
 def test_unrecorded_failures_and_a_horizon_between_readings_are_refused(whole):

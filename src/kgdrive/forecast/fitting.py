@@ -23,6 +23,7 @@ from kgdrive.workspace.models import Card
 log = logging.getLogger(__name__)
 
 _MIN_HEALTHY_DRIVES = 20
+_MIN_HEALTHY_WITH_ERRORS = 200  # With a few dozen, a trained RGCN ranks real drives far worse than the starter model.
 _MOST_WITH_ERRORS = 0.25  # In a real fleet, about one working drive in twenty has errors.
 
 
@@ -64,7 +65,7 @@ def can_learn(predictor: Predictor, past: Timeline, failure_rate: float | None) 
     if has_errors.mean() > _MOST_WITH_ERRORS:  # These must be failed drives whose failure is after `past`.
         return False
     # The RGCN's hazard rises without limit on errors that it has not seen healthy drives survive.
-    return not isinstance(predictor, RGCNPredictor) or bool(has_errors.sum() >= _MIN_HEALTHY_DRIVES)
+    return not isinstance(predictor, RGCNPredictor) or bool(has_errors.sum() >= _MIN_HEALTHY_WITH_ERRORS)
 
 
 def fit(
