@@ -16,7 +16,7 @@ from kgdrive.mapping.tables import parquet_bytes, read_parquet
 from kgdrive.workspace.derived import Read
 from kgdrive.workspace.manifest import FORMAT_VERSION, Format1Sources, Manifest
 
-# Since format 1, these shipped mappings have only gained lines for columns that format 1 did not store.
+# Since format 1, these shipped mappings have changed only in how they map values that format 1 did not store.
 _EXTENDED_MAPPINGS = ("default", "full")
 # The column that says when smartctl read a drive's SMART status, in format 1 and in format 2.
 _OLD_STATUS_TIME, _STATUS_TIME = "status_at", "Time of smart_passed"
