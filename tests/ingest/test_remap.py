@@ -32,7 +32,7 @@ def test_a_remapped_workspace_equals_one_built_so_once_its_files_are_read_again(
     as_paper = graph()
     build("direct", "default")
     output = CliRunner().invoke(app, ["build-kg", "--mapping", "default", "--remap", "--no-index"]).stdout
-    assert "Mapped 2 days anew" in output and "your files:\n  smart_9_raw, smart_194_raw\n" in output
+    assert "Mapped 2 days anew" in output and "fills them:\n  smart_9_raw, smart_194_raw\n" in output
     build_kg("a.csv", again=True, index=False)
     assert (graph(), kgdrive.info().mapping) == (graph("direct"), "default")
 

@@ -58,7 +58,9 @@ def remap_days(old: StoredDays, mapping: DriveMapping) -> list[str]:
             "retirements and acknowledgements would be lost. Add that line, as in the default mapping."
         )
     manifest.mapping = mapping.stored
-    if not manifest.format_1_sources:  # Format 1 did not record which columns its files had.
+    if manifest.format_1_sources:  # Format 1 did not record which columns its files had.
+        lacking -= OPTIONAL_COLUMNS
+    else:
         unseen = lacking - stored - OPTIONAL_COLUMNS - set(manifest.file_columns)
         if unknown := sorted(name for name in unseen if not is_standard(name)):
             log.warning("No file so far had the column(s) %s. Check the mapping's spelling.", ", ".join(unknown))

@@ -66,35 +66,51 @@ def repair(stored: StoredDays) -> Repair:
     result = Repair(len(damaged))
     if not damaged:
         return result
-    facts_files = [manifest.facts.triples_file, manifest.facts.own_file] if manifest.facts else []
-    sound_facts = [name for name in facts_files if name and name not in damaged]
-    facts = workspace.table(sound_facts[0]) if sound_facts else compact([])
-
-    for day, entry in list(manifest.days.items()):
-        if {entry.readings_file, entry.triples_file} & damaged:
-            rows = _rows_of(stored, day, damaged, facts)
-            del manifest.days[day]
-            if len(rows):
-                manifest.days[day] = stored.write(day, rows)[0]
-            if not len(rows) or manifest.days[day].triples_file != entry.triples_file:
-                result.days[day] = entry
-    manifest.days = dict(sorted(manifest.days.items()))
-
-    if result.days or (manifest.facts and (manifest.facts.own_file or manifest.facts.triples_file) in damaged):
+    all_facts = manifest.facts.triples_file if manifest.facts else None
+    own_facts = manifest.facts.own_file or all_facts if manifest.facts else None  # the same, without the contexts
+    sound = next((name for name in (all_facts, own_facts) if name and name not in damaged), None)
+    facts = workspace.table(sound) if sound else compact([])
+    result.days = _restore_days(stored, damaged, facts)
+    if result.days or own_facts in damaged:
         from_readings = stored.facts_of_days(list(manifest.days))
     else:
         from_readings = facts_from_readings(workspace, manifest)
-    lost = {name: entry for name, entry in manifest.contexts.items() if entry.triples_file in damaged}
-    if len(lost) == 1 and facts_files[0] not in damaged:  # With two, their triples could not be told apart.
+
+    lost = [name for name, entry in manifest.contexts.items() if entry.triples_file in damaged]
+    if len(lost) == 1 and all_facts not in damaged:  # The triples of two lost contexts could not be told apart.
         others = [workspace.table(entry.triples_file) for name, entry in manifest.contexts.items() if name not in lost]
-        lost.popitem()[1].triples_file = workspace.write(
-            "context", _without(facts, [from_readings, *others]).to_parquet()
-        )
-    result.contexts = list(lost)
-    manifest.contexts = {name: entry for name, entry in manifest.contexts.items() if name not in lost}
+        table = _without(facts, [from_readings, *others])
+        manifest.contexts[lost[0]].triples_file = workspace.write("context", table.to_parquet())
+    else:
+        result.contexts = lost
+        manifest.contexts = {name: entry for name, entry in manifest.contexts.items() if name not in lost}
     store_facts(workspace, manifest, from_readings)
     _forget_derived(manifest.derived, damaged)
     return result
+
+
+def _restore_days(stored: StoredDays, damaged: set[str], facts: TripleTable) -> dict[date, DayEntry]:
+    """Restores the days that have a damaged table. Returns the earlier entry of each whose triples now differ."""
+    days, differing = stored.manifest.days, {}
+    recovered = []
+    for day, entry in list(days.items()):
+        if damaged.isdisjoint((entry.readings_file, entry.triples_file)):
+            continue
+        if len(rows := _rows_of(stored, day, damaged, facts)):
+            days[day] = stored.write(day, rows)[0]
+        else:
+            del days[day]
+        if day not in days or days[day].triples_file != entry.triples_file:
+            differing[day] = entry
+        elif entry.readings_file in damaged and days[day].readings_file != entry.readings_file:
+            recovered.append(day)
+    if recovered:
+        log.warning(
+            "The rows of %d day(s) from %s on were recovered from their triples. Those hold no times of day and no "
+            "unmapped columns, which only the days' files can bring back.",
+            *(len(recovered), min(recovered)),
+        )
+    return differing
 
 
 def _rows_of(stored: StoredDays, day: date, damaged: set[str], facts: TripleTable) -> pa.Table:

@@ -17,9 +17,7 @@ def describe_build(report: BuildReport) -> str:
     if report.days_remapped:
         lines.append(f"Mapped {count(report.days_remapped, 'day')} anew.")
     if report.columns_to_read:
-        lines.append(
-            "These columns were not stored. Run `kgdrive build-kg --again FILES` to fill them from your files:"
-        )
+        lines.append("These columns need their files again. `kgdrive build-kg --again FILES` fills them:")
         lines += textwrap.wrap(", ".join(report.columns_to_read), 100, initial_indent="  ", subsequent_indent="  ")
     if report.files_read or report.files_known:
         lines.append(f"Read {count(report.files_read, 'file')}: {count(report.readings_added, 'new reading')}.")
