@@ -20,7 +20,7 @@ import numpy as np
 
 from kgdrive._common.days import day_date, day_number
 from kgdrive.fleet.explain import explain_drive
-from kgdrive.fleet.ranking import ScoredFleet
+from kgdrive.fleet.scored import ScoredFleet
 from kgdrive.forecast.occlusion import stacked
 from kgdrive.graph.timeline import Timeline
 from kgdrive.workspace.folder import Workspace

@@ -4,6 +4,7 @@ from .experiments.classify import classify as classify
 from .experiments.compare import compare as compare
 from .experiments.paper import train_paper as train_paper
 from .experiments.regress import regress as regress
+from .fleet.acknowledge import acknowledge as acknowledge
 from .fleet.explain import explain as explain
 from .fleet.predict import predict as predict
 from .forecast.history import load_graph as load_graph

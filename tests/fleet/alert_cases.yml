@@ -76,3 +76,16 @@ tests:
             exp_annotations:
               summary: No drive has been read for 4d 0h 0m 0s
               description: Check the jobs that run `kgdrive collect` or `build-kg`, and `predict`.
+
+  - name: an acknowledged drive, and drives that are read weekly, are not reported as silent
+    interval: 30m
+    input_series:
+      - {series: 'kgdrive_drive_last_reading_timestamp_seconds{job="a",serial="KNOWN"}', values: 0x200}
+      - {series: 'kgdrive_drive_verdict{job="a",serial="KNOWN",verdict="acknowledged"}', values: 1x200}
+      - {series: 'kgdrive_drive_last_reading_timestamp_seconds{job="b",serial="WEEKLY"}', values: 0x200}
+      - {series: 'kgdrive_allowed_silence_seconds{job="b"}', values: 864000x200}
+      - {series: 'kgdrive_newest_reading_timestamp_seconds{job="c"}', values: 0x200}
+      - {series: 'kgdrive_allowed_silence_seconds{job="c"}', values: 864000x200}
+    alert_rule_test:
+      - {alertname: DriveStoppedReporting, eval_time: 4d, exp_alerts: []}
+      - {alertname: DriveReadingsAreOld, eval_time: 4d, exp_alerts: []}

@@ -11,8 +11,10 @@ from typer.testing import CliRunner
 import kgdrive
 from kgdrive.cli.commands import app
 from kgdrive.fleet import similar
+from kgdrive.fleet.census import Census
 from kgdrive.fleet.explain import explain_drive
-from kgdrive.fleet.ranking import ScoredFleet
+from kgdrive.fleet.ranking import Ranker
+from kgdrive.fleet.scored import ScoredFleet
 from kgdrive.forecast.history import FleetHistory
 from kgdrive.forecast.occlusion import weigh_facts
 from kgdrive.forecast.predictors import load_predictor, make_card, new_predictor
@@ -95,7 +97,8 @@ def test_an_earlier_day_is_explained_with_nothing_that_came_later(fleet, root):
         "serial_number"
     ]
     found = kgdrive.explain(serial, date=day(70), workspace=root)
-    assert found == kgdrive.explain(serial, workspace=build_from(fleet[fleet["date"] <= day(70)], Path("w")))
+    then = kgdrive.explain(serial, workspace=build_from(fleet[fleet["date"] <= day(70)], Path("w")))
+    assert found == then.model_copy(update={"notices": []})  # Only an unasked day comes with a notice.
     assert found.failed_on is None and kgdrive.explain(serial, workspace=root).failed_on > day(70)
 
 
@@ -168,5 +171,6 @@ def test_a_risk_that_no_counter_accounts_for_is_put_down_to_its_cause():
     drives = FleetHistory.load(workspace, manifest)
     card = make_card(manifest, "hot", "rgcn", predictor, drives.hard_disks(), 30)
     card.profile["smart194"] = [30] * len(card.QUANTILES)
-    first = ScoredFleet(workspace, manifest, card, predictor, drives).ranking().iloc[0]
+    scored = ScoredFleet(workspace, manifest, card, predictor, Census(workspace, manifest), drives, day(0))
+    first = Ranker(scored).drives().iloc[0]
     assert first[["serial_number", "verdict", "reason"]].tolist() == ["B", "watch", "no errors, but temperature 58"]

@@ -30,7 +30,9 @@ def test_the_newest_days_working_drives_are_ranked(fleet, trained):
     ranked, today = predict(workspace=trained), fleet[(fleet["date"] == day(99)) & (fleet["failure"] == 0)]
     assert list(ranked.columns[:4]) == [*KEY, "risk", "model"]
     assert sorted(ranked["serial_number"]) == sorted(today["serial_number"])
-    assert ranked["risk"].is_monotonic_decreasing and ranked["risk"].between(0, 1).all()
+    to_replace = ranked["verdict"] == "replace"
+    assert to_replace.is_monotonic_decreasing and ranked["risk"].groupby(to_replace).is_monotonic_decreasing.all()
+    assert ranked["risk"].between(0, 1).all()
     pending = fleet.pivot(index="serial_number", columns="date", values="smart_197_raw")
     growth = (pending[day(99)] - pending[day(92)]).reindex(ranked["serial_number"]).dropna()
     assert ranked["smart197"].tolist() == pending[day(99)][ranked["serial_number"]].tolist()
@@ -73,11 +75,12 @@ def test_unseen_drives_and_models_get_scores_from_one_reading(with_model):
     assert len(ranked) == 3 and ranked["risk"].between(0, 1, inclusive="neither").all()
 
 
-def test_a_drive_that_failed_long_ago_is_not_ranked(with_model):
+def test_a_drive_that_failed_long_ago_and_reports_again_is_to_replace(with_model):
     frame = pd.DataFrame(
         {"date": ["2020-01-01", *["2026-01-01"] * 2], "serial_number": list("AAB"), "failure": [1, 0, 0]}
     )
-    assert predict(workspace=with_model(frame.assign(smart_5_raw=0)))["serial_number"].tolist() == ["B"]
+    ranked = predict(workspace=with_model(frame.assign(smart_5_raw=0)))
+    assert ranked[["serial_number", "verdict"]].to_numpy().tolist() == [["A", "replace"], ["B", "ok"]]
     assert predict(workspace=with_model(frame.assign(smart_5_raw=0, failure=1), "all")).empty
 
 

@@ -1,6 +1,7 @@
 import re
 import shutil
 import subprocess
+from datetime import date
 from pathlib import Path
 
 import pandas as pd
@@ -18,7 +19,7 @@ SERIALS = ['a"b\\c', "<script>", "007"]
 @pytest.fixture
 def metrics():
     frame = pd.DataFrame({"serial_number": SERIALS, "model": ["M", None, "DELLBOSS VD"], "smart_197_raw": [900, 0, 0]})
-    frame.assign(date="2026-01-01", failure=0).to_parquet("a.parquet")
+    frame.assign(date=date.today(), failure=0).to_parquet("a.parquet")
     kgdrive.build_kg("a.parquet", index=False)
     return kgdrive.predict(output="out.prom"), Path("out.prom").read_text()
 
@@ -31,11 +32,11 @@ def test_the_metrics_are_the_ranking(metrics):
     verdicts = {sample.labels["serial"]: sample.labels["verdict"] for sample in found["kgdrive_drive_verdict"]}
     assert verdicts == dict(zip(SERIALS, ranked["verdict"], strict=True))
     assert [sample.labels["reason"] for sample in found["kgdrive_drive_reason_info"]] == ["900 pending sectors"]
-    assert found["kgdrive_newest_reading_timestamp_seconds"][0].value == 1893456000
+    assert found["kgdrive_newest_reading_timestamp_seconds"][0].value == pd.Timestamp(date.today()).timestamp()
     # node_exporter refuses a file in which a sample has a time.
     assert all(sample.timestamp is None for samples in found.values() for sample in samples)
     with pytest.raises(kgdrive.KgdriveError, match="Leave out --since"):
-        kgdrive.predict(output="out.prom", since="2026-01-01")
+        kgdrive.predict(output="out.prom", since=date.today())
 
 
 @needs_promtool

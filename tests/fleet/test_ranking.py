@@ -1,48 +1,17 @@
 """An operator's own drives: from smartctl's output to a list, with no training."""
 
-import json
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
+from fleet_helpers import asleep, build, call, check, disk, listed
 from helpers import SHARED, needs_shared, write_csv
-from typer.testing import CliRunner
 
 import kgdrive
-from kgdrive.cli.commands import app
-from kgdrive.fleet.ranking import ScoredFleet
+from kgdrive.fleet.ranking import Ranker
+from kgdrive.fleet.scored import ScoredFleet
 from kgdrive.forecast.history import FleetHistory
 from kgdrive.workspace.folder import Workspace
-
-
-def call(path, ago, **fields):
-    noon = datetime.combine(date.today() - timedelta(ago), datetime.min.time(), UTC) + timedelta(hours=12)
-    known = {"json_format_version": [1, 0], "smartctl": {"exit_status": 0}, "host": "nas"}
-    return known | {"local_time": {"time_t": int(noon.timestamp())}, "device": {"name": f"/dev/{path}"}} | fields
-
-
-def disk(serial, path, ago=0, pending=0, passed=True, rotation=7200):
-    table = [{"id": n, "raw": {"value": raw, "string": str(raw)}} for n, raw in ((5, 0), (197, pending))]
-    fields = {"smart_status": {"passed": passed}, "ata_smart_attributes": {"table": table}, "rotation_rate": rotation}
-    return call(path, ago, serial_number=serial, model_name="ST4000DM000", **fields)
-
-
-def asleep(path, ago=0):
-    return call(path, ago, smartctl={"exit_status": 2, "messages": [{"string": "Device is in STANDBY mode, exit(2)"}]})
-
-
-def build(*calls):
-    Path("calls.jsonl").write_text("".join(json.dumps(each) + "\n" for each in calls))
-    kgdrive.build_kg("calls.jsonl", index=False)
-
-
-def listed():
-    return kgdrive.predict().set_index("serial_number")
-
-
-def check(*options):
-    done = CliRunner().invoke(app, ["predict", "--check", *options])
-    return done.exit_code, done.stdout.splitlines()
 
 
 def test_each_kind_of_drive_gets_its_own_checks_and_only_hard_disks_a_risk(caplog):
@@ -73,18 +42,24 @@ def test_silence_is_never_ok_and_never_clears_bad_news():
     assert {serial: f"{row.verdict}: {row.reason}" for serial, row in listed().iterrows()} == {
         "GONE": f"unknown: no report since {date.today() - timedelta(400)}; then, no errors counted",
         "DEAD": f"replace: SMART status failed; no report since {date.today() - timedelta(5)}",
-        "SLEEPY": f"unknown: in standby, last read on {date.today() - timedelta(1)}; then, no errors counted",
+        "SLEEPY": f"ok: no errors counted; in standby, last read on {date.today() - timedelta(1)}",
         "LATE": "ok: no errors counted",
         "HERE": "ok: no errors counted",
     }
     assert kgdrive.predict(since=date.today())["verdict"].tolist() == ["ok", "unknown"]
 
 
-def test_a_silent_drive_goes_off_the_list_once_a_new_one_has_its_place_or_after_thirty_days_of_readings():
-    moved = [disk("MOVED", "sdc", 31), *(disk("MOVED", "sdb", ago) for ago in range(30))]
-    gone = [disk("SWAPPED", "sda", 4, passed=False), disk("DROPPED", "sdb", 30), disk("AWAITED", "sdd", 29)]
-    build(*gone, *moved, disk("NEW", "sda"))
-    assert sorted(listed().index) == ["AWAITED", "MOVED", "NEW"]
+def test_a_silent_drive_goes_only_if_it_was_ok_and_another_has_taken_its_path():
+    moved = [disk("MOVED", "sdb", 31) | {"host": "other"}, *(disk("MOVED", "sdb", ago) for ago in range(30))]
+    old = [disk("SICK", "sda", 4, passed=False), disk("SWAPPED", "sdb", 30), disk("AWAITED", "sdd", 300)]
+    build(*old, *moved, disk("NEW", "sda"))
+    assert listed()["verdict"].to_dict() == {"SICK": "replace", "AWAITED": "unknown", "MOVED": "ok", "NEW": "ok"}
+    assert kgdrive.explain("SWAPPED").state == "gone" and "1 gone" in check()[1][0]
+
+
+def test_a_usb_disk_goes_when_the_drive_that_had_its_path_is_back():
+    build(disk("OWN", "sda", 9), disk("USB", "sda", 8), *(disk("OWN", "sda", ago) for ago in range(7)))
+    assert listed()["verdict"].to_dict() == {"OWN": "ok"}
 
 
 def test_an_old_drive_that_moves_to_a_silent_ones_path_does_not_hide_it():
@@ -106,12 +81,13 @@ def test_check_answers_as_a_monitoring_plugin(others, status, state):
     found, (first, *details) = check()
     assert (found, first.split(" | ")[0]) == (status, f"KGDRIVE {state}")
     assert f"ok=1;;;0;{1 + len(others)}" in first
+    assert "starter model" in details.pop()
     assert len(details) == len(others) and "|" not in "".join(details)
 
 
 def test_check_notices_that_nothing_is_collected_any_more():
     build(disk("GOOD", "sda", 3))
-    assert listed()["verdict"].tolist() == ["ok"]
+    assert listed()["verdict"].tolist() == ["unknown"]
     assert (check()[0], check("--stale-days", "3")[0]) == (3, 0)
 
 
@@ -124,13 +100,12 @@ def test_a_check_that_cannot_run_is_unknown(mistake):
     assert (status, len(lines)) == (3, 1) and lines[0].startswith("KGDRIVE UNKNOWN - ")
 
 
-def test_a_table_lists_its_newest_day_and_its_ssds_get_no_risk(caplog):
+def test_a_tables_ssds_get_no_risk():
     rows = ["2020-01-01,LEFT,M,0,0", "2020-01-04,DISK,M,0,0", "2020-01-04,BOOT,DELLBOSS VD,0,0"]
     for mapping in ("default", "paper"):
         kgdrive.build_kg(write_csv(Path("a.csv"), *rows), mapping=mapping, index=False, workspace=mapping)
         drives = kgdrive.predict(workspace=mapping).set_index("serial_number")
         assert drives["risk"].notna().to_dict() == {"DISK": True, "BOOT": False}
-    assert "Not ranked: 1 drive" in caplog.text
     assert kgdrive.explain("LEFT", workspace="paper").reason.startswith("no report since 2020-01-01")
 
 
@@ -151,14 +126,14 @@ def test_the_real_outputs_are_listed_with_failed_drives_first_and_no_clean_one_c
     assert set(drives.index[drives["risk"].notna()]) == having("?d kg:kind kg:HardDisk . ?r kg:status ?any")
 
 
-@pytest.mark.parametrize("path", ["", "/dev/sda"])
-def test_loading_only_what_the_list_needs_gives_the_same_list(path):
-    ages = range(240, -1, -6)
-    rows = [f"{date.today() - timedelta(ago)},A,ST4000DM000,0,{240 - ago}," for ago in ages]
-    rows += [f"{date.today() - timedelta(ago)},B,ST4000DM000,0,{240 - ago},{path}" for ago in ages if ago >= 120]
-    file = write_csv(Path("a.csv"), *rows, header="date,serial_number,model,failure,smart_5_raw,device_path")
+def test_a_drive_that_fell_silent_long_ago_is_judged_with_its_own_history():
+    ages = range(420, -1, -12)
+    rows = [f"{date.today() - timedelta(ago)},A,ST4000DM000,0,{420 - ago},a" for ago in ages]
+    rows += [f"{date.today() - timedelta(ago)},B,ST4000DM000,0,{420 - ago},b" for ago in ages if ago >= 300]
+    file = write_csv(Path("a.csv"), *rows, header="date,serial_number,model,failure,smart_5_raw,host")
     kgdrive.build_kg(file, index=False)
-    less, whole = (ScoredFleet.load(Workspace(), Workspace().manifest(), listed_only=flag) for flag in (True, False))
-    assert less.ranking().equals(whole.ranking())
-    assert set(less.ranking()["serial_number"]) == ({"A", "B"} if path else {"A"})
-    assert (len(less.fleet.timeline) < len(whole.fleet.timeline)) == (not path)
+    less, whole = (ScoredFleet.load(Workspace(), Workspace().manifest(), history_days=days) for days in (0, 500))
+    assert Ranker(less).drives().equals(Ranker(whole).drives()) and len(less.fleet.timeline) < len(whole.fleet.timeline)
+    then = kgdrive.predict(today=date.today() - timedelta(300)).set_index("serial_number").loc["B"]
+    assert listed().loc["B", ["risk", "verdict"]].tolist() == then[["risk", "verdict"]].tolist()
+    assert "+12 in 12 days" in listed().loc["B", "reason"]

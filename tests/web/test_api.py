@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from fleet_helpers import add_table, check, days_ago, listed
 from helpers import build_from, day, save_predictor, write_csv
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -136,3 +137,18 @@ def test_damage_is_shown_and_the_server_recovers(start):
     assert "serial=A" in client.get("/").text and client.get("/metrics").status_code == 503
     manifest.write_bytes(whole)
     eventually(lambda: client.get("/metrics").status_code == 200)
+
+
+def test_when_collection_has_stopped_everything_agrees_that_the_drives_are_unknown(start):
+    add_table(*((ago, serial, 0, 0, "nas") for ago in (21, 20) for serial in "ABC"))
+    kgdrive.record_failure("C", date=days_ago(0))
+    client = start("kgdrive-data")
+    assert client.get("/api/fleet").json()["verdicts"] == {"replace": 0, "watch": 0, "unknown": 2, "ok": 0}
+    assert client.get("/api/drives?state=silent").json()["total"] == 2
+    assert 'kgdrive_drives{verdict="unknown"} 2' in client.get("/metrics").text
+    assert "The newest reading is 20 days old" in client.get("/").text
+    assert '<span class="badge unknown">unknown</span>' in client.get("/drive?serial=A").text
+    assert (check()[0], kgdrive.explain("A").verdict, set(listed()["verdict"])) == (3, "unknown", {"unknown"})
+    failed = client.get("/drive?serial=C").text
+    assert f"failed on {days_ago(0)}" in failed and f"<dd>{days_ago(20)}</dd>" in failed and ">nas</a>" in failed
+    assert client.get("/api/fleet").json()["failure_rates"]["host"][0]["failures"] == 1

@@ -5,12 +5,28 @@ from typing import Annotated
 from typer import Argument, Option, Typer, echo
 
 import kgdrive
-from kgdrive.cli.options import WorkspaceOption, date_option
+from kgdrive.cli.options import ModelOption, WorkspaceOption, date_option
 
 app = Typer()
 
 _Serial = Annotated[str, Argument(metavar="SERIAL", help="The drive, as predict names it.")]
 _Undo = Annotated[bool, Option("--undo", help="Take it back.")]
+
+
+@app.command()
+def acknowledge(
+    serial: _Serial,
+    note: Annotated[str, Option(metavar="TEXT", help="Text to show beside the drive.")] = "",
+    undo: _Undo = False,
+    model: ModelOption = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Keep a drive quiet until one of its warning signs grows or a new one appears."""
+    day = kgdrive.acknowledge(serial, note=note, undo=undo, model=model, workspace=workspace)
+    if undo:
+        echo(f"Took back that {serial} was acknowledged on {day}.")
+    else:
+        echo(f"Acknowledged {serial}. It stays quiet until one of its signs grows or a new one appears.")
 
 
 @app.command()

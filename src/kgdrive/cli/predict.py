@@ -1,6 +1,6 @@
 """Defines `kgdrive predict`, `explain` and `alert-rules`, which say which drives will fail, and why."""
 
-from datetime import date
+import logging
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
@@ -14,6 +14,9 @@ from kgdrive.cli.reports import write_report
 from kgdrive.report.saving import check_destination
 
 app = Typer()
+
+_STALE_HELP = "A drive silent for longer is unknown. [default: $KGDRIVE_STALE_DAYS, or 2]"
+_StaleDays = Annotated[int | None, Option(min=0, metavar="N", help=_STALE_HELP)]
 
 
 class _PredictCommand(TyperCommand):
@@ -40,6 +43,22 @@ def _exit_with(status: int, text: str) -> NoReturn:
     raise Exit(status)
 
 
+def _check(options: dict[str, Any], top: int) -> tuple[int, str]:
+    """Returns the check's exit status and output. The output holds the notices, so they are not logged as well."""
+    from kgdrive.fleet.clock import current_day
+    from kgdrive.report.monitoring_plugin import check_error, check_result
+
+    log = logging.getLogger("kgdrive.fleet.predict")
+    log.disabled = True
+    try:
+        # Silence counts from today's date even for old readings. Otherwise a dead collector would one day be ok.
+        return check_result(kgdrive.predict(today=current_day(), **options), top)
+    except Exception as error:
+        return check_error(str(error) if isinstance(error, kgdrive.KgdriveError | OSError) else repr(error))
+    finally:
+        log.disabled = False
+
+
 @app.command(cls=_PredictCommand)
 def predict(
     model: ModelOption = None,
@@ -49,7 +68,10 @@ def predict(
     check: Annotated[
         bool, Option("--check", help="Be a monitoring plugin: exit 0 for ok, 1 watch, 2 replace, 3 unknown.")
     ] = False,
-    stale_days: Annotated[int, Option(min=0, metavar="N", help="A drive silent for longer is unknown.")] = 2,
+    stale_days: _StaleDays = None,
+    day: Annotated[
+        str | None, Option("--date", metavar="DATE", help="As the fleet stood on this day. [default: today]")
+    ] = None,
     store: Annotated[bool, Option("--store", help="Add the risks to the graph.")] = False,
     device: DeviceOption = "auto",
     workspace: WorkspaceOption = None,
@@ -58,19 +80,12 @@ def predict(
     options: dict[str, Any] = {"model": model, "output": output, "store": store, "stale_days": stale_days}
     options |= {"device": device, "workspace": workspace}
     if check:
-        if since:
-            _exit_unknown("--check is about the present. Leave out --since.")
-        try:
-            from kgdrive.report.monitoring_plugin import check_result
-
-            # Staleness counts from today's date. Otherwise a dead collector would leave every drive ok for ever.
-            result = check_result(kgdrive.predict(today=date.today(), **options), top)
-        except Exception as error:
-            _exit_unknown(str(error) if isinstance(error, kgdrive.KgdriveError | OSError) else repr(error))
-        _exit_with(*result)
+        if since or day:
+            _exit_unknown(f"--check is about the present. Leave out {'--since' if since else '--date'}.")
+        _exit_with(*_check(options, top))
     from kgdrive.report.ranking import describe_ranking
 
-    ranked = kgdrive.predict(since=since, **options)
+    ranked = kgdrive.predict(since=since, today=day, **options)
     echo(describe_ranking(ranked, top, by_reading=since is not None))
     if output:
         echo(f"Wrote all {len(ranked):,} rows to {output}.", err=True)
@@ -82,9 +97,10 @@ def predict(
 def explain(
     serial: Annotated[str, Argument(help="The drive's serial number.")],
     day: Annotated[
-        str | None, Option("--date", metavar="DATE", help="As it stood on this day. [default: the newest]")
+        str | None, Option("--date", metavar="DATE", help="As it stood on this day. [default: today]")
     ] = None,
     model: ModelOption = None,
+    stale_days: _StaleDays = None,
     as_json: JsonOption = False,
     output: Annotated[Path | None, output_option("Also write a .html page, with pictures.")] = None,
     device: DeviceOption = "auto",
@@ -94,7 +110,9 @@ def explain(
     from kgdrive.report.explanation import describe_explanation
 
     check_destination(output)
-    explanation = kgdrive.explain(serial, date=day, model=model, device=device, workspace=workspace)
+    explanation = kgdrive.explain(
+        serial, date=day, model=model, stale_days=stale_days, device=device, workspace=workspace
+    )
     echo(explanation.model_dump_json(indent=2) if as_json else describe_explanation(explanation))
     write_report(explanation, output)
 

@@ -1,6 +1,7 @@
-"""What an operator sees: a workspace and a model go in, and each drive's verdict and reason come out.
+"""What an operator sees: a workspace and a model go in, and each drive's state, verdict and reason come out.
 
-`ranking` builds the list that `predict` returns, with the rules in `verdicts`. `explain` tells one drive's story, with
-the help of `similar` and `neighbourhood`. `rates` counts failures by model and place, and `prometheus` writes the list
-as metrics.
+Read `state` first. It takes each drive's last reading from `census`, its risk from `scored`, and its verdict from the
+rules in `verdicts`, as steadied by `steady`. `ranking` makes the list that `predict` returns, and `prometheus` writes
+it as metrics. `explain` tells one drive's story, with the help of `similar` and `neighbourhood`. `rates` counts
+failures by model and place.
 """

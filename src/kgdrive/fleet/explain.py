@@ -2,27 +2,28 @@
 
 import datetime
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-import pandas as pd
 from pydantic import BaseModel
 
-from kgdrive._common.days import day_date, day_number, days_before
+from kgdrive._common.days import day_date, day_number
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike
 from kgdrive._common.options import DateLike, as_date
-from kgdrive.fleet.ranking import ScoredFleet
-from kgdrive.fleet.similar import LOOKBACK_DAYS, Similar, first_failures, searched_days, similar_drives
-from kgdrive.fleet.verdicts import COUNTERS
+from kgdrive.fleet.census import Census
+from kgdrive.fleet.clock import last_day_known, shown_day
+from kgdrive.fleet.departures import NEVER
+from kgdrive.fleet.notices import drive_notices, fleet_notices
+from kgdrive.fleet.scored import ScoredFleet
+from kgdrive.fleet.similar import Similar, searched_days, similar_drives
+from kgdrive.fleet.state import FAILED, RETIRED, STATES, VERDICT_NAMES, LastReadings
+from kgdrive.fleet.verdicts import COUNTERS, REPLACE
 from kgdrive.forecast.history import PLACES, FleetHistory
 from kgdrive.forecast.occlusion import Fact, weigh_facts
-from kgdrive.forecast.predictors import load_predictor
 from kgdrive.reasoning.rules.fired import fired
 from kgdrive.sources.attributes import TEMPERATURE
 from kgdrive.workspace.folder import Workspace, require_readings
-from kgdrive.workspace.one_drive import SingleDriveView
-from kgdrive.workspace.selection import drive_nodes, reporting_days
+from kgdrive.workspace.selection import drive_nodes
 
 HISTORY_DAYS = 90
 
@@ -43,7 +44,8 @@ class Explanation(BaseModel):
         model: The drive's model.
         date: The day of the reading that is explained.
         risk: The chance of failure within `horizon` days. None for a drive that no model scores.
-        verdict: "replace", "watch", "unknown" or "ok".
+        state: "in service", "silent", "gone", "retired" or "failed".
+        verdict: "replace", "watch", "unknown", "acknowledged" or "ok".
         reason: The verdict's reason, in words.
         failed_on: The day of its first failure, if it has failed.
         place: Its data centre, pod, host and device, as far as they are known.
@@ -52,6 +54,7 @@ class Explanation(BaseModel):
         is_probability: False if `risk` is a rule's score, which only ranks.
         simulated: Whether the workspace's drives are simulated.
         notes: Reasons to doubt the model.
+        notices: What else an operator should know, such as that a failed drive reports again.
         facts: The model's inputs, sorted by how much they raise the risk.
         rules: The names and descriptions of the rules that fired.
         rules_run: Whether the workspace has any rules.
@@ -63,6 +66,7 @@ class Explanation(BaseModel):
     model: str | None
     date: datetime.date
     risk: float | None
+    state: str
     verdict: str
     reason: str
     failed_on: datetime.date | None
@@ -72,6 +76,7 @@ class Explanation(BaseModel):
     is_probability: bool
     simulated: bool
     notes: list[str]
+    notices: list[str]
     facts: list[Fact]
     rules: list[str]
     rules_run: bool
@@ -84,6 +89,7 @@ def explain(
     *,
     date: DateLike | None = None,
     model: str | None = None,
+    stale_days: int | None = None,
     device: str = "auto",
     workspace: PathLike | None = None,
 ) -> Explanation:
@@ -91,8 +97,9 @@ def explain(
 
     Args:
         serial: The drive's serial number.
-        date: The day to explain, by default the newest. Nothing dated later is read.
+        date: The day on which to show the drive. Nothing dated later is used. The default is that of `predict`.
         model: The name of a saved model. The default is the workspace's "rgcn", or else the starter model.
+        stale_days: As for `predict`.
         device: "cpu", "cuda", or "auto" for CUDA where there is a GPU.
         workspace: The workspace's folder. The default is `$KGDRIVE_WORKSPACE`, or else `kgdrive-data`.
 
@@ -102,56 +109,63 @@ def explain(
     folder, asked = Workspace(workspace), as_date(date, "date")
     manifest = folder.manifest()
     require_readings(folder, manifest)
-    drives = drive_nodes(folder, manifest, [serial])
-    last = next((day for day in reporting_days(folder, manifest, serial) if day <= (asked or day)), None)
-    if last is None:
+    drive_nodes(folder, manifest, [serial])
+    if asked and asked < min(manifest.days):
         raise _no_reading(serial, asked)
-    card, predictor = load_predictor(folder, model, device)
-    first = days_before(last, max(HISTORY_DAYS + predictor.memory_days, LOOKBACK_DAYS))
-    if predictor.settings and predictor.settings.peers:
-        fleet = FleetHistory.load(folder, manifest, first, last).with_peers(predictor.settings)
-    else:
-        fleet = FleetHistory.load(
-            SingleDriveView(folder, manifest, drives, searched_days(manifest, last)), manifest, first, last
-        )
-    return explain_drive(ScoredFleet(folder, manifest, card, predictor, fleet), serial, asked)
+    census = Census(folder, manifest, last_day_known(asked), stale_days)
+    drive = _find(census, serial, asked)
+    searched = searched_days(manifest, day_date(census.shown[drive]))
+    scored = ScoredFleet.load(
+        folder, manifest, model, device, HISTORY_DAYS, census=census, only=drive, full_days=searched
+    )
+    return explain_drive(scored, serial, asked)
 
 
-def explain_drive(scored_fleet: ScoredFleet, serial: str, day: datetime.date | None = None) -> Explanation:
-    """Does what `explain` does, for a fleet that is already loaded."""
-    manifest, card, timeline = scored_fleet.manifest, scored_fleet.card, scored_fleet.fleet.timeline
-    today, rows = day or max(manifest.days), scored_fleet.fleet.rows_of(serial)
-    if not (rows := rows[timeline.day[rows] <= day_number(today)]).size:
-        raise _no_reading(serial, day)
-    alone = replace(scored_fleet, fleet=FleetHistory(timeline.take(rows)))
-    state: dict[Any, Any] = alone.latest_verdicts(np.array([len(rows) - 1]), today).to_dict("records")[0]
-    state = {name: value for name, value in state.items() if not pd.isna(value)}
-    read, last = state["date"].date(), day_date(timeline.day[rows[-1]])  # these differ if it has slept since
-    if failed_on := first_failures(manifest, today).get(serial):
-        state |= {"verdict": "replace", "reason": f"failed on {failed_on}"}
-
-    row = np.flatnonzero(timeline.day[rows] == day_number(read))
-    scored = "risk" in state
+def explain_drive(scored: ScoredFleet, serial: str, today: datetime.date | None = None) -> Explanation:
+    """Does what `explain` does, for a fleet that is already loaded with no day after `today`."""
+    census, manifest, card = scored.census, scored.manifest, scored.card
+    drive, rows = _find(census, serial, today), scored.fleet.rows_of(serial)
+    today = today or shown_day(census.newest)
+    alone = replace(scored, fleet=FleetHistory(scored.fleet.timeline.take(rows)))
+    states, fleet = LastReadings(alone, np.array([drive])).on(today), alone.fleet
+    row, state, risk = states.rows, states.state[0], None if np.isnan(states.risk[0]) else float(states.risk[0])
+    read, verdict, reason = day_date(fleet.timeline.day[row[0]]), states.judged.verdict[0], states.judged.reason[0]
+    failed_on = census.failures.get(serial, [None])[0]
+    if state == FAILED:
+        verdict, reason = REPLACE, f"failed on {failed_on}"
+    elif state == RETIRED:
+        reason = f"retired on {day_date(census.retired[drive])}; {reason}"
+    place = {name: fleet.names(fleet.timeline.links.get(path), row)[0].as_py() for name, path in PLACES.items()}
     return Explanation(
         serial_number=serial,
-        model=state.get("model"),
+        model=fleet.names(fleet.models, row)[0].as_py(),
         date=read,
-        risk=state.get("risk"),
-        verdict=state["verdict"],
-        reason=state["reason"],
+        risk=risk,
+        state=STATES[state],
+        verdict=VERDICT_NAMES[verdict],
+        reason=reason,
         failed_on=failed_on,
-        place={name: state[name] for name in PLACES if name in state},
+        place={name: text for name, text in place.items() if text is not None},
         predictor=card.name,
         horizon=card.horizon,
         is_probability=card.is_probability,
         simulated=manifest.simulated,
-        notes=scored_fleet.notes if scored else [],
-        facts=weigh_facts(card, scored_fleet.predictor, alone.disks, alone.disk_rows(row))[0] if scored else [],
-        rules=[f"{rule.name}: {rule.description}" for rule in fired(scored_fleet.workspace, manifest, serial, read)],
+        notes=[] if risk is None else scored.notes,
+        notices=[*fleet_notices(census, today), *drive_notices(census, states)],
+        facts=[] if risk is None else weigh_facts(card, scored.predictor, alone.disks, alone.disk_rows(row))[0],
+        rules=[f"{rule.name}: {rule.description}" for rule in fired(scored.workspace, manifest, serial, read)],
         rules_run=bool(manifest.derived.rules),
-        similar=similar_drives(scored_fleet, int(scored_fleet.disk_rows(rows[row])[0]), last) if scored else [],
+        similar=[] if risk is None else similar_drives(scored, int(scored.disk_rows(rows[row])[0]), read),
         history=_history(alone, read),
     )
+
+
+def _find(census: Census, serial: str, day: datetime.date | None) -> int:
+    """Returns a drive's position in the census."""
+    drive = int(census.find([serial])[0])
+    if drive < 0 or census.shown[drive] == NEVER:
+        raise _no_reading(serial, day)
+    return drive
 
 
 def _no_reading(serial: str, day: datetime.date | None) -> KgdriveError:

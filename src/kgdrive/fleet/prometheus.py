@@ -7,7 +7,7 @@ import pandas as pd
 from prometheus_client import Metric, generate_latest
 from prometheus_client.registry import Collector
 
-from kgdrive.fleet.verdicts import VERDICTS
+from kgdrive.fleet.state import VERDICT_NAMES
 from kgdrive.forecast.history import PLACES
 
 
@@ -35,8 +35,13 @@ class _Ranking(Collector):
             yield _gauge("drive_score", "A rule's score. Higher is worse.", scored)
         yield _gauge(
             "drive_verdict",
-            "1 for the drive's verdict: replace, watch, unknown or ok.",
+            "1 for the drive's verdict: replace, watch, unknown, acknowledged or ok.",
             [(labels | {"verdict": row["verdict"]}, 1) for labels, row in drives],
+        )
+        yield _gauge(
+            "drive_silent",
+            "1 for a drive that has given no values for more than the stale days.",
+            [(labels, 1) for labels, row in drives if row["state"] == "silent"],
         )
         # The reason is a metric of its own. As a label of the verdict, each changed count would restart the alert.
         yield _gauge(
@@ -53,9 +58,14 @@ class _Ranking(Collector):
             "The start, in UTC, of the day of the drive's last reading.",
             [(labels, row["date"].timestamp()) for labels, row in drives],
         )
-        counts = [({"verdict": verdict}, int((ranked["verdict"] == verdict).sum())) for verdict in VERDICTS]
-        yield _gauge("drives", "Working drives, by verdict.", counts)
-        yield _gauge("drives_left", "Drives in the week's daily tables, but not in the newest.", [({}, about["left"])])
+        counts = [({"verdict": verdict}, int((ranked["verdict"] == verdict).sum())) for verdict in VERDICT_NAMES]
+        yield _gauge("drives", "Listed drives, by verdict.", counts)
+        states = [({"state": state}, number) for state, number in about["states"].items()]
+        yield _gauge("drives_by_state", "All drives, by state.", states)
+        yield _gauge("drives_left", "Drives that went from their tables in the last week.", [({}, about["left"])])
+        yield _gauge("allowed_silence_seconds", "The stale days, in seconds.", [({}, about["stale_days"] * 86400)])
+        notices = [({"text": text}, 1) for text in [*about["notices"], *about["notes"]]]
+        yield _gauge("notice_info", "A notice about the fleet, or a doubt about the model.", notices)
         newest = pd.Timestamp(about["day"]).timestamp()
         yield _gauge("newest_reading_timestamp_seconds", "The start, in UTC, of the newest day.", [({}, newest)])
         model = {"name": about["model"], "horizon_days": str(about["horizon"])}

@@ -9,9 +9,10 @@ from pydantic import BaseModel
 
 from kgdrive._common.arrays import Floats
 from kgdrive._common.days import day_date, day_number, days_before
-from kgdrive.fleet.ranking import ScoredFleet
+from kgdrive.fleet.scored import ScoredFleet
 from kgdrive.graph.timeline import Timeline
 from kgdrive.sources.attributes import ERROR_COUNTERS, POWER_ON_HOURS
+from kgdrive.workspace.failures import failure_days
 from kgdrive.workspace.manifest import Manifest
 
 LOOKBACK_DAYS = 180
@@ -38,11 +39,6 @@ def searched_days(manifest: Manifest, last: datetime.date) -> list[datetime.date
     return days[:: min(math.ceil(sum(manifest.days[day].readings for day in days) / _MAX_READINGS), 30)]
 
 
-def first_failures(manifest: Manifest, last: datetime.date) -> dict[str, datetime.date]:
-    days = sorted(manifest.days.items(), reverse=True)
-    return {serial: day for day, entry in days if day <= last for serial in entry.failed}
-
-
 def similar_drives(scored_fleet: ScoredFleet, row: int, today: datetime.date) -> list[Similar]:
     """Returns the drives most like a row of `scored_fleet.disks`, the nearest first.
 
@@ -61,7 +57,8 @@ def similar_drives(scored_fleet: ScoredFleet, row: int, today: datetime.date) ->
     known = (past.entity != past.entity[own]) & (past.day <= day_number(today) - scored_fleet.card.horizon)
     distance[~known] = np.inf
 
-    failures, nearest = first_failures(scored_fleet.manifest, today), np.minimum.reduceat(distance, past.starts)
+    failures = {serial: days[0] for serial, days in failure_days(scored_fleet.manifest, today).items()}
+    nearest = np.minimum.reduceat(distance, past.starts)
     found: list[Similar] = []
     for drive in np.argsort(nearest, kind="stable")[: np.isfinite(nearest).sum()]:
         start, end = past.starts[drive], past.starts[drive] + past.lengths[drive]

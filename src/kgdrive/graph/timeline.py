@@ -39,11 +39,18 @@ class Link:
         if len(rows) and (np.diff(rows) == 1).all():  # consecutive rows need only two searches
             first, end = np.searchsorted(self.rows, np.array([rows[0], rows[-1] + 1], rows.dtype))
             return Link((self.rows[first:end] - rows[0]).astype(np.int32), self.codes[first:end].copy(), self.names)
+        if len(rows) > len(self.rows) // 100 and self._has_one_edge_per_row:  # For few rows, searching is quicker.
+            linked = np.flatnonzero((rows >= 0) & (rows < len(self.rows))).astype(np.int32)
+            return Link(linked, self.codes[rows[linked]], self.names)
         starts = np.searchsorted(self.rows, rows)
         counts = np.searchsorted(self.rows, rows, side="right") - starts
         return Link(
             np.repeat(np.arange(len(rows), dtype=np.int32), counts), self.codes[ranges(starts, counts)], self.names
         )
+
+    @cached_property
+    def _has_one_edge_per_row(self) -> bool:
+        return np.array_equal(self.rows, np.arange(len(self.rows), dtype=self.rows.dtype))
 
 
 @dataclass(frozen=True)
@@ -122,6 +129,11 @@ class Timeline:
         """Finds, for each of `rows`, its entity's newest row that is `lag` to `lag + slack` days before, or -1."""
         found = np.searchsorted(self._key, self._key[rows] - lag, side="right") - 1
         return np.where((found >= 0) & (self._key[rows] - self._key[found] <= lag + slack), found, -1)
+
+    def last_row_until(self, entities: Ints, days: Ints) -> Ints:
+        """Finds, for each of `entities`, its newest row up to its day in `days`, or -1."""
+        found = np.searchsorted(self._key, entities.astype(np.int64) * 2**32 + days, side="right") - 1
+        return np.where((found >= 0) & (self.entity[found] == entities), found, -1)
 
     def oldest_within(self, rows: Ints, days: int) -> Ints:
         """Finds, for each of `rows`, its entity's oldest row that is at most `days` before. It may be the same row."""

@@ -1,5 +1,6 @@
 # Alerts on the metrics of `kgdrive predict -o FILE.prom` and `kgdrive serve`.
 # A reading is stamped with the start of its day, so 3 days are two whole days of silence.
+# With a larger --stale-days, the alerts on silence wait that long.
 groups:
   - name: kgdrive
     rules:
@@ -22,13 +23,17 @@ groups:
         expr: |
           time() - kgdrive_drive_last_reading_timestamp_seconds > 3 * 86400
           unless on (job, instance) time() - kgdrive_newest_reading_timestamp_seconds > 3 * 86400
+          unless on (job, instance, serial) kgdrive_drive_verdict{verdict="acknowledged"}
+          unless time() - kgdrive_drive_last_reading_timestamp_seconds <= on (job, instance) group_left kgdrive_allowed_silence_seconds + 86400
         labels: {severity: warning}
         annotations:
           summary: 'Drive {{ $labels.serial }} has not been read for {{ $value | humanizeDuration }}'
           description: It may be asleep, dead or removed. If it failed, run `kgdrive record-failure`.
 
       - alert: DriveReadingsAreOld
-        expr: time() - kgdrive_newest_reading_timestamp_seconds > 3 * 86400
+        expr: |
+          time() - kgdrive_newest_reading_timestamp_seconds > 3 * 86400
+          unless time() - kgdrive_newest_reading_timestamp_seconds <= kgdrive_allowed_silence_seconds + 86400
         labels: {severity: warning}
         annotations:
           summary: 'No drive has been read for {{ $value | humanizeDuration }}'

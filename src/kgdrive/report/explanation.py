@@ -30,7 +30,7 @@ def describe_explanation(result: Explanation) -> str:
         if blocks:
             parts += [f"{heading}\n{'-' * len(heading)}"]
             parts += [_wrap(block) if isinstance(block, str) else str(block) for block in blocks]
-    return "\n\n".join([*parts, *(_wrap(f"Note: {note}") for note in result.notes)])
+    return "\n\n".join([*parts, *(_wrap(f"Note: {note}") for note in [*result.notices, *result.notes])])
 
 
 def _wrap(text: str) -> str:
@@ -42,7 +42,9 @@ def summary(result: Explanation) -> str:
     details = ["simulated" if result.simulated else "", result.model]
     details += [f"{name_of(name)} {text}" for name, text in result.place.items()]
     brackets = f" ({', '.join(filter(None, details))})" if any(details) else ""
-    verdict = f"It {result.reason}" if result.failed_on else f"Verdict: {result.verdict}. Reason: {result.reason}"
+    verdict = f"Verdict: {result.verdict}. Reason: {result.reason}"
+    if result.state != "in service":
+        verdict = f"It {result.reason}" if result.state == "failed" else f"It is {result.state}. {verdict}"
     state = f"{result.serial_number}{brackets}. {verdict}."
     if result.risk is None:
         return f"{state} It has no risk: the model scores only ATA hard disks that could be read."

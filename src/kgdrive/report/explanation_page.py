@@ -19,7 +19,7 @@ _MAX_PANELS = 6
 
 
 def page(result: Explanation) -> Page:
-    blocks: list[Block] = [explanation.summary(result), *result.notes]
+    blocks: list[Block] = [explanation.summary(result), *result.notices, *result.notes]
     heading, facts = explanation.facts_section(result)
     if explanation.main_facts(result):
         caption = "How much each fact raises (red) or lowers (green) the model's figure."

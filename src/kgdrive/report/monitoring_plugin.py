@@ -2,29 +2,43 @@
 
 import pandas as pd
 
-from kgdrive.report.ranking import describe_verdicts, format_risk, verdict_counts, worst_first
+from kgdrive.report.ranking import (
+    absence_counts,
+    describe_empty,
+    describe_verdicts,
+    format_risk,
+    verdict_counts,
+    worst_first,
+)
 from kgdrive.report.text import printable
 
 # Each verdict's exit status and state name, as the Nagios plugin guidelines define them.
 _STATES = {"replace": (2, "CRITICAL"), "watch": (1, "WARNING"), "unknown": (3, "UNKNOWN"), "ok": (0, "OK")}
+_STATES["acknowledged"] = _STATES["ok"]
 
 
 def check_result(ranked: pd.DataFrame, top: int) -> tuple[int, str]:
-    """Returns the exit status and the output: a summary with performance data, then the drives that are not ok."""
+    """Returns the exit status and the output: a summary with performance data, the drives that are not ok, notices."""
+    notices = [_escape(f"Note: {text}") for text in [*ranked.attrs["notices"], *ranked.attrs["notes"]]]
     if ranked.empty:
-        return check_error("No working drive reported on the newest day.")
+        status, line = check_error(describe_empty(ranked))
+        return status, "\n".join([line, *notices])
     counts = verdict_counts(ranked)
     status, state = next(_STATES[verdict] for verdict, number in counts.items() if number)
     performance_data = " ".join(f"{verdict}={number};;;0;{len(ranked)}" for verdict, number in counts.items())
+    performance_data += "".join(f" {state}={number};;;0" for state, number in absence_counts(ranked).items())
     drives = "simulated drives: " if ranked.attrs["simulated"] else ""
     lines = [f"KGDRIVE {state} - {drives}{describe_verdicts(ranked)} | {performance_data}"]
-    for row in worst_first(ranked[ranked["verdict"] != "ok"], top).to_dict("records"):
+    not_ok = ranked[ranked["verdict"] != "ok"]
+    for row in worst_first(not_ok, top).to_dict("records"):
         details = [row[name] for name in ("model", "pod", "host", "device") if isinstance(row.get(name), str)]
         if ranked.attrs["is_probability"] and not pd.isna(row["risk"]):
             details.append(f"risk {format_risk(row['risk'], is_probability=True)}")
         brackets = f" ({', '.join(details)})" if details else ""
         lines.append(_escape(f"{row['verdict']} {row['serial_number']}{brackets}: {row['reason']}"))
-    return status, "\n".join(lines)
+    if 0 < top < len(not_ok):
+        lines.append(f"And {len(not_ok) - top:,} more. To see all, add --top 0.")
+    return status, "\n".join([*lines, *notices])
 
 
 def check_error(problem: str) -> tuple[int, str]:

@@ -5,14 +5,23 @@ Throughout, `ranked` is the data frame that `kgdrive.predict` returns.
 
 import pandas as pd
 
-from kgdrive.fleet.verdicts import VERDICTS
 from kgdrive.report.text import TextTable, count
+
+# The verdicts, from the worst to the best, each with the words that follow a number of drives.
+VERDICT_WORDS = {
+    "replace": "to replace",
+    "watch": "to watch",
+    "unknown": "unknown",
+    "acknowledged": "acknowledged",
+    "ok": "ok",
+}
+VERDICT_ORDER = tuple(VERDICT_WORDS)
 
 
 def describe_ranking(ranked: pd.DataFrame, top: int, by_reading: bool) -> str:
     """Lists the `top` worst rows, or all for 0. With `by_reading`, a row is one day of a drive, as with --since."""
     if ranked.empty:
-        return "No working drive reported on the newest day."
+        return describe_empty(ranked)
     is_probability, days = ranked.attrs["is_probability"], count(ranked.attrs["horizon"], "day")
     shown = worst_first(ranked.sort_values("risk", ascending=False, kind="stable") if by_reading else ranked, top)
     places = [name for name in ("pod", "host", "device") if name in shown and shown[name].notna().any()]
@@ -25,7 +34,7 @@ def describe_ranking(ranked: pd.DataFrame, top: int, by_reading: bool) -> str:
         cells.insert(0, "date", shown["date"].dt.strftime("%Y-%m-%d"))
         title = f"{size} from {ranked['date'].min():%Y-%m-%d} on."
     else:
-        title = f"{size} at work on {ranked.attrs['day']}: {describe_verdicts(ranked)}."
+        title = f"{size} at work on {ranked.attrs['today']}: {describe_verdicts(ranked)}."
         if (expected := expected_failures(ranked)) is not None:
             title += f" Expected to fail within {days}: {expected:,.1f}."
     meaning = f"the chance of failure within {days}" if is_probability else "it ranks, but is no probability"
@@ -45,19 +54,31 @@ def format_risk(risk: float | None, is_probability: bool) -> str:
 
 def worst_first(ranked: pd.DataFrame, top: int) -> pd.DataFrame:
     """Returns the first `top` rows, or all for 0, with worse verdicts first however low their risk."""
-    by_verdict = ranked.sort_values("verdict", key=lambda column: column.map(VERDICTS.index), kind="stable")
+    by_verdict = ranked.sort_values("verdict", key=lambda column: column.map(VERDICT_ORDER.index), kind="stable")
     return by_verdict.head(top or len(ranked))
 
 
 def verdict_counts(ranked: pd.DataFrame) -> dict[str, int]:
-    """Counts the drives of each verdict, from the worst verdict to the best."""
-    return {verdict: int((ranked["verdict"] == verdict).sum()) for verdict in VERDICTS}
+    """Counts the drives of each verdict, from the worst verdict to the best. Acknowledged drives count only if any."""
+    counts = {verdict: int((ranked["verdict"] == verdict).sum()) for verdict in VERDICT_ORDER}
+    return {verdict: number for verdict, number in counts.items() if number or verdict != "acknowledged"}
+
+
+def absence_counts(ranked: pd.DataFrame) -> dict[str, int]:
+    """Counts the silent drives, which are listed, and the gone ones, which are not. A count of zero is left out."""
+    return {state: number for state in ("silent", "gone") if (number := ranked.attrs["states"][state])}
+
+
+def describe_empty(ranked: pd.DataFrame) -> str:
+    counts = ", ".join(f"{number:,} {state}" for state, number in ranked.attrs["states"].items() if number)
+    return f"No drive is in service{': ' if counts else ''}{counts}."
 
 
 def describe_verdicts(ranked: pd.DataFrame) -> str:
-    """Returns a phrase such as "2 to replace, 98 ok"."""
-    counts = zip(verdict_counts(ranked).values(), ("to replace", "to watch", "unknown", "ok"), strict=True)
-    return ", ".join(f"{number:,} {words}" for number, words in counts if number)
+    """Returns a phrase such as "2 to replace, 98 ok; 1 silent, 3 gone"."""
+    verdicts = [f"{number:,} {VERDICT_WORDS[name]}" for name, number in verdict_counts(ranked).items() if number]
+    absences = [f"{number:,} {state}" for state, number in absence_counts(ranked).items()]
+    return "; ".join(", ".join(part) for part in (verdicts, absences) if part)
 
 
 def expected_failures(ranked: pd.DataFrame) -> float | None:

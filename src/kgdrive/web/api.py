@@ -4,7 +4,6 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
-from kgdrive._common.days import day_number
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.options import as_date
 from kgdrive.experiments.backtest import newest_backtest
@@ -28,7 +27,8 @@ def fleet(request: Request) -> dict[str, Any]:
     snapshot = _snapshot(request)
     ranked = snapshot.drives.ranked
     return {
-        **{name: ranked.attrs[name] for name in ("day", "model", "horizon", "simulated", "notes")},
+        **{name: ranked.attrs[name] for name in ("day", "today", "model", "horizon", "simulated")},
+        **{name: ranked.attrs[name] for name in ("notes", "notices", "states")},
         "drives": len(ranked),
         "expected_failures": expected_failures(ranked),
         "verdicts": verdict_counts(ranked),
@@ -56,17 +56,11 @@ def model(request: Request) -> dict[str, Any]:
 def explain_from(snapshot: FleetSnapshot, serial: str, date: str | None) -> Explanation:
     """Explains a drive from the days in memory if they reach back far enough, and otherwise from the disk."""
     scored, day = snapshot.scored, as_date(date or None, "date")
-    days = scored.fleet.timeline.day
-    first_loaded = days.min()
-    drive_days = days[scored.fleet.rows_of(serial)]
-    if day:
-        drive_days = drive_days[drive_days <= day_number(day)]
-    days_needed = max(HISTORY_DAYS + scored.predictor.memory_days, LOOKBACK_DAYS)
-    is_all_loaded = first_loaded == day_number(min(scored.manifest.days))
     try:
-        if is_all_loaded or (len(drive_days) and drive_days[-1] - days_needed >= first_loaded):
-            return explain_drive(scored, serial, day)
-        return explain(serial, date=day, model=scored.card.name, device="cpu", workspace=scored.workspace.root)
+        if not day and scored.covers(serial, max(HISTORY_DAYS + scored.predictor.memory_days, LOOKBACK_DAYS)):
+            return explain_drive(scored, serial)
+        model, stale_days, root = scored.card.name, scored.census.stale_days, scored.workspace.root
+        return explain(serial, date=day, model=model, stale_days=stale_days, device="cpu", workspace=root)
     except KgdriveError as error:
         raise HTTPException(404, str(error)) from None
 

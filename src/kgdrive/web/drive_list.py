@@ -8,8 +8,11 @@ import pandas as pd
 from pydantic import BaseModel, Field
 
 from kgdrive._common.errors import KgdriveError, suggest
-from kgdrive.fleet.verdicts import VERDICTS
+from kgdrive.fleet.state import SILENT, STATES
 from kgdrive.forecast.history import PLACES
+from kgdrive.report.ranking import VERDICT_ORDER
+
+_LISTED_STATES = STATES[: SILENT + 1]
 
 
 class DriveSearch(BaseModel):
@@ -17,6 +20,7 @@ class DriveSearch(BaseModel):
 
     q: str = ""  # words, each of which must occur in the serial, model, place or reason
     verdict: str = ""
+    state: str = ""
     model: str = ""
     location: str = ""  # a kind of place and its name, such as "host nas1"
     sort: str = ""  # a column, with "-" in front for descending order; by default the worst drives come first
@@ -50,12 +54,19 @@ class DriveList:
         keep = pd.Series(True, table.index)
         for word in search.q.lower().split()[:20]:
             keep &= self._search_text.str.contains(word, regex=False)
-        if search.verdict and search.verdict not in VERDICTS:
-            raise KgdriveError(f"There is no verdict {search.verdict!r}. {suggest(search.verdict, VERDICTS)}")
+        if search.verdict and search.verdict not in VERDICT_ORDER:
+            raise KgdriveError(f"There is no verdict {search.verdict!r}. {suggest(search.verdict, VERDICT_ORDER)}")
+        if search.state and search.state not in _LISTED_STATES:
+            raise KgdriveError(f"No listed drive can be {search.state!r}. {suggest(search.state, _LISTED_STATES)}")
         kind, _, place = search.location.partition(" ")
         if search.location and not (place and kind in PLACES):
             raise KgdriveError(f"A location is one of {', '.join(PLACES)}, then a space and its name.")
-        for name, wanted in (("verdict", search.verdict), ("model", search.model), (kind, place)):
+        for name, wanted in (
+            ("verdict", search.verdict),
+            ("state", search.state),
+            ("model", search.model),
+            (kind, place),
+        ):
             if wanted:
                 keep &= name in table and table[name] == wanted
         found, column = table[keep.fillna(False)], search.sort.removeprefix("-")
@@ -63,7 +74,7 @@ class DriveList:
             return found
         if column not in table:
             raise KgdriveError(f"There is no column {column!r} to sort by. {suggest(column, table.columns)}")
-        key = (lambda verdicts: verdicts.map(VERDICTS.index)) if column == "verdict" else None
+        key = (lambda verdicts: verdicts.map(VERDICT_ORDER.index)) if column == "verdict" else None
         return found.sort_values(column, ascending=search.sort == column, kind="stable", key=key)
 
 

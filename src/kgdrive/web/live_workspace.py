@@ -12,10 +12,13 @@ from functools import cached_property
 import pandas as pd
 
 from kgdrive._common.errors import KgdriveError
+from kgdrive.fleet.census import Census
+from kgdrive.fleet.clock import current_day
 from kgdrive.fleet.explain import HISTORY_DAYS
 from kgdrive.fleet.prometheus import metrics_text
-from kgdrive.fleet.ranking import ScoredFleet
+from kgdrive.fleet.ranking import Ranker
 from kgdrive.fleet.rates import failure_rates
+from kgdrive.fleet.scored import ScoredFleet
 from kgdrive.fleet.similar import LOOKBACK_DAYS
 from kgdrive.web.drive_list import DriveList
 from kgdrive.workspace.folder import Workspace, is_workspace
@@ -31,19 +34,20 @@ class FleetSnapshot:
     """The fleet at one moment: its scores, its ranked drives, and its failure rates by model and by place."""
 
     scored: ScoredFleet
+    ranker: Ranker
     drives: DriveList
     rates: dict[str, pd.DataFrame]
 
     @cached_property
     def metrics(self) -> str:
-        return metrics_text(self.drives.ranked)
+        return metrics_text(self.ranker.drives(current_day()))
 
 
 class LiveWorkspace:
     """A workspace, with the newest `FleetSnapshot` of it that could be loaded."""
 
-    def __init__(self, workspace: Workspace, model: str | None, device: str) -> None:
-        self.workspace, self._model, self._device = workspace, model, device
+    def __init__(self, workspace: Workspace, model: str | None, device: str, stale_days: int | None = None) -> None:
+        self.workspace, self._model, self._device, self._stale_days = workspace, model, device, stale_days
         self.problem = ""  # why the last reload failed, if it did
         self._changed = threading.Condition()
         self._is_closed = False
@@ -91,13 +95,14 @@ class LiveWorkspace:
         if not is_workspace(self.workspace.root) or not (manifest := self.workspace.manifest()).days:
             return None
         log.info("Loading the fleet as of %s.", max(manifest.days))
-        scored = ScoredFleet.load(self.workspace, manifest, self._model, self._device, history_days=LOOKBACK_DAYS)
-        ranked = scored.ranking()
-        return FleetSnapshot(scored, DriveList(ranked), failure_rates(scored.fleet, ranked, HISTORY_DAYS))
+        census = Census(self.workspace, manifest, stale_days=self._stale_days)
+        scored = ScoredFleet.load(self.workspace, manifest, self._model, self._device, LOOKBACK_DAYS, census=census)
+        ranked = (ranker := Ranker(scored)).drives()
+        return FleetSnapshot(scored, ranker, DriveList(ranked), failure_rates(scored.fleet, ranked, HISTORY_DAYS))
 
     def _file_versions(self) -> list[object]:
-        """Returns a value that changes whenever the manifest or a model's card is replaced."""
-        versions: list[object] = []
+        """Returns a value that changes whenever the manifest or a model's card is replaced, and at midnight."""
+        versions: list[object] = [current_day()]  # Drives fall silent without any file changing.
         for path in sorted([*self.workspace.root.glob("*manifest.json"), *self.workspace.models.glob("*/card.json")]):
             with suppress(FileNotFoundError):
                 status = path.stat()

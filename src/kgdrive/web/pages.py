@@ -3,7 +3,6 @@
 Each route gathers the values for its template. `about` is the ranking's metadata, such as its day, horizon and notes.
 """
 
-import datetime
 import math
 from contextlib import suppress
 from typing import Annotated
@@ -13,7 +12,6 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from kgdrive._common.errors import KgdriveError
 from kgdrive.experiments.backtest import newest_backtest
 from kgdrive.fleet.neighbourhood import neighbourhood
-from kgdrive.fleet.ranking import STALE_DAYS
 from kgdrive.report.drawing import neighbourhood_svg
 from kgdrive.report.explanation import main_facts
 from kgdrive.sources.attributes import ERROR_COUNTERS
@@ -33,9 +31,7 @@ def fleet(request: Request, search: Annotated[DriveSearch, Query()]) -> Response
     found, table = snapshot.drives.find(search), snapshot.drives.table
     pages = max(1, math.ceil(len(found) / search.size))
     search.page = min(search.page, pages)
-    days = sorted(snapshot.scored.manifest.days.items(), reverse=True)
-    # An old newest day is worth a warning only with smartctl data, which has devices. Tables may be historical.
-    silence = (datetime.date.today() - days[0][0]).days
+    failures = sorted(((days[0], serial) for serial, days in snapshot.scored.census.failures.items()), reverse=True)
     return render(
         request,
         "fleet.html",
@@ -50,8 +46,7 @@ def fleet(request: Request, search: Annotated[DriveSearch, Query()]) -> Response
         has_places="device" in table or table["location"].notna().any(),
         models=sorted(table["model"].dropna().unique()),
         rates={by: (records(rates.head(_ROWS_PER_CARD)), len(rates)) for by, rates in snapshot.rates.items()},
-        silence=silence if silence > STALE_DAYS and "device" in table else 0,
-        failures=[(day, serial) for day, entry in days for serial in entry.failed][:_ROWS_PER_CARD],
+        failures=failures[:_ROWS_PER_CARD],
     )
 
 
@@ -74,7 +69,7 @@ def drive(request: Request, serial: str, date: str | None = None) -> Response:
     with suppress(KgdriveError):  # A drive that could never be read has no reading to draw.
         graph = neighbourhood(result.serial_number, date=result.date, workspace=snapshot.scored.workspace.root)
         picture = neighbourhood_svg(graph, highlight=[fact.input for fact in main_facts(result)])
-    about = snapshot.drives.ranked.attrs | {"notes": result.notes}
+    about = snapshot.drives.ranked.attrs | {"notes": result.notes, "notices": result.notices}
     return render(request, "drive.html", drive=result, date=date, picture=picture, about=about)
 
 

@@ -1,0 +1,158 @@
+"""Works out each drive's state and verdict on a day. The list, the check, the metrics, the pages and `explain` read it.
+
+A drive is judged by its own last reading, however long ago that was. An alarm (`replace` or `watch`) ends only by a
+better reading, by a person, or when the drive goes from its table. docs/predict.md describes the states.
+"""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+
+from kgdrive._common.arrays import Floats, Ints, ranges
+from kgdrive._common.days import day_date, day_number
+from kgdrive.fleet import verdicts
+from kgdrive.fleet.acknowledgement import has_larger_sign, stays_acknowledged
+from kgdrive.fleet.departures import NEVER
+from kgdrive.fleet.scored import ScoredFleet
+from kgdrive.fleet.steady import SteadyJudge, dated, put, take
+from kgdrive.fleet.verdicts import OK, REPLACE, UNKNOWN, VERDICTS, Verdicts
+from kgdrive.forecast.occlusion import weigh_facts
+from kgdrive.workspace.derived import Acknowledged
+
+STATES = ("in service", "silent", "gone", "retired", "failed")
+IN_SERVICE, SILENT, GONE, RETIRED, FAILED = range(5)
+# A listed drive's verdict is one that the rules give, or else "acknowledged".
+VERDICT_NAMES = (*VERDICTS, "acknowledged")
+ACKNOWLEDGED = len(VERDICTS)
+
+_AFTER_FAILURE = "read after its failure"  # a sign, like those that the rules find
+_MAX_WEIGHED = 30
+
+
+@dataclass(frozen=True)
+class DriveStates:
+    """Some drives on one day. Each array has an entry for each drive.
+
+    Attributes:
+        drives: Their positions in the census.
+        rows: The row of each one's last reading in the fleet's timeline.
+        risk: The risk on that row, or NaN.
+        state: Positions in STATES.
+        judged: The verdicts, as positions in VERDICT_NAMES, and their reasons.
+    """
+
+    drives: Ints
+    rows: Ints
+    risk: Floats
+    state: Ints
+    judged: Verdicts
+
+
+class LastReadings:
+    """What the last readings say of some of the census's drives. `on` adds what depends on the day."""
+
+    def __init__(self, scored: ScoredFleet, drives: Ints) -> None:
+        self._scored, self._census, self._judge = scored, scored.census, SteadyJudge(scored)
+        rows = scored.rows_on(drives, self._census.shown[drives])
+        self._drives, self._rows = drives[rows >= 0], rows[rows >= 0]  # A mapping may leave some rows out.
+        self._risk, self._judged = self._judge(self._rows)
+        self._name_causes()
+        self._keep_unanswered_alarms()
+        failed = self._census.failed[self._drives]
+        self._is_back = (failed != NEVER) & ~self._census.is_out[self._drives]
+        self._is_accepted, self._is_silence_accepted = np.zeros((2, len(self._drives)), bool)
+        self._apply_acknowledgements()
+
+    def on(self, today: date) -> DriveStates:
+        census, drives, timeline = self._census, self._drives, self._scored.fleet.timeline
+        judged, read = take(self._judged, np.arange(len(drives))), timeline.day[self._rows]
+        for drive in np.flatnonzero(self._is_back):
+            failed, answered = (day_date(days[drives[drive]]) for days in (census.failed, census.answered))
+            judged.reason[drive] = f"failed on {failed}, but read again on {answered}; {judged.reason[drive]}"
+            judged.verdict[drive] = REPLACE
+
+        has_answered = census.answered[drives] != NEVER
+        is_silent = day_number(today) - np.where(has_answered, read, census.first[drives]) > census.stale_days
+        is_quiet = self._is_accepted & (~is_silent | self._is_silence_accepted)
+        state = np.where(is_silent, SILENT, IN_SERVICE)
+        has_alarm = (judged.verdict < UNKNOWN) & ~self._is_accepted
+        state[(census.paths.taken_on[drives] != NEVER) & ~has_alarm] = GONE
+        state[census.tables.gone_on[drives] != NEVER] = GONE
+        if census.has_ended(today):
+            state[census.tables.is_missing[drives]] = GONE
+        is_out = census.is_out[drives]
+        state[is_out] = np.where(census.failed[drives] == NEVER, RETIRED, FAILED)[is_out]
+
+        tried = self._scored.rows_on(drives, census.tried[drives])
+        causes = self._scored.fleet.names(timeline.links.get("unread"), np.maximum(tried, self._rows)).to_pylist()
+        for drive in np.flatnonzero(has_answered & ((state != IN_SERVICE) | (tried > self._rows))):
+            day, cause, found = day_date(read[drive]), causes[drive], judged.reason[drive]
+            silence = f"{cause}, last read on {day}" if cause else f"no report since {day}"
+            if not cause and tried[drive] > self._rows[drive]:
+                silence = f"last read on {day}, and later rows do not tell its health"
+            if state[drive] != IN_SERVICE and judged.verdict[drive] >= UNKNOWN:
+                judged.verdict[drive], judged.reason[drive] = UNKNOWN, f"{silence}; then, {found}"
+            elif cause or state[drive] != IN_SERVICE:
+                judged.reason[drive] = f"{found}; {silence}"
+        for drive in np.flatnonzero(~has_answered & (census.tried[drives] == NEVER) & (judged.verdict == OK)):
+            judged.verdict[drive], judged.reason[drive] = UNKNOWN, "its only readings are dated after tomorrow"
+
+        for drive in np.flatnonzero(is_quiet & (judged.verdict != OK)):
+            event = census.acknowledgements[drives[drive]]
+            note = f" ({event.note})" if event.note else ""
+            judged.reason[drive] += f"; acknowledged on {event.day}{note}"
+            judged.verdict[drive], judged.alarmed[drive] = ACKNOWLEDGED, False
+        return DriveStates(drives, self._rows, self._risk, state, judged)
+
+    def as_acknowledged(self, drive: int = 0) -> Acknowledged:
+        """Returns what a person accepts by acknowledging a drive, which is given by its position in `drives`."""
+        signs = self._judged.signs[drive] | ({_AFTER_FAILURE: 1} if self._is_back[drive] else {})
+        read_on = day_date(self._scored.fleet.timeline.day[self._rows[drive]])
+        return Acknowledged(read_on=read_on, verdict=VERDICTS[self._judged.verdict[drive]], signs=signs)
+
+    def _keep_unanswered_alarms(self) -> None:
+        """Takes over a worse alarm from a row that the last reading does not answer (`Census.unanswered_days`)."""
+        days = self._census.unanswered_days()[:, self._drives]
+        kinds, drives = np.nonzero(days != NEVER)
+        rows, first = np.unique(self._scored.rows_on(self._drives[drives], days[kinds, drives]), return_index=True)
+        if not (rows >= 0).any():
+            return
+        rows, drives = rows[rows >= 0], drives[first][rows >= 0]
+        others = dated(self._judge(rows)[1], self._scored.fleet.timeline.day[rows])
+        for other in np.flatnonzero(others.verdict < UNKNOWN):
+            drive, signs = drives[other], others.signs[other]
+            has_improved = rows[other] < self._rows[drive] and has_larger_sign(signs, self._judged.signs[drive])
+            if others.verdict[other] < self._judged.verdict[drive] and not has_improved:
+                others.signs[other] = self._judged.signs[drive] | signs
+                put(self._judged, drives[[other]], take(others, np.array([other])))
+
+    def _apply_acknowledgements(self) -> None:
+        """Marks the drives that have become no worse since they were acknowledged, and those that were silent then."""
+        census, timeline = self._census, self._scored.fleet.timeline
+        drives = np.flatnonzero(np.isin(self._drives, list(census.acknowledgements)))
+        events = [census.acknowledgements[drive] for drive in self._drives[drives]]
+        accepted = [event.acknowledged for event in events if event.acknowledged]
+        if not accepted:
+            return
+        last = self._rows[drives]
+        first = self._scored.rows_on(self._drives[drives], np.array([day_number(each.read_on) for each in accepted]))
+        first = np.where(first < 0, timeline.oldest_within(last, 2**20), first + 1)
+        rows = ranges(first, np.maximum(last + 1 - first, 0))
+        rows = rows[self._judge.is_reading[rows]]
+        since = self._judge(rows)[1]
+        for drive, event, then in zip(drives, events, accepted, strict=True):
+            own = np.flatnonzero(timeline.entity[rows] == timeline.entity[self._rows[drive]])
+            now = self.as_acknowledged(drive)
+            self._is_accepted[drive] = stays_acknowledged(then, take(since, own), now)
+            was_silent = now.read_on <= then.read_on and (event.day - now.read_on).days > census.stale_days
+            self._is_silence_accepted[drive] = was_silent or census.answered[self._drives[drive]] == NEVER
+
+    def _name_causes(self) -> None:
+        """Where no error counter explains a high risk, takes the reason from the fact that raises it most."""
+        scored, drives = self._scored, np.flatnonzero(self._judged.reason == verdicts.NO_ERRORS_AT_RISK)
+        if (drives := drives[np.argsort(-self._risk[drives])[:_MAX_WEIGHED]]).size:
+            weighed = weigh_facts(scored.card, scored.predictor, scored.disks, scored.disk_rows(self._rows[drives]))
+            for drive, facts in zip(drives, weighed, strict=True):
+                if facts and facts[0].effect > 0:
+                    self._judged.reason[drive] = f"no errors, but {facts[0].text}"

@@ -1,0 +1,133 @@
+"""Judges rows of a fleet's history so that verdicts do not flap: an alarm eases only after the better state has held.
+
+An alarm outlasts its last reading by `HOLD_DAYS` if the risk raised it, or if it had already eased and come back within
+`PAST_VERDICT_DAYS`. Nothing is stored: the earlier verdicts are worked out again from the history.
+"""
+
+from dataclasses import fields
+from functools import cached_property
+
+import numpy as np
+
+from kgdrive._common.arrays import Floats, Ints, Mask
+from kgdrive._common.days import day_date
+from kgdrive.fleet.health_columns import rows_with_health
+from kgdrive.fleet.scored import PAST_VERDICT_DAYS, ScoredFleet
+from kgdrive.fleet.verdicts import (
+    COUNTERS,
+    REPLACE,
+    REPLACE_RISK,
+    UNKNOWN,
+    WATCH,
+    WATCH_RISK,
+    Verdicts,
+    judge,
+    over_days,
+)
+from kgdrive.graph.timeline import Timeline
+
+HOLD_DAYS = 7  # chosen with benchmarks/verdicts.py
+_LOW_RISK = WATCH_RISK / 4  # Below this, a drive with no other sign is not worth scoring on earlier days.
+
+
+def take(verdicts: Verdicts, rows: Ints) -> Verdicts:
+    return Verdicts(*(getattr(verdicts, field.name)[rows] for field in fields(Verdicts)))
+
+
+def put(verdicts: Verdicts, rows: Ints | Mask, others: Verdicts) -> None:
+    for field in fields(Verdicts):
+        getattr(verdicts, field.name)[rows] = getattr(others, field.name)
+
+
+def dated(verdicts: Verdicts, days: Ints) -> Verdicts:
+    """Adds to each reason the day of the reading that it comes from, unless it names a day already."""
+    for row, day in enumerate(days):
+        if ", as read on " not in verdicts.reason[row]:
+            verdicts.reason[row] += f", as read on {day_date(day)}"
+    return verdicts
+
+
+class SteadyJudge:
+    """Gives rows of a `ScoredFleet` their risks and their steady verdicts."""
+
+    def __init__(self, scored: ScoredFleet) -> None:
+        self._scored, self._timeline = scored, scored.fleet.timeline
+        self._is_unread = scored.fleet.has("unread")
+        self.is_reading = rows_with_health(self._timeline) & ~self._is_unread
+
+    def __call__(self, rows: Ints) -> tuple[Floats, Verdicts]:
+        risk = self._scored.risk(rows)
+        own = np.flatnonzero(self.is_reading[rows])
+        past, starts, ends = self._recent_readings(rows[own])
+        # Scoring every drive on every recent day would take too long, so drives without a sign are left out.
+        has_sign = self._each_alone(past, np.full(len(past), np.nan, np.float32)).verdict < UNKNOWN
+        may_hold = (_count(has_sign, starts, ends) > 0) | (self._chance(risk[own]) >= self._threshold(_LOW_RISK))
+        own = own[may_hold]
+        past, starts, ends = self._recent_readings(rows[own])
+
+        every = np.union1d(rows, past)
+        every_risk, places = np.full(len(every), np.nan, np.float32), np.searchsorted(every, rows)
+        every_risk[places] = risk
+        others = np.setdiff1d(np.arange(len(every)), places, assume_unique=True)
+        every_risk[others] = self._scored.risk(every[others])
+        judged, in_past = self._each_alone(every, every_risk), np.searchsorted(every, past)
+
+        result, days = take(judged, places), self._timeline.day[past]
+        for level, threshold in ((WATCH, WATCH_RISK), (REPLACE, REPLACE_RISK)):
+            is_alarm = judged.verdict[in_past] <= level
+            last = np.maximum.accumulate(np.where(is_alarm, np.arange(len(past)), -1))[ends - 1]
+            is_recent = (last >= starts) & (days[ends - 1] - days[last] <= HOLD_DAYS)
+            was_by_risk = self._chance(every_risk[in_past[last]]) >= self._threshold(threshold)
+            begins = is_alarm & ~np.roll(is_alarm, 1)
+            came_back = is_alarm[starts] + _count(begins, starts + 1, ends) > 1
+            held = (result.verdict[own] > level) & is_recent & (was_by_risk | came_back)
+            earlier = dated(take(judged, in_past[last[held]]), days[last[held]])
+            for row, signs in enumerate(result.signs[own[held]]):  # The counters stay those of the row itself.
+                earlier.signs[row] = {
+                    name: size for name, size in earlier.signs[row].items() if name not in COUNTERS
+                } | signs
+            put(result, own[held], earlier)
+        return risk, result
+
+    def _recent_readings(self, rows: Ints) -> tuple[Ints, Ints, Ints]:
+        """Returns the readings of the `PAST_VERDICT_DAYS` up to each of `rows`, and each row's slice of those."""
+        size, oldest = len(self._timeline) + 1, self._timeline.oldest_within(rows, PAST_VERDICT_DAYS)
+        depth = np.cumsum(np.bincount(oldest, minlength=size) - np.bincount(rows + 1, minlength=size))
+        past = np.flatnonzero((depth[:-1] > 0) & self.is_reading)
+        return past, np.searchsorted(past, oldest), np.searchsorted(past, rows, side="right")
+
+    def _each_alone(self, rows: Ints, risk: Floats) -> Verdicts:
+        """Judges each row by the rules of `verdicts.py`, without regard to earlier verdicts."""
+        fleet, is_unread, size = self._scored.fleet, self._is_unread[rows], len(rows)
+        judged = Verdicts(np.full(size, UNKNOWN), np.empty(size, object), np.zeros(size, bool), np.full(size, {}))
+        judged.reason[is_unread] = fleet.names(self._timeline.links.get("unread"), rows[is_unread]).to_pylist()
+        chance, horizon = self._chance(risk), self._scored.card.horizon
+        # Growth is measured between readings, so rows that do not tell the drive's health must not come between them.
+        if (chosen := self.is_reading[rows]).any():
+            places = np.searchsorted(np.flatnonzero(self.is_reading), rows[chosen])
+            put(judged, chosen, judge(self._readings, places, chance[chosen], horizon))
+        if (chosen := ~self.is_reading[rows] & ~is_unread).any():
+            kept = np.flatnonzero(
+                np.isin(self._timeline.entity, self._timeline.entity[rows[chosen]]) & ~self._is_unread
+            )
+            places = np.searchsorted(kept, rows[chosen])
+            put(judged, chosen, judge(self._timeline.take(kept), places, chance[chosen], horizon))
+        return judged
+
+    @cached_property
+    def _readings(self) -> Timeline:
+        return self._timeline.select(self.is_reading)
+
+    def _chance(self, risk: Floats) -> Floats:
+        """Returns the risks, or NaN for the scores of a model that only ranks."""
+        return risk if self._scored.card.is_probability else np.full(len(risk), np.nan, np.float32)
+
+    def _threshold(self, risk: float) -> float:
+        return over_days(risk, self._scored.card.horizon)
+
+
+def _count(marks: Mask, starts: Ints, ends: Ints) -> Ints:
+    """Counts the marks in each slice."""
+    totals = np.append(0, np.cumsum(marks))
+    counts: Ints = totals[ends] - totals[starts]
+    return counts
