@@ -105,7 +105,7 @@ def test_a_tables_ssds_get_no_risk():
     for mapping in ("default", "paper"):
         kgdrive.build_kg(write_csv(Path("a.csv"), *rows), mapping=mapping, index=False, workspace=mapping)
         drives = kgdrive.predict(workspace=mapping).set_index("serial_number")
-        assert drives["risk"].notna().to_dict() == {"DISK": True, "BOOT": False}
+        assert drives["risk"].notna().to_dict() == {"DISK": True, "BOOT": False, "LEFT": True}
     assert kgdrive.explain("LEFT", workspace="paper").reason.startswith("no report since 2020-01-01")
 
 
