@@ -38,7 +38,7 @@ class Property:
 
 
 @lru_cache(maxsize=4096)
-def _property_named(column: str) -> Property | None:
+def property_named(column: str) -> Property | None:
     """Undoes `Property.column_name`. Returns None for the subject, graph and since columns."""
     return Property(*json.loads(column)) if column.startswith("[") else None
 
@@ -90,7 +90,7 @@ class TripleTable:
     def from_arrow(cls, table: pa.Table) -> Self:
         """Undoes `to_arrow`."""
         columns = list(zip(table.column_names, map(single_chunk, table.columns), strict=True))
-        objects = [(prop, values) for name, values in columns if (prop := _property_named(name))]
+        objects = [(prop, values) for name, values in columns if (prop := property_named(name))]
         by_name = dict(columns)
         return cls(by_name["subject"], objects, by_name.get("graph"), by_name.get("since"))
 
@@ -104,7 +104,7 @@ class TripleTable:
         repeating = [
             name
             for i, name in enumerate(metadata.schema.names)
-            if (prop := _property_named(name))
+            if (prop := property_named(name))
             and not prop.datatype
             and metadata.row_group(0).column(i).has_dictionary_page
         ]

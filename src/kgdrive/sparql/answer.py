@@ -1,4 +1,4 @@
-"""Wraps the result that Oxigraph gives for a SPARQL query, and converts it to Python values or a W3C format."""
+"""Wraps the result that either engine gives for a SPARQL query, and converts it to Python values or a W3C format."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import IO, TYPE_CHECKING, Any
 
 import pyoxigraph
-from pyoxigraph import Literal, NamedNode, QueryBoolean, QuerySolutions, QueryTriples, RdfFormat, Triple
+from pyoxigraph import Literal, NamedNode, QueryBoolean, QuerySolutions, RdfFormat, Triple
 
 from kgdrive.mapping.literals import NUMERIC
 from kgdrive.mapping.rules import XSD
@@ -29,10 +29,10 @@ class Answer:
         is_graph: Whether the rows are triples, as they are for CONSTRUCT and DESCRIBE.
     """
 
-    def __init__(self, result: QuerySolutions | QueryBoolean | QueryTriples) -> None:
+    def __init__(self, result: QuerySolutions | QueryBoolean | Iterator[Triple]) -> None:
         self._result = result
         self.boolean = bool(result) if isinstance(result, QueryBoolean) else None
-        self.is_graph = isinstance(result, QueryTriples)
+        self.is_graph = not isinstance(result, QuerySolutions | QueryBoolean)
         if isinstance(result, QuerySolutions):
             self.columns = [variable.value for variable in result.variables]
         else:
@@ -48,10 +48,10 @@ class Answer:
 
     def write(self, out: IO[bytes], media_type: str) -> None:
         """Writes the result to `out`. `media_type` names an RDF syntax for a graph, or else a SPARQL result format."""
-        if isinstance(self._result, QueryTriples):
-            pyoxigraph.serialize(self._result, out, RdfFormat.from_media_type(media_type), prefixes=SHORT_PREFIXES)
-        else:
+        if isinstance(self._result, QuerySolutions | QueryBoolean):
             self._result.serialize(out, pyoxigraph.QueryResultsFormat.from_media_type(media_type))
+        else:
+            pyoxigraph.serialize(self._result, out, RdfFormat.from_media_type(media_type), prefixes=SHORT_PREFIXES)
 
     @cached_property
     def rows(self) -> list[tuple[Any, ...]]:

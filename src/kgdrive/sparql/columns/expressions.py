@@ -1,0 +1,117 @@
+"""Translates the expressions of FILTER, BIND, SELECT and ORDER BY, by walking their syntax tree."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pyoxigraph import Literal
+from rdflib import Variable
+
+from kgdrive.mapping.rules import XSD
+from kgdrive.sparql.columns import text_functions
+from kgdrive.sparql.columns.database import Database, UnsupportedQueryError
+from kgdrive.sparql.columns.functions import FUNCTIONS, describe_literal, negate
+from kgdrive.sparql.columns.operators import calculate, compare, shifted, truth
+from kgdrive.sparql.columns.relations import Relation
+from kgdrive.sparql.columns.syntax import EXISTS, is_constant, operand, term
+from kgdrive.sparql.columns.terms import BOOLEAN, DATE, DATE_TIME, DURATION, STRING, Value, constant
+
+_MOST_CHARACTERS = 500_000  # Nested functions repeat the SQL of their arguments, which can make it grow very fast.
+_FUNCTIONS = FUNCTIONS | text_functions.TEXT_FUNCTIONS
+_WITH_PATTERN: dict[str, Callable[..., Value]] = {"REGEX": text_functions.regex, "REPLACE": text_functions.replace}
+
+
+@dataclass(frozen=True)
+class Expressions:
+    """Translates expressions on the solutions of one relation.
+
+    Attributes:
+        exists: Returns the condition that a group of patterns has a match, given the relation.
+        aggregates: The variable that holds each aggregate's result, by the `id` of the aggregate's syntax node.
+    """
+
+    database: Database
+    relation: Relation
+    exists: Callable[[Any, Relation], str]
+    aggregates: Mapping[int, Any] = field(default_factory=dict)
+
+    def condition(self, tree: Any) -> str:
+        return truth(self.value(tree))
+
+    def value(self, tree: Any) -> Value:
+        tree = operand(tree)
+        if isinstance(tree, Variable) or id(tree) in self.aggregates:
+            return self.relation.values.get(self.aggregates.get(id(tree), tree), {})
+        value = constant(self.database, term(tree)) if is_constant(tree) else self._operation(tree)
+        if sum(map(len, value.values())) > _MOST_CHARACTERS:
+            raise UnsupportedQueryError("an expression that is nested too deeply")
+        return value
+
+    def _operation(self, tree: Any) -> Value:
+        match tree.name:
+            case "ConditionalOrExpression" | "ConditionalAndExpression":
+                word = " OR " if "Or" in tree.name else " AND "
+                return {BOOLEAN: f"({word.join(map(self.condition, [tree.expr, *tree.other]))})"}
+            case "UnaryNot":
+                return {BOOLEAN: f"(NOT {self.condition(tree.expr)})"}
+            case "UnaryMinus" | "UnaryPlus":
+                return negate("-" if tree.name == "UnaryMinus" else "+", self.value(tree.expr))
+            case "RelationalExpression":
+                return self._comparison(tree)
+            case "AdditiveExpression" | "MultiplicativeExpression":
+                value = self.value(tree.expr)
+                for operator, other in zip(tree.op, tree.other, strict=True):
+                    value = self._calculation(operator, value, operand(other))
+                return value
+            case name if name in EXISTS:
+                return {BOOLEAN: f"({'NOT' if 'NOT' in name else ''} {self.exists(tree.graph, self.relation)})"}
+            case "Function" if len(tree.expr or []) == 1:
+                return self._call(str(tree.iri), tree.expr)
+        arguments = [part for parts in tree.values() for part in (parts if isinstance(parts, list) else [parts])]
+        return self._call(str(tree.iri or tree.name.removeprefix("Builtin_")), arguments)
+
+    def _comparison(self, tree: Any) -> Value:
+        left = self.value(tree.expr)
+        if tree.op not in ("!=", "IN", "NOT IN"):
+            return compare(tree.op, left, self.value(tree.other))
+        others = [tree.other] if tree.op == "!=" else tree.other
+        if not isinstance(others, list):
+            raise UnsupportedQueryError("IN with an empty list")
+        is_among = " OR ".join(truth(compare("=", left, self.value(other))) for other in others)
+        return {BOOLEAN: f"({is_among})" if tree.op == "IN" else f"(NOT ({is_among}))"}
+
+    def _calculation(self, operator: str, left: Value, right: Any) -> Value:
+        months = _months(right)
+        if months is None or operator not in "+-" or not left.keys() <= {DATE, DATE_TIME}:
+            return calculate(operator, left, self.value(right))
+        change = f"{operator} to_months({self.database.parameter(months, 'INTEGER')})"
+        return {kind: shifted(kind, sql, change) for kind, sql in left.items()}
+
+    def _call(self, name: str, arguments: list[Any]) -> Value:
+        if name in ("DATATYPE", "LANG"):
+            return describe_literal(self.database, name, self.value(arguments[0]))
+        if name in _WITH_PATTERN:
+            return _WITH_PATTERN[name](self.database, self.value(arguments[0]), *map(_constant_text, arguments[1:]))
+        # Every argument is a syntax node or a variable, except that rdflib writes an empty list as the IRI rdf:nil.
+        if name not in _FUNCTIONS or any(is_constant(argument) for argument in arguments):
+            raise UnsupportedQueryError(f"the function {name}")
+        return _FUNCTIONS[name](*map(self.value, arguments))
+
+
+def _constant_text(tree: Any) -> str:
+    literal = term(tree) if is_constant(tree := operand(tree)) else None
+    if not isinstance(literal, Literal) or literal.datatype.value != STRING.datatype:
+        raise UnsupportedQueryError("a regular expression that is not plain text")
+    return literal.value
+
+
+def _months(tree: Any) -> int | None:
+    """Returns the months in a constant duration of years and months, or None for anything else."""
+    literal = term(tree) if is_constant(tree) else None
+    if not isinstance(literal, Literal) or not (
+        found := re.fullmatch(r"P(?=.)(?:([0-9]{1,4})Y)?(?:([0-9]{1,4})M)?", literal.value)
+    ):
+        return None
+    is_duration = literal.datatype.value in (DURATION.datatype, XSD + "yearMonthDuration")
+    return 12 * int(found[1] or 0) + int(found[2] or 0) if is_duration else None
