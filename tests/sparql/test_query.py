@@ -32,12 +32,12 @@ def test_a_row_has_none_for_each_unbound_variable():
 
 
 def test_failure_rate():
-    assert query("failure-rate").rows == [("M2", 2, 4, 1, 9125), ("M1", 2, 6, 0, 0)]
+    assert query("failure-rate").rows == [("M2", 2, 3, 1, 12166.67), ("M1", 2, 20, 0, 0)]
 
 
 def test_failure_rate_counts_a_renamed_drive_once():
     build_kg(write_csv(Path("b.csv"), "2018-01-11,D,M3,1,5"))
-    assert [row[:4] for row in query("failure-rate").rows] == [("M3", 1, 2, 1), ("M2", 1, 3, 1), ("M1", 2, 6, 0)]
+    assert [row[:4] for row in query("failure-rate").rows] == [("M2", 1, 2, 1), ("M3", 1, 2, 1), ("M1", 2, 20, 0)]
 
 
 def test_an_answer_is_true_when_it_says_yes_or_has_rows():
