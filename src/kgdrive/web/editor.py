@@ -37,6 +37,7 @@ async def editor(request: Request) -> Response:
         return render(request, "empty.html")
     examples = _examples()
     text = fields.get("query", examples.get(fields.get("name", ""), examples["drives"]))
+    text = text.replace("\r\n", "\n")  # A browser sends each line break as CR LF, even one inside a literal.
     values = {f"set.{name}": fields.get(f"set.{name}", "") for name in needed_values(text)}
     engine = fields.get("engine", "auto")
     result, problem, line = None, "", None
