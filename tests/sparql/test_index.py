@@ -42,7 +42,7 @@ def serials():
 def test_damage_is_found_before_a_query_even_in_a_large_index(serials, damage, monkeypatch, caplog):
     monkeypatch.setattr(checksums, "_ALWAYS_READ_BYTES", 0)
     damage()
-    assert query(SERIALS).rows == serials
+    assert query(SERIALS, engine="oxigraph").rows == serials
     assert "is damaged, and is being rebuilt" in caplog.text
 
 

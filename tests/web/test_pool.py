@@ -1,6 +1,7 @@
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
 
 import httpx
 import psutil
@@ -64,10 +65,12 @@ def test_a_query_is_stopped_when_its_client_gives_up(small, start, engine):
     client = start(small, QueryLimits(seconds=600))
     ask(client, FAILED, engine=engine)
     (worker,) = workers() - others
+    scratch = Path(worker.environ()["TMPDIR"])
+    assert scratch.is_dir()
     with pytest.raises(httpx.ReadTimeout):
         client.get("/sparql", params={"query": RUNAWAY, "engine": engine}, timeout=2)
     deadline = time.monotonic() + 30
-    while worker.is_running():
+    while worker.is_running() or scratch.exists():
         assert time.monotonic() < deadline
         time.sleep(0.05)
     assert "D01" in ask(client, FAILED).text

@@ -12,7 +12,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from pyoxigraph import (
@@ -24,6 +24,7 @@ from pyoxigraph import (
     QueryTriples,
     RdfFormat,
     Store,
+    Triple,
     Variable,
     parse,
     parse_query_results,
@@ -36,7 +37,7 @@ _POLL_SECONDS = 0.05
 
 def run_watched(
     store: Path, text: str, prefixes: Mapping[str, str], values: Mapping[Variable, Literal | NamedNode]
-) -> QuerySolutions | QueryBoolean | QueryTriples | None:
+) -> QuerySolutions | QueryBoolean | Iterator[Triple] | None:
     """Returns a query's whole result, or None if the child process failed or gave up."""
     job = json.dumps([str(store), text, prefixes, {variable.value: str(term) for variable, term in values.items()}])
     child = subprocess.run([sys.executable, "-P", __file__], input=job.encode(), capture_output=True, check=False)
@@ -44,9 +45,7 @@ def run_watched(
         return None
     if child.stdout.startswith(b"{"):
         return parse_query_results(child.stdout, QueryResultsFormat.JSON)
-    graph = Store()
-    graph.extend(parse(child.stdout, RdfFormat.N_TRIPLES, lenient=True))
-    return graph.query("CONSTRUCT WHERE { ?s ?p ?o }")
+    return (quad.triple for quad in parse(child.stdout, RdfFormat.N_TRIPLES, lenient=True))
 
 
 def _answer_job() -> None:

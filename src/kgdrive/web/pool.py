@@ -6,27 +6,24 @@ same way. `worker` is the other end.
 
 import asyncio
 import os
-import sys
 import time
-from asyncio.subprocess import PIPE, Process
+from asyncio.subprocess import Process
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO
 
-import psutil
 from fastapi import HTTPException
 
 from kgdrive.sparql.generations import newest_generation
 from kgdrive.sparql.index import distrust_index
-from kgdrive.web.worker import NEEDS_INDEX, OPEN_INDEX, QueryJob, QueryRequest, WorkerReply
+from kgdrive.web.worker import NEEDS_INDEX, OPEN_INDEX, QueryJob, QueryRequest
+from kgdrive.web.worker_process import WorkerError, kill, megabytes_of, send, start_worker
 from kgdrive.workspace.folder import Workspace
 
 WORKERS = 4
 _POLL_SECONDS = 0.05
-_LONGEST_REPLY = 1 << 24
 _ADVICE = "Narrow it, or start the server with a higher"
 
 IsAbandoned = Callable[[], Awaitable[bool]]
@@ -38,14 +35,6 @@ class QueryLimits:
 
     seconds: float = 30
     megabytes: int = 2000
-
-
-class WorkerError(HTTPException):
-    """A worker reported a failure, ended, or took too much memory. `line` is the line of a syntax error."""
-
-    def __init__(self, status: int, text: str, line: int | None = None) -> None:
-        super().__init__(status, text)
-        self.line = line
 
 
 class QueryPool:
@@ -104,7 +93,7 @@ class QueryPool:
     async def close(self) -> None:
         """Stops all queries, and accepts no more."""
         self._is_closed = True
-        await asyncio.gather(*map(_kill, self._workers), *filter(None, [self._indexing]), return_exceptions=True)
+        await asyncio.gather(*map(kill, self._workers), *filter(None, [self._indexing]), return_exceptions=True)
 
     async def _wait_for_index(self) -> None:
         """Waits until the index is up to date. That work has no limits, and goes on even if the client gives up."""
@@ -123,14 +112,14 @@ class QueryPool:
     async def _ready_worker(self, with_index: bool) -> Process:
         """Returns a worker that has started, and has the index open if need be. Neither counts as a query's time."""
         self._idle = [worker for worker in self._idle if worker.returncode is None]
-        worker = self._idle.pop() if self._idle else await _start(self._workspace)
+        worker = self._idle.pop() if self._idle else await start_worker(self._workspace)
         self._workers = {worker} | {other for other in self._workers if other.returncode is None}
         try:
             if self._is_closed:
                 raise _try_later("The server is stopping.")
-            await _send(worker, OPEN_INDEX if with_index else "")
+            await send(worker, OPEN_INDEX if with_index else "")
         except BaseException:
-            await _kill(worker)
+            await kill(worker)
             raise
         return worker
 
@@ -138,13 +127,13 @@ class QueryPool:
         """Has a worker write the result, and checks the limits while it does. Returns the result's media type."""
         seconds, megabytes = self.limits.seconds, self.limits.megabytes
         job = QueryJob(query=query, output=Path(result.name), seconds=seconds)
-        reply = asyncio.create_task(_send(worker, job.model_dump_json()))
+        reply = asyncio.create_task(send(worker, job.model_dump_json()))
         deadline = time.monotonic() + seconds
         try:
             while not reply.done():
                 if time.monotonic() >= deadline:
                     raise HTTPException(500, f"The query was stopped after {seconds:g} s. {_ADVICE} --query-timeout.")
-                if _megabytes(worker) + os.fstat(result.fileno()).st_size / 1e6 > megabytes:
+                if megabytes_of(worker) + os.fstat(result.fileno()).st_size / 1e6 > megabytes:
                     raise WorkerError(500, f"The query was stopped at {megabytes:,} MB. {_ADVICE} --query-memory.")
                 if await is_abandoned():
                     raise HTTPException(500, "The query was stopped, as nobody waits for it.")
@@ -152,53 +141,18 @@ class QueryPool:
             return reply.result()
         finally:
             if reply.cancel():  # This is true only while the query is still running.
-                await _kill(worker)
+                await kill(worker)
             else:
                 self._release(worker)
 
     def _release(self, worker: Process) -> None:
         """Keeps a worker for reuse, unless it has grown so much that the next query would start near the limit."""
         assert worker.stdin
-        if 0 < _megabytes(worker) < self.limits.megabytes / 2 and len(self._idle) < WORKERS:
+        if 0 < megabytes_of(worker) < self.limits.megabytes / 2 and len(self._idle) < WORKERS:
             self._idle.append(worker)
         else:
             worker.stdin.close()  # A worker exits at the end of its input.
 
 
-async def _start(workspace: Workspace) -> Process:
-    """Starts a worker in a session of its own, so that Ctrl+C reaches only the server."""
-    command = (sys.executable, "-P", "-m", "kgdrive.web.worker", str(workspace.root))
-    return await asyncio.create_subprocess_exec(
-        *command, stdin=PIPE, stdout=PIPE, limit=_LONGEST_REPLY, start_new_session=True
-    )
-
-
-async def _send(worker: Process, request: str) -> str:
-    """Sends a worker one line, and returns the text of its reply. A reply that reports a failure is raised."""
-    assert worker.stdin and worker.stdout
-    worker.stdin.write(f"{request}\n".encode())
-    if not (line := await worker.stdout.readline()):
-        await worker.wait()
-        causes = "The query may be nested too deeply, or the server stopping."
-        raise WorkerError(500, f"The query's process ended. {causes}")
-    reply = WorkerReply.model_validate_json(line)
-    if reply.status != 200:
-        raise WorkerError(reply.status, reply.text, reply.line)
-    return reply.text
-
-
 def _try_later(cause: str) -> HTTPException:
     return HTTPException(503, f"{cause} Try again shortly.", {"Retry-After": "30"})
-
-
-def _megabytes(worker: Process) -> float:
-    """Returns the memory that a worker uses, or 0 if it has ended."""
-    with suppress(psutil.NoSuchProcess):
-        return psutil.Process(worker.pid).memory_info().rss / 1e6
-    return 0
-
-
-async def _kill(worker: Process) -> None:
-    with suppress(ProcessLookupError):
-        worker.kill()
-    await worker.wait()
