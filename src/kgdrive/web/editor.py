@@ -69,7 +69,7 @@ async def editor(request: Request) -> Response:
         terms=await _terms(workspace),
         prefixes=list(PREFIXES),
         limits=request.app.state.pool.limits,
-        about={"simulated": manifest.simulated, "notes": []},
+        about={"simulated": manifest.simulated, "notes": [], "notices": []},
     )
 
 
