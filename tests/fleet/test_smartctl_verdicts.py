@@ -87,6 +87,25 @@ def test_each_case_is_watched_for_its_own_reason_or_is_ok(case, expected):
         assert re.match(f"watch: .*{cause}" if cause else "ok: ", found[serial])
 
 
+def test_no_alarm_ends_after_months_of_outputs_that_lack_its_value(tmp_path):
+    failed_test = {"ata_smart_self_test_log": {"standard": self_tests((2, 0x79))}}
+    first = [
+        disk("grew", "/dev/a", -DAY),
+        disk("grew", "/dev/a", bad=8),
+        disk("tested", "/dev/b", **failed_test),
+        disk("only a log", "/dev/c", ata_smart_attributes=None, smart_status=None, **failed_test),
+        disk("hot", "/dev/d", temperature={"current": 70}),
+    ]
+    later = [
+        disk(output["serial_number"], output["device"]["name"], day * DAY, ata_smart_attributes=None)
+        for output in first[1:]
+        for day in (1, 100, 399, 400)
+    ]
+    add(root := tmp_path / "w", *first, *later)
+    found = kgdrive.predict(workspace=root)
+    assert set(found["serial_number"][found["verdict"] == "watch"]) == {"grew", "tested", "only a log", "hot"}
+
+
 def test_a_boot_ssd_in_a_table_gets_no_risk(tmp_path):
     kgdrive.build_kg(write_csv(tmp_path / "a.csv", "2024-01-01,A,ST4000DM000,0,0", "2024-01-01,B,DELLBOSS VD,0,0"))
     risks = kgdrive.predict().set_index("serial_number")["risk"]

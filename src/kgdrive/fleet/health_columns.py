@@ -15,17 +15,20 @@ _HEALTH = {f"smart_{name.removeprefix('smart')}_raw": name for name in ERROR_COU
     "media_errors": "mediaErrors",
     "grown_defects": "grownDefects",
     "uncorrected_errors": "uncorrectedErrors",
+    "failed_self_tests": "failedSelfTests",
+    "error_log_entries": "errorLogEntries",
+    "pending_defects": "pendingDefects",
 }
 # The stored columns that can show a warning sign. Such a sign stands until the same column is filled again.
 SIGN_COLUMNS = (
-    *_HEALTH, "self_test_passed", "failed_self_tests", "failing_attributes", "error_log_entries", "pending_defects",
-    "percentage_used", "available_spare", "smart_10_raw", "smart_22_raw", "smart_184_raw", "smart_199_raw",
+    *_HEALTH, "self_test_passed", "failing_attributes", "percentage_used", "available_spare", "smart_10_raw",
+    "smart_22_raw", "smart_184_raw", "smart_194_raw", "smart_199_raw",
 )  # fmt: skip
 _ZERO = pa.array(["0", "false"])
 
 
 def tells_health(rows: pa.Table) -> Mask:
-    """Marks the stored rows that hold an error counter or a SMART status."""
+    """Marks the stored rows that hold an error counter, a SMART status or a log's finding."""
     found = np.zeros(len(rows), bool)
     for column in _HEALTH.keys() & set(rows.column_names):
         found |= np.asarray(rows[column].is_valid())

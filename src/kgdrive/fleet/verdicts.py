@@ -4,7 +4,7 @@ The rules are in `verdict_rules`. This module applies them, and puts what they f
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from string import Formatter
 
 import numpy as np
@@ -53,7 +53,7 @@ class Verdicts:
     alarmed: Mask  # the drive itself says that it is failing
     # For each row, a dict from a sign's name to its size, such as {"smart197": 40, "smart_status": 1}. Larger is worse.
     # It holds each sign that raised the verdict and each error counter above zero. Treat the dicts as read-only.
-    signs: NDArray[np.object_] = field(default_factory=lambda: np.empty(0, object))
+    signs: NDArray[np.object_]
 
 
 def over_days(risk: float, days: int) -> float:
