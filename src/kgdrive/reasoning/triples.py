@@ -5,6 +5,7 @@ It also loads the shipped ontology, and works out the triples that its subclasse
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from functools import cache
 from typing import Self
 
@@ -38,7 +39,7 @@ class Triples(dict[Property, pa.Table]):
     @classmethod
     def from_table(cls, table: TripleTable, predicates: Collection[str] | None = None) -> Self:
         """Takes a triple table's triples, or only those that have one of `predicates`."""
-        wanted = ((kind, cells) for kind, cells in table.objects if predicates is None or kind.predicate in predicates)
+        wanted = with_predicates(table, predicates).objects
         return cls((kind, pa.table({"s": table.subjects, "o": flat(cells)}).drop_null()) for kind, cells in wanted)
 
     @classmethod
@@ -109,6 +110,11 @@ class Triples(dict[Property, pa.Table]):
 
     def to_ntriples(self) -> bytes:
         return b"".join(text_bytes(lines) for table in self.to_tables() for lines in quad_lines(table))
+
+
+def with_predicates(table: TripleTable, predicates: Collection[str] | None) -> TripleTable:
+    """Returns a table with only the columns of some predicates. None means all."""
+    return replace(table, objects=[c for c in table.objects if predicates is None or c[0].predicate in predicates])
 
 
 def _text(term: object) -> str:

@@ -9,18 +9,20 @@ import hashlib
 import re
 from dataclasses import replace
 from datetime import date
+from functools import cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgdrive._common.progress import progress_bar
 from kgdrive.mapping.rules import RDF_TYPE
-from kgdrive.mapping.tables import TripleTable
+from kgdrive.mapping.tables import TripleTable, compact
 from kgdrive.reasoning.rules.program import STATUS, Program, Sight, stated_predicates
 from kgdrive.reasoning.rules.rule import Rule
-from kgdrive.reasoning.rules.run import RuleRunner, View
-from kgdrive.reasoning.triples import Triples, entailed, ontology
-from kgdrive.workspace.derived import in_graphs
+from kgdrive.reasoning.rules.run import RuleRunner, View, as_tables
+from kgdrive.reasoning.triples import Triples, entailed, ontology, with_predicates
+from kgdrive.sparql.columns.tables import MemoryTable
+from kgdrive.workspace.derived import in_graphs, known_by
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.manifest import Manifest
 from kgdrive.workspace.parts import digest, read_table, write_part
@@ -35,12 +37,13 @@ class DailyRules:
     def __init__(self, workspace: Workspace, manifest: Manifest, program: Program) -> None:
         self.workspace, self.manifest, self.derived, self.program = workspace, manifest, manifest.derived, program
         self.rules = program.up_to(Sight.PAST)
-        self.predicates = wanted = stated_predicates(self.rules)
+        self.predicates = stated_predicates(self.rules)
         facts = read_table(workspace, manifest.facts)
         self.drives = entailed([Triples.from_table(facts, [RDF_TYPE])], [RDF_TYPE], KG + "Drive").subjects()
-        self.facts = replace(facts, objects=[c for c in facts.objects if wanted is None or c[0].predicate in wanted])
+        self.facts = with_predicates(facts, self.predicates)
+        self.ontology = with_predicates(compact(ontology().to_tables()), self.predicates)
         self.lasting = {rule: Triples() for rule in self.rules}  # These grow as the pass moves on.
-        self._cache: dict[tuple[str, Sight | None], Triples] = {}
+        self._cache: dict[tuple[str, Sight], MemoryTable] = {}
 
     def update(self) -> None:
         """Goes through the days in order, and runs the rules on each day whose inputs have changed."""
@@ -105,20 +108,19 @@ class DailyRules:
 
     def _run(self, day: date) -> dict[Rule, Triples]:
         """Runs the rules on one day, stores the conclusions about its readings, and returns the new lasting ones."""
-        readings = read_table(self.workspace, entry := self.manifest.days[day])
-        stated = self._cache[entry.triples_file, None] = Triples.from_table(readings, self.predicates)
-        facts = Triples()
-        if self.facts.since is not None:
-            facts = Triples.from_table(self.facts.filter(pc.less_equal(self.facts.since, pa.scalar(day))))
+        file = self.manifest.days[day].triples_file
+        readings, facts = self._readings(file, Sight.PAST).triples, known_by(self.facts, day)
+
+        @cache
+        def stated(sight: Sight) -> list[MemoryTable]:
+            undated = [_visible(table, sight) for table in (facts, self.ontology)]
+            lasting = Triples.merged(self.lasting[other] for other in self.program.up_to(sight))
+            return [self._readings(file, sight), *map(MemoryTable, undated), *as_tables(lasting)]
 
         def view(rule: Rule) -> View:
             sight, before = self.program.sight[rule], self._days_before(day, rule.window)
-            present = [stated, facts, ontology(), *(self.lasting[other] for other in self.program.up_to(sight))]
-            earlier = [self._load(self.manifest.days[d].triples_file) for d in before]
-            earlier += [self._load(file, sight) for file in self._conclusion_files(before)]
-            if sight == Sight.INPUTS:
-                return View(_without_status(present), _without_status(earlier))
-            return View(present, earlier)
+            earlier = [self._readings(self.manifest.days[d].triples_file, sight) for d in before]
+            return View(stated(sight), earlier + [self._conclusions(f, sight) for f in self._conclusion_files(before)])
 
         def split(triples: Triples) -> tuple[Triples, Triples]:
             return self._split(triples, day, readings.subjects)
@@ -126,7 +128,9 @@ class DailyRules:
         runner = RuleRunner(self.program, self.workspace.scratch, view, lambda triples: Triples.merged(split(triples)))
         found = {rule: split(triples) for rule, triples in runner.fixed_point(self.rules).items()}
         named_graphs = [table for rule, (daily, _) in found.items() for table in daily.to_tables(rule.iri)]
-        default_graph = Triples.merged(daily for daily, _ in found.values()).minus(stated, facts)
+        default_graph = Triples.merged(daily for daily, _ in found.values())
+        concluded = {kind.predicate for kind in default_graph}
+        default_graph = default_graph.minus(*(Triples.from_table(table, concluded) for table in (readings, facts)))
         self.derived.days.pop(day, None)
         if part := write_part(self.workspace, f"rules-{day}", named_graphs + default_graph.to_tables()):
             self.derived.days[day] = part
@@ -138,22 +142,35 @@ class DailyRules:
         A node belongs to a day if it is one of that day's `readings`, or if its name holds that date.
         """
         subjects = triples.subjects().unique()
+        own = readings.filter(pc.is_in(readings, subjects)) if triples else subjects
+        if not len(subjects := subjects.filter(pc.invert(pc.is_in(subjects, own)))):
+            return triples, Triples()
         dated = subjects.filter(pc.match_substring_regex(subjects, _DATE))
         dated_drives = self.drives.filter(pc.is_in(self.drives, dated))  # A serial number can look like a date.
         dated = dated.filter(pc.invert(pc.is_in(dated, dated_drives)))
         named = [name for name in dated.to_pylist() if {"-".join(d) for d in re.findall(_DATE, name)} == {str(day)}]
-        todays = pa.concat_arrays([readings.filter(pc.is_in(readings, subjects)), pa.array(named, pa.string())])
+        todays = pa.concat_arrays([own, pa.array(named, pa.string())])
         return triples.where("s", todays), triples.where("s", pa.concat_arrays([todays, dated]), keep=False)
 
-    def _load(self, file: str, sight: Sight | None = None) -> Triples:
-        """Reads a day's file of readings or, if `sight` is given, the conclusions in a file that it allows."""
+    def _readings(self, file: str, sight: Sight) -> MemoryTable:
+        """Returns what a rule with some sight may see of a day's file of readings."""
         if (file, sight) not in self._cache:
-            table = TripleTable.from_parquet(self.workspace.read(file))
-            if sight is not None:
-                table = in_graphs(table, [rule.iri for rule in self.program.up_to(sight)])
-            self._cache[file, sight] = Triples.from_table(table, self.predicates)
+            if sight == Sight.PAST:
+                whole = with_predicates(self.workspace.table(file), self.predicates)
+            else:
+                whole = self._readings(file, Sight.PAST).triples
+            self._cache[file, sight] = MemoryTable(_visible(whole, sight), is_day=True)
+        return self._cache[file, sight]
+
+    def _conclusions(self, file: str, sight: Sight) -> MemoryTable:
+        """Returns what a rule with some sight may see of a day's file of conclusions."""
+        if (file, sight) not in self._cache:
+            table = in_graphs(self.workspace.table(file), [rule.iri for rule in self.program.up_to(sight)])
+            self._cache[file, sight] = MemoryTable(with_predicates(table, self.predicates))
         return self._cache[file, sight]
 
 
-def _without_status(parts: list[Triples]) -> list[Triples]:
-    return [Triples((kind, rows) for kind, rows in part.items() if kind.predicate != STATUS) for part in parts]
+def _visible(table: TripleTable, sight: Sight) -> TripleTable:
+    """Returns a table as one graph, and without its statuses if a rule with this sight may not see them."""
+    objects = [column for column in table.objects if sight != Sight.INPUTS or column[0].predicate != STATUS]
+    return TripleTable(table.subjects, objects)

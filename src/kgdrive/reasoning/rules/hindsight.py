@@ -7,8 +7,9 @@ from pyoxigraph import Literal, NamedNode, Triple
 
 from kgdrive.mapping.rules import RDF_TYPE
 from kgdrive.reasoning.rules.program import Program, Sight, stated_predicates
-from kgdrive.reasoning.rules.run import RuleRunner, View
-from kgdrive.reasoning.triples import Triples, ontology
+from kgdrive.reasoning.rules.run import RuleRunner, View, as_tables
+from kgdrive.reasoning.triples import Triples, ontology, with_predicates
+from kgdrive.sparql.columns.tables import MemoryTable
 from kgdrive.workspace.derived import Part, StoredRule, in_graphs
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.manifest import DayEntry, Manifest
@@ -31,12 +32,16 @@ def update_hindsight(workspace: Workspace, manifest: Manifest, program: Program)
     if inputs == derived.hindsight_digest:
         return
     # The undated parts are read in full, because they can repeat what the ontology says, which must be stored once.
-    facts = [Triples.from_table(in_graphs(read_table(workspace, part), [""])) for part in undated]
-    predicates = stated_predicates(rules)
-    stated = facts + [Triples.from_table(in_graphs(read_table(workspace, part), [""]), predicates) for part in others]
-    found = RuleRunner(program, workspace.scratch, lambda rule: View([*stated, schema], [])).fixed_point(rules)
+    facts = [in_graphs(read_table(workspace, part), [""]) for part in undated]
+    tables, predicates = [*map(MemoryTable, facts), *as_tables(schema)], stated_predicates(rules)
+    for part in others:
+        table = with_predicates(in_graphs(read_table(workspace, part), [""]), predicates)
+        tables.append(MemoryTable(table, is_day=isinstance(part, DayEntry)))
+    found = RuleRunner(program, workspace.scratch, lambda rule: View(tables, [])).fixed_point(rules)
     named_graphs = [table for rule, triples in found.items() for table in triples.to_tables(rule.iri)]
-    default_graph = Triples.merged([schema.minus(*facts), Triples.merged(found.values()).minus(*stated)])
+    concluded = Triples.merged(found.values())
+    stated = (Triples.from_table(table.triples, {kind.predicate for kind in concluded}) for table in tables)
+    default_graph = Triples.merged([schema.minus(*map(Triples.from_table, facts)), concluded.minus(*stated)])
     derived.hindsight = write_part(workspace, "hindsight", named_graphs + default_graph.to_tables())
     derived.hindsight_digest = inputs
 

@@ -1,10 +1,17 @@
-"""Defines the outline of a SPARQL query: its triple patterns, and the limits on their variables.
+"""Lists the triple patterns that a rule can read, from its syntax tree.
 
-`syntax` builds the outline of a rule, and `program` and `prune` use it to tell what the rule can read.
+`program` orders the rules by them, and `run` gives a rule only the predicates that they name. In doubt, a pattern
+allows more than the rule reads.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from rdflib import BNode, URIRef, Variable, paths
+
+from kgdrive.sparql.columns.syntax import EXISTS, descendants, is_node, triples, value_rows
 
 
 @dataclass(frozen=True)
@@ -15,67 +22,97 @@ class Var:
 
 
 Node = Var | str | None  # A string is an IRI. None stands for a literal, or for any term.
-Names = frozenset[str]
+Choices = Mapping[Any, frozenset[str]]  # The IRIs that VALUES allows for some variables.
 
 
 @dataclass(frozen=True)
 class Pattern:
-    """A triple pattern. Its predicate is a variable, a set of possible IRIs, or None for any predicate."""
+    """A triple pattern. `predicates` holds the IRIs that its predicate can be, or is None for any predicate."""
 
     subject: Node
-    predicate: Var | Names | None
+    predicates: frozenset[str] | None
     object: Node
 
     @property
-    def predicates(self) -> Names | None:
-        return self.predicate if isinstance(self.predicate, frozenset) else None
+    def named_subject(self) -> str | None:
+        return self.subject if isinstance(self.subject, str) else None
 
     @property
     def named_object(self) -> str | None:
         return self.object if isinstance(self.object, str) else None
 
 
-@dataclass(frozen=True)
-class AtLeast:
-    """A comparison from a FILTER: `larger >= smaller`, or `larger > smaller` if it is strict."""
-
-    larger: Var | int
-    smaller: Var | int
-    strict: bool
+def plain_pattern(subject: Any, predicate: Any, object_: Any, choices: Choices | None = None) -> Pattern:
+    named = frozenset([str(predicate)]) if isinstance(predicate, URIRef) else (choices or {}).get(predicate)
+    return Pattern(_node(subject), named, _node(object_))
 
 
-@dataclass(frozen=True)
-class Match:
-    """One way in which a group can match, such as one branch of a UNION.
-
-    Attributes:
-        patterns: The patterns that each such solution matches.
-        limits: The comparisons that each such solution passes.
-        choices: The IRIs that VALUES allows for some variables.
-        inner: The nested groups (OPTIONAL, MINUS, EXISTS), each with the variables that are sure to be bound there.
-    """
-
-    patterns: tuple[Pattern, ...] = ()
-    limits: tuple[AtLeast, ...] = ()
-    choices: Mapping[Var, Names] = field(default_factory=dict)
-    inner: tuple[tuple[frozenset[Var], "Group"], ...] = ()
-
-    def __add__(self, other: "Match") -> "Match":
-        choices = {**self.choices, **other.choices}
-        return Match(self.patterns + other.patterns, self.limits + other.limits, choices, self.inner + other.inner)
-
-    def with_inner(self, group: "Group") -> "Match":
-        nodes = [node for pattern in self.patterns for node in (pattern.subject, pattern.object)]
-        bound = frozenset(node for node in [*nodes, *self.choices] if isinstance(node, Var))
-        return self + Match(inner=((bound, group),))
+def _node(term: Any) -> Node:
+    return Var(term.n3()) if isinstance(term, Variable | BNode) else str(term) if isinstance(term, URIRef) else None
 
 
-Group = list[Match]  # All the ways in which a group of patterns can match.
+def patterns_read(query: Any) -> Iterator[Pattern]:
+    """Yields the patterns of a query or a subquery."""
+    yield from _in_exists([part for name, part in query.items() if name != "where"], {})
+    yield from _in_group(query.where, {})
 
 
-def all_patterns(group: Group) -> Iterator[Pattern]:
-    """Yields every pattern of a group, including those of its nested groups."""
-    for match in group:
-        yield from match.patterns
-        for _, inner in match.inner:
-            yield from all_patterns(inner)
+def _in_exists(expression: Any, choices: Choices) -> Iterator[Pattern]:
+    for node in descendants(expression, stop_at=EXISTS):
+        if node.name in EXISTS:
+            yield from _in_group(node.graph, choices)
+
+
+def _in_group(tree: Any, outer: Choices) -> Iterator[Pattern]:
+    """Yields the patterns of a group, whose solutions are joined with the values in `outer`."""
+    if is_node(tree, "SubSelect"):
+        yield from patterns_read(tree)
+        return
+    parts = (tree.part or []) if tree else []
+    own = _choices(parts)
+    for index, part in enumerate(parts):
+        if part.name == "TriplesBlock":
+            for triple in triples(part.triples):
+                yield from _in_path(*triple, choices={**outer, **own})
+        elif part.name == "GroupOrUnionGraphPattern":
+            for branch in part.graph:
+                yield from _in_group(branch, {**outer, **own})
+        elif part.graph is not None:  # OPTIONAL and MINUS know only the values that come before them.
+            yield from _in_group(part.graph, _choices(parts[:index]))
+        else:
+            yield from _in_exists(part.expr, own if part.name == "Filter" else _choices(parts[:index]))
+
+
+def _choices(parts: list[Any]) -> Choices:
+    """Returns the columns that hold only IRIs, of the VALUES blocks among a group's parts."""
+    choices = {}
+    for part in parts:
+        if part.name == "GroupOrUnionGraphPattern" and len(part.graph) == 1:
+            choices.update(_choices(part.graph[0].part or []))
+        elif part.name == "InlineData":
+            for name, cells in zip(part.var or [], zip(*value_rows(part), strict=True), strict=False):
+                if all(isinstance(cell, URIRef) for cell in cells):
+                    choices[name] = frozenset(map(str, cells))
+    return choices
+
+
+def _in_path(start: Any, path: Any, end: Any, choices: Choices) -> Iterator[Pattern]:
+    """Yields the patterns of one triple pattern, whose predicate may be a property path."""
+    if isinstance(path, URIRef | Variable):
+        yield plain_pattern(start, path, end, choices)
+    elif isinstance(path, paths.InvPath):
+        yield from _in_path(end, path.arg, start, choices)
+    elif isinstance(path, paths.AlternativePath):
+        for option in path.args:
+            yield from _in_path(start, option, end, choices)
+    elif isinstance(path, paths.SequencePath):
+        nodes = pairwise([start, *(BNode() for _ in path.args[1:]), end])
+        for step, (one, other) in zip(path.args, nodes, strict=True):
+            yield from _in_path(one, step, other, choices)
+    elif isinstance(path, paths.MulPath):
+        yield from (Pattern(None, step.predicates, None) for step in _in_path(None, path.path, None, choices))
+        if path.mod != "+" or not isinstance(path.path, URIRef):  # A path of no steps matches any node of the graph.
+            known = _node(end if isinstance(end, URIRef) else start)
+            yield from (Pattern(known, None, None), Pattern(None, None, known))
+    else:
+        yield Pattern(None, None, None)

@@ -13,8 +13,8 @@ from pyparsing import ParseException
 from rdflib import BNode
 
 from kgdrive._common.errors import KgdriveError
-from kgdrive.reasoning.rules import syntax
-from kgdrive.reasoning.rules.patterns import Group, Pattern, Var, all_patterns
+from kgdrive.reasoning.rules.patterns import Pattern, Var, patterns_read, plain_pattern
+from kgdrive.sparql.columns import syntax
 from kgdrive.sparql.prepare import UpdateNotAllowedError, prepare_text
 from kgdrive.workspace.derived import rule_iri
 from kgdrive.workspace.vocabulary import KG
@@ -46,7 +46,7 @@ class Rule:
         description: Its opening comment, or else its name.
         feeds: The setting `# Feeds models:`, or None if it has none.
         days_before: The setting `# Days before:`, or None if it has none.
-        where: The outline of its WHERE clause.
+        reads: The distinct triple patterns of its WHERE clause.
         concludes: The patterns of its CONSTRUCT template.
         computes: Whether it can make terms that are not in the graph, as BIND can.
         is_plain: Whether it has no grouping, LIMIT, OFFSET or computed column, so that each solution stands alone.
@@ -57,7 +57,7 @@ class Rule:
     description: str
     feeds: bool | None
     days_before: int | None
-    where: Group
+    reads: list[Pattern]
     concludes: list[Pattern]
     computes: bool
     is_plain: bool
@@ -66,11 +66,6 @@ class Rule:
     def iri(self) -> str:
         """The named graph that holds its conclusions."""
         return rule_iri(self.name)
-
-    @cached_property
-    def reads(self) -> list[Pattern]:
-        """The distinct triple patterns of its WHERE clause."""
-        return list(dict.fromkeys(all_patterns(self.where)))
 
     @cached_property
     def subject(self) -> Var | None:
@@ -110,9 +105,7 @@ def parse_rule(name: str, text: str, place: str) -> Rule:
     parts = list(syntax.descendants(query))
     if refused := sorted({part.name for part in parts} & _REFUSED.keys()):
         raise KgdriveError(f"{place} uses {_REFUSED[refused[0]]}.")
-    # In CONSTRUCT WHERE { ... } the condition is also the template. The misspelt name is rdflib's.
-    is_short_form = query.where is not None and query.where.name == "FakeGroupGraphPatten"
-    template = syntax.triples(query.where.part[0].triples if is_short_form else query.template)
+    template = syntax.template(query)
     if not template:
         raise KgdriveError(f"{place} concludes nothing. Put triples between the braces after CONSTRUCT.")
     if any(isinstance(term, BNode) for triple in template for term in triple):
@@ -127,8 +120,8 @@ def parse_rule(name: str, text: str, place: str) -> Rule:
         description=opening[1].strip() if opening else name,
         feeds=None if feeds is None else feeds == "yes",
         days_before=None if days is None else int(days),
-        where=syntax.reads(query),
-        concludes=[syntax.plain_pattern(*triple) for triple in template],
+        reads=list(dict.fromkeys(patterns_read(query))),
+        concludes=[plain_pattern(*triple) for triple in template],
         computes=any(part.name in ("Bind", "GroupAs") or part.evar for part in parts),
         is_plain=not any(part.groupby or part.having or part.limitoffset or part.evar for part in parts),
     )

@@ -1,27 +1,21 @@
-"""Evaluates rules with Oxigraph, repeating the recursive ones until they conclude nothing new.
+"""Runs rules in their order, and repeats the recursive ones until they conclude nothing new.
 
-Each evaluation gets a fresh store, which holds only the triples that the rule is allowed to see and is able to use.
-`daily` and `hindsight` supply those triples, and store the conclusions.
+`daily` and `hindsight` supply the triples that each rule is allowed to see, and store the conclusions.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from itertools import count, islice
+from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from pyoxigraph import QueryTriples, RdfFormat, Store, parse
-
-from kgdrive._common.errors import CellError, KgdriveError
-from kgdrive.reasoning.rules.patterns import Pattern
+from kgdrive._common.errors import KgdriveError
+from kgdrive.reasoning.rules.evaluate import evaluate
 from kgdrive.reasoning.rules.program import STATUS, Program, Sight
-from kgdrive.reasoning.rules.prune import needed
 from kgdrive.reasoning.rules.rule import Rule
-from kgdrive.reasoning.triples import TYPE, Triples, entailed
-from kgdrive.workspace.vocabulary import KG, PREFIXES
+from kgdrive.reasoning.triples import TYPE, Triples
+from kgdrive.sparql.columns.tables import MemoryTable
+from kgdrive.workspace.vocabulary import KG
 
-_MOST_IN_MEMORY = 3_000_000  # A store with more triples than this is kept on disk.
 # Recursive rules that compute new values may never settle. They are stopped after this many rounds, or when their
 # conclusions have grown by that factor plus the spare bytes. Rules that only recombine existing terms always settle.
 _MOST_ROUNDS, _SPARE_BYTES = 50, 200_000
@@ -38,8 +32,8 @@ class View:
         earlier: The triples of earlier days. It may read them, but conclusions about their readings are dropped.
     """
 
-    present: list[Triples]
-    earlier: list[Triples]
+    present: list[MemoryTable]
+    earlier: list[MemoryTable]
 
 
 @dataclass(frozen=True)
@@ -82,38 +76,18 @@ class RuleRunner:
 
     def _run_once(self, rule: Rule, found: dict[Rule, Triples], budget: int | None) -> Triples:
         """Evaluates a rule once. A triple takes at least a byte, so `budget` also limits the number of conclusions."""
-        triples = self._triples_for(rule, found)
-        with TemporaryDirectory(dir=self.scratch, ignore_cleanup_errors=True) as folder:
-            store = Store(folder if triples.size > _MOST_IN_MEMORY else None)
-            for table in triples.items():  # `Store.load` would rename blank nodes.
-                store.bulk_extend(parse(Triples([table]).to_ntriples(), RdfFormat.N_TRIPLES, lenient=True))
-            result = store.query(rule.text, prefixes=PREFIXES)
-            assert isinstance(result, QueryTriples)
-            try:
-                concluded = Triples.from_terms(islice(result, budget))
-            except CellError as error:
-                raise KgdriveError(f"The rule {rule.name} concludes a bad value: {error}") from None
+        sight, view = self.program.sight[rule], self.view(rule)
+        drawn = as_tables(Triples.merged(new for other, new in found.items() if self.program.sight[other] <= sight))
+        concluded = evaluate(rule, view.present + drawn, view.earlier, budget, self.scratch)
         if concluded.size == budget:
             raise _does_not_settle(rule)
-        if self.program.sight[rule] == Sight.INPUTS:
+        if sight == Sight.INPUTS:
             _refuse_reserved(rule, concluded)
         return self.keep(concluded)
 
-    def _triples_for(self, rule: Rule, found: dict[Rule, Triples]) -> Triples:
-        """Returns the triples that a rule may see and that can be part of one of its solutions."""
-        sight, view = self.program.sight[rule], self.view(rule)
-        present = view.present + [triples for other, triples in found.items() if self.program.sight[other] <= sight]
 
-        @cache
-        def candidates(pattern: Pattern, with_earlier: bool = True) -> Triples:
-            parts = present + view.earlier if with_earlier else present
-            return entailed(parts, pattern.predicates, pattern.named_object)
-
-        def top_level_candidates(pattern: Pattern) -> Triples:
-            # Conclusions about earlier readings are dropped anyway, so their subject need not be sought there.
-            return candidates(pattern, rule.subject is None or pattern.subject != rule.subject)
-
-        return Triples.merged(needed(rule.where, top_level_candidates, candidates))
+def as_tables(triples: Triples) -> list[MemoryTable]:
+    return [MemoryTable(table) for table in triples.to_tables()]
 
 
 def _refuse_reserved(rule: Rule, concluded: Triples) -> None:

@@ -24,7 +24,6 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "python_enable_replacements": False,
     "memory_limit": "1200MB",  # DuckDB keeps what does not fit in a temporary folder.
     "max_temp_directory_size": "32GB",
-    "threads": min(os.cpu_count() or 1, 8),  # Each thread needs a share of the memory.
     # This optimiser skips arithmetic whose result is only tested for NULL, so an overflow would go unnoticed.
     "disabled_optimizers": "statistics_propagation",
 }
@@ -49,7 +48,9 @@ class _Instance:
 
     def __init__(self, files: Sequence[str]) -> None:
         self.spill = TemporaryDirectory(prefix="kgdrive-query-", ignore_cleanup_errors=True)
-        self.connection = duckdb.connect(config={**_SETTINGS, "temp_directory": self.spill.name})
+        # Each thread needs a share of the memory. Tables in memory are mostly too small to gain from a second one.
+        threads = min(os.cpu_count() or 1, 8) if files else 1
+        self.connection = duckdb.connect(config={**_SETTINGS, "threads": threads, "temp_directory": self.spill.name})
         self.connection.execute("SET allowed_paths = $files", {"files": files})
         self.connection.execute("SET enable_external_access = false; SET lock_configuration = true")
         # This also runs when the process ends, or when an answer is dropped before its last row.
@@ -76,6 +77,7 @@ class Database:
         self._has_files = bool(files)
         self._numbers = count()
         self._parameters: dict[str, object] = {}
+        self._registered: dict[tuple[int, ...], str] = {}
 
     def close(self) -> None:
         self._connection.close()
@@ -91,10 +93,12 @@ class Database:
         self._parameters[name := self.new_name()] = value
         return f"CAST(${name} AS {sql_type})"
 
-    def register(self, table: pa.Table) -> str:
-        """Makes an Arrow table readable, and returns its name."""
-        self._connection.register(name := self.new_name(), table)
-        return name
+    def register(self, tables: Sequence[pa.Table]) -> str:
+        """Makes Arrow tables readable as one, and returns the SQL that reads it. They must outlive the query."""
+        if (key := tuple(map(id, tables))) not in self._registered:
+            self._registered[key] = self.new_name()
+            self._connection.register(self._registered[key], pa.concat_tables(tables))
+        return f"{self._registered[key]} AS {self.new_name()}"
 
     def store(self, select: str) -> str:
         """Runs a SELECT statement to its end, and returns the name of a table with its rows, in their order."""
@@ -112,6 +116,10 @@ class Database:
         """Runs a SELECT statement that gives at most one row. Returns that row, or an empty tuple."""
         with _declining():
             return next(iter(self._connection.execute(select, self._used(select)).fetchall()), ())
+
+    def table(self, select: str) -> pa.Table:
+        with _declining():
+            return self._connection.sql(select, params=self._used(select)).to_arrow_table()
 
     def batches(self, select: str) -> pa.RecordBatchReader:
         """Starts a SELECT statement that cannot fail, whose rows are computed as they are read."""

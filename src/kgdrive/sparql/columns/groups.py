@@ -139,8 +139,9 @@ def is_a_join(tree: Any, outer: set[Name], sees_filters: bool = False) -> bool:
         elif part.name == "Bind" and part.var in outer:
             return False
         elif part.name != "InlineData" and not (sees_filters and part.name == "Filter"):
-            has_subquery = any(node.name == "SubSelect" for node in descendants(part))
-            if names_in(part) & outer - (set() if has_subquery else bound):
+            if names_in(part) & outer - bound:
+                return False
+            if part.name == "OptionalGraphPattern" and not is_a_join(part.graph, outer, sees_filters=True):
                 return False
     return True
 

@@ -7,19 +7,23 @@ holds the same kind of objects as one from the Oxigraph store.
 import io
 import uuid
 from collections.abc import Callable, Iterator
+from itertools import starmap
 from typing import Any
 
+import pyarrow.compute as pc
 from pyoxigraph import QueryResultsFormat, RdfFormat, parse, parse_query_results
 from rdflib import BNode
 
-from kgdrive._common.columns import text_bytes
+from kgdrive._common.columns import flat, text_bytes
+from kgdrive.mapping.literals import typed
+from kgdrive.mapping.tables import Property, TripleTable
 from kgdrive.sparql.answer import Answer
 from kgdrive.sparql.columns.database import Database
 from kgdrive.sparql.columns.relations import Relation, project, select, stored, union, where
 from kgdrive.sparql.columns.syntax import Name, descendants, is_constant, names_in, template, term
 from kgdrive.sparql.columns.terms import NODE, STRING, TermType, Value, constant, is_bound, lexical_form, sql_type
 
-SUBJECT, PREDICATE, OBJECT = BNode(), BNode(), BNode()  # The variables of the relations that `constructed` returns.
+_SUBJECT, _PREDICATE, _OBJECT = BNode(), BNode(), BNode()  # The variables of the relation that `_constructed` returns.
 
 
 def answer(database: Database, query: Any, solutions: Relation) -> Answer:
@@ -30,7 +34,7 @@ def answer(database: Database, query: Any, solutions: Relation) -> Answer:
         return Answer(parse_query_results("true" if is_true else "false", QueryResultsFormat.TSV))
     is_graph = query.name == "ConstructQuery"
     if is_graph:
-        solutions = select(database, union(database, constructed(database, query, solutions)), modifier="DISTINCT")
+        solutions = _constructed(database, query, solutions)
     # What is computed can still fail, and that must be known before the first row. Other rows are read as needed.
     if "error(" in solutions.source or any(node.expr is not None for node in descendants(query)):
         solutions = stored(database, solutions)
@@ -43,8 +47,28 @@ def answer(database: Database, query: Any, solutions: Relation) -> Answer:
     return Answer(parse_query_results(text, QueryResultsFormat.TSV))
 
 
-def constructed(database: Database, query: Any, solutions: Relation) -> list[Relation]:
-    """Returns the valid triples that each pattern of a CONSTRUCT template makes, with repeats."""
+def constructed_tables(database: Database, query: Any, solutions: Relation, limit: int | None) -> list[TripleTable]:
+    """Returns at most `limit` of the triples of a CONSTRUCT query, with a table for each predicate and type."""
+    triples = _constructed(database, query, solutions)
+    if not (objects := triples.values[_OBJECT]):
+        return []
+    columns = [
+        triples.values[_SUBJECT][NODE],
+        triples.values[_PREDICATE][NODE],
+        *starmap(lexical_form, objects.items()),
+    ]
+    rows = database.table(f"SELECT {', '.join(columns)} FROM {triples.source} {f'LIMIT {limit:d}' if limit else ''}")
+    tables = []
+    for predicate in rows.column(1).unique():
+        subjects, _, *cells = map(flat, rows.filter(pc.equal(rows.column(1), predicate)).columns)
+        for kind, texts in zip(objects, cells, strict=True):
+            values = typed(texts, kind.datatype) if kind.datatype else texts
+            tables.append(TripleTable(subjects, [(Property(predicate.as_py(), *kind), values)]))
+    return tables
+
+
+def _constructed(database: Database, query: Any, solutions: Relation) -> Relation:
+    """Returns the valid triples that a CONSTRUCT template makes of the solutions, each once."""
     patterns = template(query)
     names = list(names_in(patterns))
     solutions = project(solutions, names)
@@ -61,13 +85,14 @@ def constructed(database: Database, query: Any, solutions: Relation) -> list[Rel
         )
         if NODE in subject and NODE in predicate:
             values: dict[Name, Value] = {
-                SUBJECT: {NODE: subject[NODE]},
-                PREDICATE: {NODE: predicate[NODE]},
-                OBJECT: end,
+                _SUBJECT: {NODE: subject[NODE]},
+                _PREDICATE: {NODE: predicate[NODE]},
+                _OBJECT: end,
             }
             conditions = [f"{subject[NODE]} IS NOT NULL", f"NOT starts_with({predicate[NODE]}, '_:')", is_bound(end)]
             relations.append(where(database, Relation(solutions.source, values), conditions))
-    return relations or [Relation("(SELECT 1 WHERE false)", {SUBJECT: {}, PREDICATE: {}, OBJECT: {}})]
+    nothing = Relation("(SELECT 1 WHERE false)", {_SUBJECT: {}, _PREDICATE: {}, _OBJECT: {}})
+    return select(database, union(database, relations or [nothing]), modifier="DISTINCT")
 
 
 def _written(database: Database, value: Value) -> str:

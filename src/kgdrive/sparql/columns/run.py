@@ -1,6 +1,8 @@
 """Runs a query on a workspace's triple tables, or on tables in memory."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import closing
+from functools import lru_cache
 from typing import Any
 
 from pyoxigraph import Literal
@@ -13,11 +15,11 @@ from kgdrive.sparql.answer import Answer
 from kgdrive.sparql.columns.database import Database, UnsupportedQueryError
 from kgdrive.sparql.columns.groups import is_a_join
 from kgdrive.sparql.columns.relations import UNIT, Relation, inline
-from kgdrive.sparql.columns.results import answer
+from kgdrive.sparql.columns.results import answer, constructed_tables
 from kgdrive.sparql.columns.scans import Scanner
 from kgdrive.sparql.columns.selects import Selects
 from kgdrive.sparql.columns.syntax import descendants, is_node, leaves_and_nodes, names_in, operand, syntax_tree
-from kgdrive.sparql.columns.tables import SourceTable, file_patterns
+from kgdrive.sparql.columns.tables import FileTable, MemoryTable, SourceTable
 from kgdrive.sparql.columns.terms import STRING
 from kgdrive.sparql.ontology import ontology_table
 from kgdrive.sparql.prepare import Query
@@ -34,27 +36,47 @@ def run_on_columns(query: Query, workspace: Workspace, manifest: Manifest) -> An
     Raises:
         UnsupportedQueryError: The answer might differ from Oxigraph's. No row has been given.
     """
-    tree, days = _parsed(query), {entry.triples_file for entry in manifest.days.values()}
+    tree, days = _parsed(query.text), {entry.triples_file for entry in manifest.days.values()}
 
     def verified(name: str) -> SourceTable:
-        return SourceTable.in_file((workspace.tables / name).resolve(), workspace.read(name), name in days)
+        return FileTable((workspace.tables / name).resolve(), workspace.read(name), name in days)
 
     tables = list(in_threads(verified, manifest.triple_files().values()))
     if any(node.name == "GraphGraphPattern" for node in descendants(tree)):
-        tables.append(SourceTable.in_memory(ontology_table()))
+        tables.append(MemoryTable(ontology_table()))
     return _run(query, tree, tables)
 
 
 def run_on_tables(query: Query, tables: Iterable[TripleTable]) -> Answer:
     """Does what `run_on_columns` does, on tables in memory that hold no triple twice."""
-    return _run(query, _parsed(query), [SourceTable.in_memory(table) for table in tables])
+    return _run(query, _parsed(query.text), [MemoryTable(table) for table in tables])
 
 
-def _parsed(query: Query) -> Any:
-    if "\\u" in query.text.lower():  # rdflib reads such an escape anywhere, and with up to eight digits.
+def construct_on_tables(
+    text: str, tables: Sequence[SourceTable], others: Sequence[SourceTable], subject: str | None, limit: int | None
+) -> list[TripleTable]:
+    """Runs a CONSTRUCT query on tables in memory, and returns its triples. Raises `UnsupportedQueryError`.
+
+    Args:
+        text: The query. Unless it groups or limits its solutions, the tables may repeat a triple.
+        tables: Some tables to read.
+        others: More tables to read.
+        subject: A variable whose solutions are wanted only if `others` does not describe its value, or None.
+        limit: The most triples to return, or None for all.
+    """
+    tree = _parsed(text)
+    can_narrow = subject is not None and is_a_join(tree.where, {Variable(subject)}, sees_filters=True)
+    with closing(Database()) as database:
+        scanner = Scanner(database, [*tables, *others], {Variable(subject): tables} if subject and can_narrow else {})
+        return constructed_tables(database, tree, Selects(scanner).solutions(tree), limit)
+
+
+@lru_cache(maxsize=64)
+def _parsed(text: str) -> Any:
+    if "\\u" in text.lower():  # rdflib reads such an escape anywhere, and with up to eight digits.
         raise UnsupportedQueryError("a \\u escape")
     try:
-        tree = syntax_tree(query.text)
+        tree = syntax_tree(text)
     except ParseException as error:
         raise UnsupportedQueryError(f"syntax beyond SPARQL 1.1, such as LATERAL, from line {error.lineno} on") from None
     except (RecursionError, TypeError) as error:  # The second is what rdflib raises for `-0.5` in a pattern.
@@ -65,9 +87,9 @@ def _parsed(query: Query) -> Any:
 
 
 def _run(query: Query, tree: Any, tables: Sequence[SourceTable]) -> Answer:
-    database = Database(file_patterns(tables))
+    database = Database([table.pattern for table in tables if isinstance(table, FileTable)])
     try:
-        solutions = Selects(Scanner(database, tables)).solutions(tree, _given(database, query, tree))
+        solutions = Selects(Scanner(database, tables, {})).solutions(tree, _given(database, query, tree))
         return answer(database, tree, solutions)
     except BaseException:
         database.close()

@@ -64,15 +64,18 @@ Scan = dict[TriplePattern, Columns]  # Patterns on one subject that are matched 
 
 
 class Scanner:
-    """Matches patterns against some tables, no two of which hold the same triple."""
+    """Matches patterns against some tables. A pattern whose subject is a key of `narrowed` uses only those tables."""
 
-    def __init__(self, database: Database, tables: Sequence[SourceTable]) -> None:
-        self.database, self.tables = database, tables
+    def __init__(
+        self, database: Database, tables: Sequence[SourceTable], narrowed: Mapping[Any, Sequence[SourceTable]]
+    ) -> None:
+        self.database, self.tables, self.narrowed = database, tables, narrowed
         self._overlaps: dict[object, bool] = {}
 
     def tables_for(self, pattern: TriplePattern) -> Sequence[SourceTable]:
         """Returns the tables in which to look for a pattern."""
-        return self.tables if pattern.graph is None else [table for table in self.tables if table.graph_column]
+        tables = self.narrowed.get(pattern.subject, self.tables) if isinstance(pattern.subject, Name) else self.tables
+        return tables if pattern.graph is None else [table for table in tables if table.graph_column]
 
     def predicates(self, pattern: TriplePattern) -> list[str]:
         """Returns the predicates that a pattern's variable predicate could be."""
@@ -115,7 +118,8 @@ class Scanner:
             if kind.datatype == DATE.datatype and pattern.days != ALL_DAYS:
                 first, last = table.span(position)
                 return first is not None and first <= pattern.days[1] and last >= pattern.days[0]
-            if pattern.predicate == RDF.type and isinstance(pattern.object, URIRef):
+            # A day's other columns of nodes, such as its drives, take as long to search as to scan.
+            if isinstance(pattern.object, URIRef) and (pattern.predicate == RDF.type or not table.is_day):
                 return not kind.datatype and table.holds(position, str(pattern.object))
             return True
 

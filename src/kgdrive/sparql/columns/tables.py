@@ -1,10 +1,11 @@
 """The triple tables that a query runs on, in Parquet files or in memory, and what can cheaply be learnt about them."""
 
 import glob
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,35 +16,23 @@ from kgdrive.mapping.tables import Property, TripleTable, property_named
 from kgdrive.sparql.columns.database import Database
 
 
-class SourceTable:
+class SourceTable(ABC):
     """One triple table. In SQL its columns are named by position: c0 is the subject, then come c1, c2 and so on.
 
     Attributes:
         names: The names of its columns, as `TripleTable.to_arrow` gives them.
-        data: Its Parquet file, or its columns.
         is_day: Whether it holds one day's readings. No two such tables have a subject in common, because the day is
             part of each subject's name.
         columns: For each predicate, its columns' properties and positions.
     """
 
-    def __init__(self, names: Sequence[str], data: Path | pa.Table, is_day: bool) -> None:
-        self.names, self.data, self.is_day = tuple(names), data, is_day
+    def __init__(self, names: Sequence[str], is_day: bool) -> None:
+        self.names, self.is_day = tuple(names), is_day
         self.columns: dict[str, list[tuple[Property, int]]] = {}
         for position, name in enumerate(names):
             if kind := property_named(name):
                 self.columns.setdefault(kind.predicate, []).append((kind, position))
         self._known: dict[tuple[object, ...], Any] = {}
-
-    @classmethod
-    def in_file(cls, path: Path, content: bytes, is_day: bool) -> Self:
-        """Describes a Parquet file, given its content."""
-        return cls(pq.read_metadata(pa.BufferReader(content)).schema.names, path, is_day)
-
-    @classmethod
-    def in_memory(cls, table: TripleTable, is_day: bool = False) -> Self:
-        batch = table.to_arrow()
-        columns = pa.table({f"c{position}": flat(column) for position, column in enumerate(batch.columns)})
-        return cls(batch.schema.names, columns, is_day)
 
     @property
     def graph_column(self) -> str | None:
@@ -66,36 +55,56 @@ class SourceTable:
                 is_date = (kind.datatype or "").endswith("#date")
                 if is_date and not (days := self._read(position)).null_count and len(days.unique()) == 1:
                     return True
-        return len((subjects := self._read(0)).unique()) == len(subjects)
+        subjects = self._read(0)  # Stored subjects are sorted. Any that are not count as repeated, which is safe.
+        return not pc.any(pc.greater_equal(subjects[:-1], subjects[1:])).as_py()
 
     def _learn(self, position: int, key: object, compute: Callable[[pa.ChunkedArray], Any]) -> Any:
         if (position, key) not in self._known:
             self._known[position, key] = compute(self._read(position))
         return self._known[position, key]
 
+    @abstractmethod
+    def _read(self, position: int) -> pa.ChunkedArray: ...
+
+
+class FileTable(SourceTable):
+    """A table in a Parquet file, which has the given content. `pattern` is its path as DuckDB takes it, as a glob."""
+
+    def __init__(self, path: Path, content: bytes, is_day: bool) -> None:
+        super().__init__(pq.read_metadata(pa.BufferReader(content)).schema.names, is_day)
+        self.path, self.pattern = path, glob.escape(str(path))
+
     def _read(self, position: int) -> pa.ChunkedArray:
-        if isinstance(self.data, pa.Table):
-            return self.data.column(position)
-        with pq.ParquetFile(self.data) as file:
+        with pq.ParquetFile(self.path) as file:
             return file.reader.read_column(position)
 
 
-def file_patterns(tables: Iterable[SourceTable]) -> list[str]:
-    """Returns the tables' files as DuckDB takes them, which is as glob patterns."""
-    return [glob.escape(str(table.data)) for table in tables if isinstance(table.data, Path)]
+class MemoryTable(SourceTable):
+    """A table in memory."""
+
+    def __init__(self, triples: TripleTable, is_day: bool = False) -> None:
+        super().__init__(triples.to_arrow().schema.names, is_day)
+        self.triples = triples
+
+    @cached_property
+    def arrow(self) -> pa.Table:
+        return pa.table({f"c{n}": flat(column) for n, column in enumerate(self.triples.to_arrow().columns)})
+
+    def _read(self, position: int) -> pa.ChunkedArray:
+        return self.arrow.column(position)
 
 
 def alike(tables: Iterable[SourceTable]) -> list[list[SourceTable]]:
     """Groups the tables that have the same columns, and so can be read as one."""
     groups: dict[object, list[SourceTable]] = {}
     for table in tables:
-        groups.setdefault((table.names, isinstance(table.data, Path)), []).append(table)
+        groups.setdefault((table.names, type(table)), []).append(table)
     return list(groups.values())
 
 
 def read_sql(database: Database, tables: Sequence[SourceTable]) -> str:
     """Returns the SQL that reads tables with the same columns."""
-    if not (files := file_patterns(tables)):
-        return database.register(pa.concat_tables([table.data for table in tables]))
+    if not (files := [table.pattern for table in tables if isinstance(table, FileTable)]):
+        return database.register([table.arrow for table in tables if isinstance(table, MemoryTable)])
     names = ", ".join(f"c{position}" for position in range(len(tables[0].names)))
     return f"read_parquet({database.parameter(files, 'VARCHAR[]')}, hive_partitioning = false) AS t({names})"

@@ -1,4 +1,4 @@
-"""Loading fewer triples changes no conclusion: random rules give what plain Oxigraph gives on the whole graph."""
+"""On whichever engine they run, random rules give what plain Oxigraph gives on the whole graph."""
 
 import random
 
@@ -6,10 +6,9 @@ import pytest
 from pyoxigraph import RdfFormat, Store, parse
 
 from kgdrive.reasoning.rules.program import Program
-from kgdrive.reasoning.rules.prune import needed
-from kgdrive.reasoning.rules.rule import parse_rule, shipped_rules
-from kgdrive.reasoning.rules.run import RuleRunner, View
-from kgdrive.reasoning.triples import Triples, entailed
+from kgdrive.reasoning.rules.rule import parse_rule
+from kgdrive.reasoning.rules.run import RuleRunner, View, as_tables
+from kgdrive.reasoning.triples import Triples
 from kgdrive.workspace.vocabulary import KG, PREFIXES
 
 NODES, NUMBERS = ("?a", "?b", "?c"), ("?x", "?y")
@@ -75,24 +74,10 @@ def test_random_rules_conclude_the_same_as_on_the_whole_graph(seed, tmp_path):
 
         program = Program([rule])
         program.recursive = set()  # plain Oxigraph runs it once
-        found = RuleRunner(program, tmp_path, {rule: View([today], [earlier])}.get, keep).fixed_point([rule])[rule]
+        found = RuleRunner(program, tmp_path, {rule: View(as_tables(today), as_tables(earlier))}.get, keep).fixed_point(
+            [rule]
+        )[rule]
         expected = keep(Triples.from_terms(whole.query(text, prefixes=PREFIXES)))
         assert set(found.to_ntriples().splitlines()) == set(expected.to_ntriples().splitlines()), text
         non_empty += bool(expected)
     assert non_empty > 20
-
-
-def test_a_rule_about_growth_loads_only_the_drives_that_can_have_grown():
-    def readings(name, sick):
-        return graph_of(
-            " ".join(f"kg:{name}{n} kg:drive kg:d{n} ; kg:smart197 {sick * (n == 7)} ." for n in range(100))
-        )
-
-    today, earlier = readings("now", 8), readings("then", 0)
-    rule = parse_rule("growing", shipped_rules()["growing-pending"].read_text(), "growing")
-
-    def lookup(pattern):
-        return entailed([today] if pattern.subject == rule.subject else [today, earlier], pattern.predicates)
-
-    loaded = Triples.merged(needed(rule.where, lookup, lookup))
-    assert {name for rows in loaded.values() for name in rows["s"].to_pylist()} == {KG + "now7", KG + "then7"}
