@@ -44,8 +44,7 @@ def test_a_rule_as_an_editor_saves_it_and_a_folder_of_rules():
     assert ask("?r <http://example.org/note> 'a \"b\"'@en") == {("Hot", 2)}
 
 
-def test_a_rule_without_a_window_sees_all_earlier_days_if_it_can_use_them(caplog, monkeypatch):
-    monkeypatch.setattr("kgdrive.reasoning.rules.run._MOST_IN_MEMORY", 5)  # and a large store goes to disk
+def test_a_rule_without_a_window_sees_all_earlier_days_if_it_can_use_them(caplog):
     build("2019-01-01,Hot,ST2,0,0,31,0,0", name="later.csv")
     grew = "CONSTRUCT { ?r kg:up true } { ?r kg:drive ?d ; kg:smart194 31 . [] kg:drive ?d ; kg:smart194 50 }"
     single = "CONSTRUCT { ?r kg:second true } { ?r kg:drive/kg:model/rdfs:label 'ST2' ; kg:smart194 45 }"

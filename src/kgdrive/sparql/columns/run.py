@@ -87,7 +87,8 @@ def _parsed(text: str) -> Any:
 
 
 def _run(query: Query, tree: Any, tables: Sequence[SourceTable]) -> Answer:
-    database = Database([table.pattern for table in tables if isinstance(table, FileTable)])
+    files = [table for table in tables if isinstance(table, FileTable)]
+    database = Database([name for file in files for name in (str(file.path), file.pattern)])
     try:
         solutions = Selects(Scanner(database, tables, {})).solutions(tree, _given(database, query, tree))
         return answer(database, tree, solutions)
