@@ -70,7 +70,7 @@ def test_any_slip_of_the_finger_gets_one_printable_line_and_no_traceback():
         start = generator.randrange(len(VALID))
         slip = generator.choice(["", *"{}().;,\"'<>?:#\\\n\x1bé", '"""'])
         try:
-            prepare_text(VALID[:start] + slip + VALID[start + generator.randrange(3) :], {})
+            prepare_text(VALID[:start] + slip + VALID[start + generator.randrange(3) :], {}, with_base=True)
         except KgdriveError as error:
             assert str(error).isprintable()
             refused += 1

@@ -114,6 +114,8 @@ def test_a_value_for_no_variable_is_refused():
 
 def test_a_relative_iri_has_the_graphs_own_base():
     assert query("SELECT ?serial { <drive/A> kg:serialNumber ?serial }").rows == [("A",)]
+    with pytest.raises(KgdriveError, match="has a relative IRI"):  # A rule's own text is what gets stored and run.
+        prepare_text("CONSTRUCT WHERE { <drive/A> ?p ?o }", {})
 
 
 def test_the_ontology_is_a_named_graph_and_not_in_the_default_one():

@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer, echo
 
 import kgdrive
+from kgdrive.cli.interrupts import exit_if_ctrl_c_is_ignored
 from kgdrive.cli.options import JsonOption, WorkspaceOption
 
 app = Typer()
@@ -78,7 +79,8 @@ def query(
     if not all(equals for _, equals, _ in pairs):
         raise kgdrive.KgdriveError("--set takes NAME=TEXT, such as --set serial=Z305B2QN.")
     prepared, folder = prepare(sparql, {name: text for name, _, text in pairs}), Workspace(workspace)
-    is_empty = write_answer(run_query(prepared, folder, engine), style, sys.stdout)
+    with exit_if_ctrl_c_is_ignored():
+        is_empty = write_answer(run_query(prepared, folder, engine), style, sys.stdout)
     sys.stdout.flush()
     for cause in why_empty(prepared, folder) if is_empty else []:
         echo(printable(cause), err=True)

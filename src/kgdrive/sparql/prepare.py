@@ -24,7 +24,6 @@ Value = str | int | float | Literal | NamedNode
 
 BASE_IRI = ID  # With this base, <drive/Z305B2QN> names a drive.
 
-_WITH_BASE = f"BASE <{BASE_IRI}> "
 _NEEDS = re.compile(r"^# Needs: (\w+)", re.MULTILINE)
 _UPDATES = ("INSERT", "DELETE", "LOAD", "CLEAR", "DROP", "CREATE", "COPY", "MOVE", "ADD", "WITH")
 
@@ -68,21 +67,27 @@ def prepare(query: PathLike, values: Mapping[str, Value]) -> Query:
         raise KgdriveError(f"{text!r} is not SPARQL, a file or a named query. {suggest(text, named)}")
     if missing := [name for name in needed_values(text) if name not in values]:
         raise KgdriveError(f"{place} needs a value. Add --set {missing[0]}=VALUE.")
-    return prepare_text(text, values, place)
+    return prepare_text(text, values, place, with_base=True)
 
 
-def prepare_text(text: str, values: Mapping[str, Value], place: str = "The query") -> Query:
-    """Checks a query's text, which is never taken for a file's name. Error messages call the query `place`."""
+def prepare_text(text: str, values: Mapping[str, Value], place: str = "The query", with_base: bool = False) -> Query:
+    """Checks a query's text, which is never taken for a file's name. Error messages call the query `place`.
+
+    With `with_base`, a relative IRI is resolved against `BASE_IRI`, and only the returned text says so.
+    """
     try:
         terms = {Variable(k): v if isinstance(v, Literal | NamedNode) else Literal(v) for k, v in values.items()}
     except ValueError as error:
         raise KgdriveError(f"A value needs the name of its variable, without the `?`: {error}.") from None
-    if (error_text := _trial_error(Query(text, {}))) is not None:
-        if _syntax_error(text) is not None:
+    if _trial_error(Query(text, {})):
+        if _syntax_error(text):
             raise _explain_syntax_error(text, place)
         # Only a query with a relative IRI gets the base, so that all others run exactly as they are written.
-        if (error_text := _trial_error(Query(text := _WITH_BASE + text, {}))) is not None:
-            raise KgdriveError(f"{place} cannot run: {error_text}.")
+        text = f"BASE <{BASE_IRI}> {text}"
+        if complaint := _trial_error(Query(text, {})):
+            raise KgdriveError(f"{place} cannot run: {complaint}.")
+        if not with_base:
+            raise KgdriveError(f"{place} has a relative IRI. Write it in full, or start with BASE <{BASE_IRI}>.")
     for variable, term in list(terms.items()):
         if _trial_error(Query(text, {variable: term})):  # Oxigraph binds only a variable that the query selects.
             text = _with_values_clauses(text, variable, terms.pop(variable), place)

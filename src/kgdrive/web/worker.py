@@ -98,7 +98,7 @@ def _run(workspace: Workspace, store: Store | None, job: QueryJob) -> WorkerRepl
 
 def _write_result(workspace: Workspace, store: Store | None, request: QueryRequest, out: BinaryIO) -> WorkerReply:
     """Runs a query, on Oxigraph if there is a `store`, and writes its result in the format that the client prefers."""
-    query, dataset = prepare_text(request.text, request.values), _dataset(request)
+    query, dataset = prepare_text(request.text, request.values, with_base=True), _dataset(request)
     if store is not None:
         answer = query.run(store, **dataset)
     elif dataset and request.engine == "columns":
