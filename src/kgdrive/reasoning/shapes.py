@@ -19,9 +19,9 @@ from rdflib.plugins.sparql.parser import parseQuery
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import read_text
 from kgdrive.mapping.rules import RDF_TYPE
-from kgdrive.reasoning.rules.syntax import descendants
 from kgdrive.reasoning.screening import suspects
 from kgdrive.reasoning.triples import TYPE, Triples, entailed, ontology
+from kgdrive.sparql.columns.syntax import descendants
 
 _TARGETS = [SH.targetClass, SH.targetNode, SH.targetSubjectsOf, SH.targetObjectsOf]
 

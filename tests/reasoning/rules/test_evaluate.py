@@ -23,6 +23,6 @@ def test_the_shipped_rules_run_on_the_columns_and_conclude_what_oxigraph_does():
         assert all(summary.triples for summary in infer(*rules, workspace="columns"))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(evaluate, "_on_columns", decline)
-        patch.setattr(evaluate, "_MOST_IN_MEMORY", 100)  # The larger stores go to disk.
+        patch.setattr(evaluate, "_MOST_IN_MEMORY", 1000)  # The stores of "entailment" go to disk.
         infer(*rules, workspace="oxigraph")
     assert whole_graph("columns") == whole_graph("oxigraph")

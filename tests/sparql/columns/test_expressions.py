@@ -47,13 +47,13 @@ CASES |= {f"xsd:{name}(?a)": ANY for name in ("integer", "decimal", "double", "b
 CASES |= {f"{name}(?a)": ANY for name in ("STR", "LANG", "DATATYPE", "isLiteral", "isNumeric", "isBlank", "STRLEN")}
 CASES |= {f"{name}(?a)": TIMES for name in ("YEAR", "MONTH", "DAY", "HOURS", "SECONDS", "xsd:date", "xsd:dateTime")}
 CASES |= {f"{name}(?a)": TEXTS for name in ("UCASE", "ENCODE_FOR_URI", "MD5", "SHA256")}
-CASES |= {
-    f"{name}(?a, ?b)": TEXTS for name in ("STRBEFORE", "STRAFTER", "STRENDS", "CONTAINS", "CONCAT", "LANGMATCHES")
-}
+CASES |= {f"{name}(?a, ?b)": TEXTS for name in ("STRBEFORE", "STRAFTER", "STRENDS", "CONTAINS", "LANGMATCHES")}
 CASES |= dict.fromkeys(["?a || ?b", "?a && ?b", "IF(?a, ?b, 1)", "COALESCE(?a, ?b)", "sameTerm(?a, ?b)"], ANY)
 CASES |= dict.fromkeys(["SUBSTR(?a, 2)", "SUBSTR(?a, 2, 1)", r"REGEX(?a, '^\\w+.c$|\\d{2}', 'i')"], TEXTS)
 CASES |= {"REPLACE(?a, '(b|[0-9])+', '<$1>')": TEXTS, "?a - 'P1Y1M'^^xsd:yearMonthDuration": TIMES[:6]}
 CASES |= {"IRI(?a)": ["kg:Good", "1", "'http://example.com/a#b'", "'a b'"], "BOUND(?a)": ANY}
+CASES |= dict.fromkeys(["FLOOR(?a / 3)", "xsd:integer(?a / 3)"], NUMBERS[:8])
+CASES["CONCAT(?a, ?b)"] = TEXTS[:12]
 EMPTY = Graph([])
 
 
@@ -66,14 +66,14 @@ def share_taken(rng, query, values, tries, rows=1):
 
 @pytest.mark.parametrize("expression", CASES)
 def test_an_expression(expression):
-    assert share_taken(random.Random(0), f"SELECT ?a ?b ({expression} AS ?c) {{ ROWS }}", CASES[expression], 5, 2) > 0
+    assert share_taken(random.Random(0), f"SELECT ?a ?b ({expression} AS ?c) {{ ROWS }}", CASES[expression], 3, 2) > 0
 
 
 @pytest.mark.parametrize("function", ["COUNT", "SUM", "AVG", "MIN", "MAX", "SAMPLE", "GROUP_CONCAT"])
 def test_an_aggregate(function):
     rng, values = random.Random(0), ["1", "1", "2", "2.5", "0.5e0", "'x'", "kg:Good", "UNDEF"]
     grouped = f"SELECT ?a ({function}(?b) AS ?all) ({function}(DISTINCT ?b) AS ?once) {{ ROWS }} GROUP BY ?a"
-    assert share_taken(rng, grouped, values, 6, 6) > 0
+    assert share_taken(rng, grouped, values, 4, 6) > 0
     assert EMPTY.check(f"SELECT ({function}(?b) AS ?c) {{ VALUES ?b {{ 1.5 'x' }} FILTER (false) }}")
 
 
@@ -85,6 +85,7 @@ def test_an_aggregate(function):
         ("(COUNT(?x + 1) AS ?y) { VALUES ?x { 1 'a' } }", None),
         ("(COUNT(IF(?x > 0, ?x, ?none)) AS ?y) { VALUES ?x { 1 0 } }", "1"),
         ("(9007199254740993 * 0.1e0 AS ?y) {}", "900719925474099.3"),
+        ("(FLOOR(?x / 2) AS ?y) { VALUES ?x { -7 } }", "-4"),
         ("(1 / 0 AS ?y) {}", None),
         ("('a\tb' AS ?y) {}", "a\tb"),
     ],

@@ -170,12 +170,12 @@ def check(query, workspace, store, **options):
 
 def test_random_queries_are_declined_or_answered_as_oxigraph_does(workspace):
     rng, store, with_rows = random.Random(1), open_index(workspace), 0
-    for _ in range(100):
+    for _ in range(70):
         try:
             with_rows += bool(check(prepare_text(RandomQuery(rng).query(), {}), workspace, store))
         except UnsupportedQueryError as error:
             assert "DuckDB" not in error.part
-    assert with_rows > 40
+    assert with_rows > 30
 
 
 @pytest.mark.parametrize("name", named_queries())

@@ -72,8 +72,8 @@ def _in_group(tree: Any, outer: Choices) -> Iterator[Pattern]:
     own = _choices(parts)
     for index, part in enumerate(parts):
         if part.name == "TriplesBlock":
-            for triple in triples(part.triples):
-                yield from _in_path(*triple, choices={**outer, **own})
+            for start, path, end in triples(part.triples):
+                yield from _in_path(start, path, end, {**outer, **own})
         elif part.name == "GroupOrUnionGraphPattern":
             for branch in part.graph:
                 yield from _in_group(branch, {**outer, **own})
@@ -85,7 +85,7 @@ def _in_group(tree: Any, outer: Choices) -> Iterator[Pattern]:
 
 def _choices(parts: list[Any]) -> Choices:
     """Returns the columns that hold only IRIs, of the VALUES blocks among a group's parts."""
-    choices = {}
+    choices: dict[Any, frozenset[str]] = {}
     for part in parts:
         if part.name == "GroupOrUnionGraphPattern" and len(part.graph) == 1:
             choices.update(_choices(part.graph[0].part or []))

@@ -12,10 +12,21 @@ from kgdrive.mapping.rules import XSD
 from kgdrive.sparql.columns import text_functions
 from kgdrive.sparql.columns.database import Database, UnsupportedQueryError
 from kgdrive.sparql.columns.functions import FUNCTIONS, describe_literal, negate
-from kgdrive.sparql.columns.operators import calculate, compare, shifted, truth
+from kgdrive.sparql.columns.operators import calculate, compare, promoted, shifted, truth
 from kgdrive.sparql.columns.relations import Relation
-from kgdrive.sparql.columns.syntax import EXISTS, is_constant, operand, term
-from kgdrive.sparql.columns.terms import BOOLEAN, DATE, DATE_TIME, DURATION, STRING, Value, constant
+from kgdrive.sparql.columns.syntax import EXISTS, is_constant, is_node, operand, term
+from kgdrive.sparql.columns.terms import (
+    BOOLEAN,
+    DATE,
+    DATE_TIME,
+    DECIMAL,
+    DURATION,
+    INTEGER,
+    STRING,
+    Value,
+    constant,
+    parse_constant,
+)
 
 _MOST_CHARACTERS = 500_000  # Nested functions repeat the SQL of their arguments, which can make it grow very fast.
 _FUNCTIONS = FUNCTIONS | text_functions.TEXT_FUNCTIONS
@@ -91,12 +102,26 @@ class Expressions:
     def _call(self, name: str, arguments: list[Any]) -> Value:
         if name in ("DATATYPE", "LANG"):
             return describe_literal(self.database, name, self.value(arguments[0]))
+        if name in ("FLOOR", INTEGER.datatype) and (whole := self._whole_quotient(name, operand(arguments[0]))):
+            return whole
         if name in _WITH_PATTERN:
             return _WITH_PATTERN[name](self.database, self.value(arguments[0]), *map(_constant_text, arguments[1:]))
         # Every argument is a syntax node or a variable, except that rdflib writes an empty list as the IRI rdf:nil.
         if name not in _FUNCTIONS or any(is_constant(argument) for argument in arguments):
             raise UnsupportedQueryError(f"the function {name}")
         return _FUNCTIONS[name](*map(self.value, arguments))
+
+    def _whole_quotient(self, name: str, tree: Any) -> Value:
+        """Applies FLOOR or xsd:integer to an integer over a constant, without slow decimals. Else returns nothing."""
+        if not is_node(tree, "MultiplicativeExpression") or tree.op != ["/"] or not is_constant(operand(tree.other[0])):
+            return {}
+        left, (kind, divisor) = self.value(tree.expr), parse_constant(term(operand(tree.other[0])))
+        if left.keys() != {INTEGER} or kind != INTEGER or not isinstance(divisor, int) or not 0 < divisor <= 10**18:
+            return {}
+        a, b = left[INTEGER], self.database.parameter(divisor, "BIGINT")
+        if name != "FLOOR":
+            return {INTEGER: f"({a} // {b})"}
+        return {DECIMAL: promoted(f"({a} // {b} - CAST({a} % {b} < 0 AS BIGINT))", INTEGER, DECIMAL)}
 
 
 def _constant_text(tree: Any) -> str:

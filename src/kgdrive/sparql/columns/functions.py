@@ -105,7 +105,7 @@ def _same_term(left: Value, right: Value) -> Value:
 
 def describe_literal(database: Database, name: str, value: Value) -> Value:
     """Applies DATATYPE or LANG."""
-    pieces = []
+    pieces: list[tuple[TermType, str]] = []
     for kind, sql in value.items():
         if kind.datatype:
             language = {STRING: database.parameter(kind.language or "", "VARCHAR")}

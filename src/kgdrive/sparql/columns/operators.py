@@ -109,6 +109,8 @@ def shifted(kind: TermType, sql: str, change: str) -> str:
 def _calculate_numbers(operator: str, left: TermType, a: str, right: TermType, b: str) -> tuple[TermType, str]:
     common = max(left, right, key=NUMBERS.index)
     if operator == "/" and common != DOUBLE:
+        if common == INTEGER:
+            return DECIMAL, f"({promoted(a, left, DECIMAL)} // NULLIF({b}, 0))"
         return DECIMAL, _divide(promoted(a, left, DECIMAL), right, b)
     if operator == "*" and left == right == DECIMAL:
         # A product that needs more than 18 places is an error.

@@ -93,14 +93,15 @@ def union(database: Database, relations: Sequence[Relation]) -> Relation:
     for relation in relations:
         for name, value in relation.values.items():
             values[name] = values.get(name, {}) | {kind: database.new_name() for kind in value}
-    selects = []
+    selects, constant = [], database.new_name()
     for relation in relations:
         columns = [
             f"{relation.values.get(name, {}).get(kind, f'CAST(NULL AS {sql_type(kind)})')} AS {column}"
             for name, value in values.items()
             for kind, column in value.items()
         ]
-        selects.append(f"SELECT {', '.join(columns) or 1} FROM {relation.source}")
+        # If it needs no column, as for COUNT(*), DuckDB still reads the first. A constant costs least.
+        selects.append(f"SELECT {', '.join([f'1 AS {constant}', *columns])} FROM {relation.source}")
     certain = frozenset.intersection(*(relation.certain for relation in relations))
     return Relation(f"({' UNION ALL '.join(selects)})", values, certain)
 

@@ -13,7 +13,7 @@ from kgdrive._common.parallel import in_threads
 from kgdrive.mapping.tables import TripleTable
 from kgdrive.sparql.answer import Answer
 from kgdrive.sparql.columns.database import Database, UnsupportedQueryError
-from kgdrive.sparql.columns.groups import is_a_join
+from kgdrive.sparql.columns.group_parts import is_a_join
 from kgdrive.sparql.columns.relations import UNIT, Relation, inline
 from kgdrive.sparql.columns.results import answer, constructed_tables
 from kgdrive.sparql.columns.scans import Scanner

@@ -120,14 +120,14 @@ class Scanner:
                 return first is not None and first <= pattern.days[1] and last >= pattern.days[0]
             # A day's other columns of nodes, such as its drives, take as long to search as to scan.
             if isinstance(pattern.object, URIRef) and (pattern.predicate == RDF.type or not table.is_day):
-                return not kind.datatype and table.holds(position, str(pattern.object))
+                return not kind.datatype and table.may_hold(position, str(pattern.object))
             return True
 
         found = {}
         for table in self.tables_for(pattern):
             columns = table.columns.get(str(pattern.predicate), [])
             is_wanted = any(may_match(table, *column) for column in columns)
-            if is_wanted and (not isinstance(pattern.subject, URIRef) or table.holds(0, str(pattern.subject))):
+            if is_wanted and (not isinstance(pattern.subject, URIRef) or table.may_hold(0, str(pattern.subject))):
                 found[table] = columns
         return found
 

@@ -38,7 +38,8 @@ class Selects:
         """Returns the solutions of a query that extend those of `start`, in their order."""
         if query.datasetClause:
             raise UnsupportedQueryError("FROM")
-        relation, aggregates = self.groups.solutions(query.where, start), {}
+        relation = self.groups.solutions(query.where, start)
+        aggregates: dict[int, Name] = {}
         if query.groupby or _aggregates(query):
             relation, aggregates = self._grouped(query, relation)
         if query.having:
@@ -59,7 +60,7 @@ class Selects:
 
     def _grouped(self, query: Any, relation: Relation) -> tuple[Relation, dict[int, Name]]:
         """Returns a solution for each group, and the variable that holds each aggregate, by the `id` of its node."""
-        keys = []
+        keys: list[Name] = []
         for condition in query.groupby.condition if query.groupby else []:
             tree, name = (
                 (operand(condition.expr), condition.var) if is_node(condition, "GroupAs") else (condition, None)
@@ -69,15 +70,15 @@ class Selects:
             else:
                 keys.append(name or BNode())
                 relation = self.groups.bind(relation, keys[-1], tree)
-        found = {BNode(): node for node in _aggregates(query)}
+        found: dict[Name, Any] = {BNode(): node for node in _aggregates(query)}
         expressions = self.groups.expressions(relation)
         arguments = {name: expressions.value(node.vars) for name, node in found.items() if not _counts_rows(node)}
-        relation = extend(self.database, relation, dict(arguments.items()))
+        relation = extend(self.database, relation, arguments)
         grouped = project(relation, keys)
         columns = [sql for value in grouped.values.values() for sql in value.values()]
         results = {name: self._aggregate(node, relation, name, not keys) for name, node in found.items()}
         # The count makes SQL group even if no aggregate is left, and no rows make no group if there is a key.
-        values = {**grouped.values, **dict(results.items()), BNode(): {INTEGER: "count(*)"}}
+        values = {**grouped.values, **results, BNode(): {INTEGER: "count(*)"}}
         clause = f"GROUP BY {', '.join(columns) or '()'} {'HAVING count(*) > 0' if keys else ''}"
         return select(self.database, replace(grouped, values=values), clause), {
             id(n): name for name, n in found.items()

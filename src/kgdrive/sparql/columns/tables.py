@@ -38,9 +38,9 @@ class SourceTable(ABC):
     def graph_column(self) -> str | None:
         return f"c{self.names.index('graph')}" if "graph" in self.names else None
 
-    def holds(self, position: int, node: str) -> bool:
-        """Returns whether a column of nodes holds one node."""
-        return self._learn(position, node, lambda cells: bool(pc.any(pc.equal(cells, node)).as_py()))
+    def may_hold(self, position: int, node: str) -> bool:
+        """Returns false only if a column of nodes lacks one node. `pc.equal` would have pyarrow import pandas."""
+        return self._learn(position, node, lambda cells: bool(pc.any(pc.starts_with(cells, node)).as_py()))
 
     def span(self, position: int) -> tuple[Any, Any]:
         """Returns a column's least and greatest values."""
