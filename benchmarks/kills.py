@@ -33,7 +33,7 @@ COMMANDS = {
     "build-kg": lambda root: kgdrive.build_kg("days", "correction.csv", context="firmware", workspace=root),
     "first-build": lambda root: kgdrive.build_kg("days", workspace=root),
     "infer": lambda root: kgdrive.infer(workspace=root),
-    "migrate": lambda root: kgdrive.build_kg(FORMAT_1 / "next-day.csv", workspace=root),
+    "migrate": lambda root: kgdrive.build_kg(FORMAT_1 / "next-day.csv", index=False, workspace=root),
     "train-rgcn": lambda root: kgdrive.train_rgcn(device="cpu", horizon=7, until="2199-01-01", workspace=root),
 }
 
