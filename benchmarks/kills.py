@@ -122,7 +122,7 @@ def main(command, kills, seed):
     if command == "train-rgcn":
         slow_modules = ["kgdrive.forecast.train"]
     else:
-        slow_modules = ["kgdrive.reasoning.infer", "kgdrive.reasoning.rules.daily"]
+        slow_modules = ["kgdrive.reasoning.infer", "kgdrive.reasoning.rules.daily", "scipy.stats"]
     processes.set_forkserver_preload(["kgdrive.ingest.build", "pandas", *slow_modules])
     with_sparql = command != "train-rgcn"
     prepare(command)

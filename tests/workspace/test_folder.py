@@ -55,13 +55,13 @@ def test_a_damaged_table_is_named():
 def test_the_index_is_left_to_the_first_query_and_rebuilt_when_lost():
     add_day(1, index=False)
     assert not (ROOT / "index").exists()
-    assert query(COUNT).rows == [(1,)]
+    assert query(COUNT, engine="oxigraph").rows == [(1,)]
     add_day(2, index=False)
-    assert query(COUNT).rows == [(2,)]
+    assert query(COUNT, engine="oxigraph").rows == [(2,)]
     shutil.rmtree(ROOT / "index")
-    assert query(COUNT).rows == [(2,)]
+    assert query(COUNT, engine="oxigraph").rows == [(2,)]
     next(ROOT.glob("index/*/oxigraph/CURRENT")).write_text("nonsense")
-    assert query(COUNT).rows == [(2,)]
+    assert query(COUNT, engine="oxigraph").rows == [(2,)]
 
 
 def test_a_reader_keeps_its_state_while_a_day_is_added():

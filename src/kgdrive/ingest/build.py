@@ -89,11 +89,11 @@ def build_kg(
                 update_derived(folder, manifest)
             if manifest != folder.manifest():  # A migration alone is committed too.
                 folder.commit(manifest)
-            warn_of_leaks(folder, manifest)
         except Exception:  # not `finally`: after Ctrl-C the checkpoint stays, so that the build can resume
             shutil.rmtree(folder.unfinished, ignore_errors=True)
             raise
         shutil.rmtree(folder.unfinished, ignore_errors=True)
+    warn_of_leaks(folder, manifest)
     if date_order and report.files_known and not report.files_read:
         log.warning("A file that was added before keeps its dates. To change them, `kgdrive remove` its days first.")
     update_index(folder, index)
