@@ -17,7 +17,7 @@ RUNAWAY = "SELECT (COUNT(*) AS ?n) { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i . ?j ?k ?l }
 def test_it_serves_with_a_token_and_stops_cleanly_amid_a_query():
     kgdrive.build_kg(write_csv(Path("a.csv"), *(f"2018-01-01,D{number},M,0,0" for number in range(50))))
     Path("token").write_text(f"{TOKEN}\n")
-    command = [sys.executable, "-m", "kgdrive", "serve", "--port", "0", "--token-file", "token"]
+    command = [sys.executable, "-m", "kgdrive", "serve", "--port", "0", "--token-file", "token", "--stale-days", "9"]
     with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as server, ThreadPoolExecutor() as pool:
         try:
             url = next(found[0] for line in server.stderr if (found := re.search(r"http://127\.0\.0\.1:\d+", line)))

@@ -26,6 +26,7 @@ def serve(
         list[str] | None, Option(metavar="NAME", help="A further name that this server is reached by.")
     ] = None,
     model: ModelOption = None,
+    stale_days: Annotated[int | None, Option(min=0, metavar="N", help="As for predict.")] = None,
     query_timeout: Annotated[float, Option(metavar="SECONDS", help="Stop a SPARQL query after this long.")] = 30,
     query_memory: Annotated[int, Option(metavar="MB", help="Stop a SPARQL query at this much memory.")] = 2000,
     device: DeviceOption = "auto",
@@ -38,6 +39,7 @@ def serve(
         token=read_text(token_file).strip() if token_file else os.environ.get("KGDRIVE_TOKEN") or None,
         allow_hosts=allow_host or [],
         model=model,
+        stale_days=stale_days,
         query_timeout=query_timeout,
         query_memory=query_memory,
         device=device,

@@ -19,8 +19,8 @@ from kgdrive.sparql.prepare import named_queries, needed_values
 from kgdrive.sparql.terms import GraphTerm, terms
 from kgdrive.web.endpoint import Fields, ask, read_fields, whole_result
 from kgdrive.web.formats import PREVIEW
-from kgdrive.web.pool import WorkerError
 from kgdrive.web.rendering import live_of, render
+from kgdrive.web.worker_process import WorkerError
 from kgdrive.workspace.folder import Workspace, is_workspace
 from kgdrive.workspace.vocabulary import PREFIXES
 

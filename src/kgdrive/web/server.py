@@ -37,6 +37,7 @@ def serve(
     token: str | None = None,
     allow_hosts: Iterable[str] = (),
     model: str | None = None,
+    stale_days: int | None = None,
     query_timeout: float = QueryLimits.seconds,
     query_memory: int = QueryLimits.megabytes,
     device: str = "auto",
@@ -50,6 +51,7 @@ def serve(
         token: A secret of at least 16 characters. Every request must give it, as a bearer token or a password.
         allow_hosts: Further host names by which this server is reached, such as that of a reverse proxy.
         model: The saved model that ranks the drives. By default "rgcn", or else the starter model.
+        stale_days: The days of silence after which a drive is unknown. By default $KGDRIVE_STALE_DAYS, or else 2.
         query_timeout: The seconds after which a SPARQL query is stopped.
         query_memory: The megabytes of memory at which a SPARQL query is stopped.
         device: Where the model runs: "cpu", "cuda", or "auto" for a GPU if there is one.
@@ -65,7 +67,7 @@ def serve(
     with listen(host, port, token) as listener:
         address, port = listener.getsockname()[:2]
         machine_names = [] if ipaddress.ip_address(address).is_loopback else [socket.gethostname()]
-        live = LiveWorkspace(Workspace(workspace), model, device)
+        live = LiveWorkspace(Workspace(workspace), model, device, stale_days)
         app = make_app(live, QueryLimits(query_timeout, query_memory), token, [host, *machine_names, *allow_hosts])
         name = f"[{host}]" if ":" in host else host
         if ipaddress.ip_address(address).is_unspecified:
