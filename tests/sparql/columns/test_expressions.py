@@ -110,3 +110,11 @@ def test_the_order_of_unbound_values_nodes_and_numbers(order):
 def test_the_order_of_texts_with_and_without_a_language():
     text = "SELECT ?x { VALUES ?x { 'b' 'b'@fr 'a'@fr 'b'@en 'c'@en 'a' } } ORDER BY ?x"
     assert len(EMPTY.check(text, in_order=True)) == 6
+
+
+def test_a_date_plus_a_duration_is_taken_only_where_oxigraph_does_not_swap_them():
+    sums = [f"?day + 'P{n}{unit}'^^xsd:duration" for n in range(1, 5) for unit in "DM"]
+    sums += [f"'P{n}D'^^xsd:duration + ?day" for n in range(1, 5)]
+    taken = [EMPTY.takes(f"SELECT ({text} AS ?x) {{ VALUES ?day {{ '2018-01-31'^^xsd:date }} }}") for text in sums]
+    assert any(taken)
+    assert EMPTY.check("SELECT ('2018-01-31'^^xsd:date - '-P1M'^^xsd:duration AS ?x) {}")[0][0].value == "2018-02-28"

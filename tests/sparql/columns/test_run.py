@@ -138,3 +138,7 @@ def test_an_answer_is_written_as_oxigraphs_is(text, media_type):
 def test_a_declined_query_names_the_part_before_any_row(text, part):
     with pytest.raises(UnsupportedQueryError, match=part):
         run_on_tables(prepare_text(text, {}), GRAPH.tables)
+
+
+def test_an_optional_value_stays_optional_after_a_choice_of_paths():
+    assert len(GRAPH.check("SELECT * { ?s kg:n|kg:N ?n OPTIONAL { ?s kg:to ?other } }")) == 4

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from pyoxigraph import Literal
+from pyoxigraph import Literal, Store
 from rdflib import Variable
 
 from kgdrive.mapping.rules import XSD
@@ -21,6 +21,7 @@ from kgdrive.sparql.columns.terms import (
     DATE_TIME,
     DECIMAL,
     DURATION,
+    DURATIONS,
     INTEGER,
     STRING,
     Value,
@@ -29,6 +30,7 @@ from kgdrive.sparql.columns.terms import (
 )
 
 _MOST_CHARACTERS = 500_000  # Nested functions repeat the SQL of their arguments, which can make it grow very fast.
+_TIMES = {DATE, DATE_TIME}
 _FUNCTIONS = FUNCTIONS | text_functions.TEXT_FUNCTIONS
 _WITH_PATTERN: dict[str, Callable[..., Value]] = {"REGEX": text_functions.regex, "REPLACE": text_functions.replace}
 
@@ -71,9 +73,9 @@ class Expressions:
             case "RelationalExpression":
                 return self._comparison(tree)
             case "AdditiveExpression" | "MultiplicativeExpression":
-                value = self.value(tree.expr)
+                first, value = operand(tree.expr), self.value(tree.expr)
                 for operator, other in zip(tree.op, tree.other, strict=True):
-                    value = self._calculation(operator, value, operand(other))
+                    first, value = None, self._calculation(operator, first, value, operand(other))
                 return value
             case name if name in EXISTS:
                 return {BOOLEAN: f"({'NOT' if 'NOT' in name else ''} {self.exists(tree.graph, self.relation)})"}
@@ -92,10 +94,15 @@ class Expressions:
         is_among = " OR ".join(truth(compare("=", left, self.value(other))) for other in others)
         return {BOOLEAN: f"({is_among})" if tree.op == "IN" else f"(NOT ({is_among}))"}
 
-    def _calculation(self, operator: str, left: Value, right: Any) -> Value:
-        months = _months(right)
-        if months is None or operator not in "+-" or not left.keys() <= {DATE, DATE_TIME}:
-            return calculate(operator, left, self.value(right))
+    def _calculation(self, operator: str, first: Any, left: Value, second: Any) -> Value:
+        """Applies an operator. `left` is the value of `first`, which is None for the result of an earlier operator."""
+        months = _months(second) if operator in "+-" and left.keys() <= _TIMES else None
+        right = self.value(second) if months is None else {DURATION: ""}
+        moves_a_time = any(a.keys() & _TIMES and b.keys() & set(DURATIONS) for a, b in ((left, right), (right, left)))
+        if operator == "+" and moves_a_time and not _is_added_in_order(first, second):
+            raise UnsupportedQueryError('a date plus a duration (subtract a negative duration, such as "-P7D")')
+        if months is None:
+            return calculate(operator, left, right)
         change = f"{operator} to_months({self.database.parameter(months, 'INTEGER')})"
         return {kind: shifted(kind, sql, change) for kind, sql in left.items()}
 
@@ -124,6 +131,20 @@ class Expressions:
         return {DECIMAL: promoted(f"({a} // {b} - CAST({a} % {b} < 0 AS BIGINT))", INTEGER, DECIMAL)}
 
 
+def _is_added_in_order(first: Any, second: Any) -> bool:
+    """Returns whether Oxigraph keeps the order of two operands of `+`.
+
+    Its optimiser swaps them by a hash of their spelling, and it cannot add a date to a duration. So this tries them.
+    """
+    if not all(isinstance(tree, Variable) or is_constant(tree) for tree in (first, second)):
+        return False
+    a, b = (tree.n3() if isinstance(tree, Variable) else str(term(tree)) for tree in (first, second))
+    samples = {a: f'"2000-01-01"^^<{XSD}date>', b: f'"P1D"^^<{XSD}duration>'}
+    given = " ".join(f"VALUES {name} {{ {sample} }}" for name, sample in samples.items() if name.startswith("?"))
+    is_date_first = f"isNumeric(YEAR({a})) && isLiteral({a} + {b})"
+    return bool(Store().query(f"ASK {{ {given} FILTER ({is_date_first}) }}"))
+
+
 def _constant_text(tree: Any) -> str:
     literal = term(tree) if is_constant(tree := operand(tree)) else None
     if not isinstance(literal, Literal) or literal.datatype.value != STRING.datatype:
@@ -135,8 +156,8 @@ def _months(tree: Any) -> int | None:
     """Returns the months in a constant duration of years and months, or None for anything else."""
     literal = term(tree) if is_constant(tree) else None
     if not isinstance(literal, Literal) or not (
-        found := re.fullmatch(r"P(?=.)(?:([0-9]{1,4})Y)?(?:([0-9]{1,4})M)?", literal.value)
+        found := re.fullmatch(r"(-?)P(?=.)(?:([0-9]{1,4})Y)?(?:([0-9]{1,4})M)?", literal.value)
     ):
         return None
     is_duration = literal.datatype.value in (DURATION.datatype, XSD + "yearMonthDuration")
-    return 12 * int(found[1] or 0) + int(found[2] or 0) if is_duration else None
+    return (-1 if found[1] else 1) * (12 * int(found[2] or 0) + int(found[3] or 0)) if is_duration else None

@@ -68,7 +68,8 @@ def leading_patterns(parts: Sequence[Any], outer: set[Name], graph: Any) -> tupl
     passed: set[Name] = set()  # The other variables of the BINDs, OPTIONALs and MINUSes so far.
     mentioned = set(outer)
     for part in (part for part in parts if part.name != "Filter"):
-        names, subjects = names_in(part), [pattern.subject for pattern in patterns]
+        names = names_in(part)
+        subjects = [pattern.subject for pattern in patterns if isinstance(pattern.predicate, URIRef | Variable)]
         is_in_front = all(earlier.name in JOINED for earlier in rest)
         if part.name == "TriplesBlock" and not names & passed and (is_in_front or names & bound):
             patterns += patterns_of(part, graph)
