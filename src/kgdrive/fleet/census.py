@@ -137,18 +137,19 @@ class Census:
         self.read_before[read], self.read[read] = self.read[read], number
         for column in self._signs.keys() & set(rows.column_names):
             is_stated = is_read & np.asarray(rows[column].is_valid())
-            self._signs[column][drives[is_stated]] = np.where(shows_sign(rows, column)[is_stated], number, NEVER)
+            self._signs[column][drives[is_stated]] = NEVER
+            self._signs[column][drives[is_stated & shows_sign(rows, column)]] = number
 
         stated = {column: self._numbered(rows, column) for column in _LOCATIONS}
         for column, numbers in stated.items():  # A row that names no place leaves the drive where it was.
             self._locations[column][drives[numbers >= 0]] = numbers[numbers >= 0]
         datacenter, host, path = (self._locations[column][read] for column in _LOCATIONS)
         self.tables.add_day(number, drives, read, self._places(datacenter, host), awaited=read[path < 0])
-        has_path = (stated["host"] >= 0) & (stated["device_path"] >= 0)
         self.paths.taken_on[read] = NEVER
-        self.paths.add_day(
-            number, *(each[has_path] for each in (drives, stated["host"], stated["device_path"], answered))
-        )
+        if (tried := np.flatnonzero((stated["host"] >= 0) & (stated["device_path"] >= 0))).size:
+            self.paths.add_day(
+                number, drives[tried], stated["host"][tried], stated["device_path"][tried], answered[tried]
+            )
 
     def _places(self, datacenters: Ints, hosts: Ints) -> Ints:
         """Gives each pair of a data centre and a host a number that is the same on every day."""
@@ -167,7 +168,7 @@ class Census:
         return np.array([self._numbers.setdefault(name, len(self._numbers)) for name in names], int)
 
     def _positions(self, serials: pa.Array) -> Ints:
-        positions: Ints = pc.index_in(serials, self.serials).fill_null(-1).to_numpy()
+        positions: Ints = pc.index_in(serials, self.serials).fill_null(-1).to_numpy().astype(int)
         return positions
 
     def _per_drive(self, days: dict[str, date]) -> Ints:

@@ -55,7 +55,7 @@ class TableDepartures:
             missed = table.drives[waits & came & ~is_present[table.drives]]
             self._first_missed[missed[self._first_missed[missed] == NEVER]] = day
             self.gone_on[missed[day - self._first_missed[missed] >= self._stale_days]] = day
-            keep = np.isin(table.places, table.places[waits])
+            keep = (np.bincount(table.places, waits) > 0)[table.places]
             still_open.append(_Table(table.day, table.drives[keep], table.places[keep]))
         self._open = [*still_open, _Table(day, read, places)]
 

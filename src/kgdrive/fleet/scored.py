@@ -136,16 +136,18 @@ class ScoredFleet:
         places, risk = self.disk_rows(rows), np.full(len(rows), np.nan, np.float32)
         if not (is_disk := places >= 0).any():
             return risk
-        disks, wanted = self.disks, np.unique(places[is_disk])
-        is_first = np.diff(disks.entity[wanted], prepend=-1) != 0
-        firsts, lasts = wanted[is_first], wanted[np.roll(is_first, -1)]
+        disks, wanted = self.disks, places[is_disk]
+        firsts, lasts = disks.first_and_last(np.unique(wanted))
         starts = disks.oldest_within(firsts, self.predictor.memory_days)
-        needed = ranges(starts, lasts + 1 - starts)
+        if (lasts + 1 - starts).sum() < len(disks) / 2:  # Otherwise the copy would cost more than it saves.
+            needed = ranges(starts, lasts + 1 - starts)
+            disks, wanted, firsts = disks.take(needed), np.searchsorted(needed, wanted), np.searchsorted(needed, firsts)
         # A model scores all rows from one day on, and goes by the days between rows, not by their dates. So each
-        # drive's days are shifted until its first wanted row falls on the same day as all the others'.
-        common_day, part = day_number(self.census.newest), disks.take(needed)
-        part = replace(part, day=part.day + part.per_row(common_day - disks.day[firsts]))
-        risk[is_disk] = self.predictor.risk(part, day_date(common_day))[np.searchsorted(needed, places[is_disk])]
+        # drive's days are shifted until its first wanted row falls on that day, and an unwanted drive ends before it.
+        common_day, aligned = day_number(self.census.newest), disks.day[disks.starts + disks.lengths - 1] + 1
+        aligned[np.searchsorted(disks.starts, firsts, side="right") - 1] = disks.day[firsts]
+        shifted = replace(disks, day=disks.day + disks.per_row(common_day - aligned))
+        risk[is_disk] = self.predictor.risk(shifted, day_date(common_day))[wanted]
         return risk
 
 

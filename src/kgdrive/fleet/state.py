@@ -143,7 +143,7 @@ class LastReadings:
         since = self._judge(rows)[1]
         for drive, event, then in zip(drives, events, accepted, strict=True):
             own = np.flatnonzero(timeline.entity[rows] == timeline.entity[self._rows[drive]])
-            now = self.as_acknowledged(drive)
+            now = self.as_acknowledged(int(drive))
             self._is_accepted[drive] = stays_acknowledged(then, take(since, own), now)
             was_silent = now.read_on <= then.read_on and (event.day - now.read_on).days > census.stale_days
             self._is_silence_accepted[drive] = was_silent or census.answered[self._drives[drive]] == NEVER

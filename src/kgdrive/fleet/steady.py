@@ -5,16 +5,16 @@ An alarm outlasts its last reading by `HOLD_DAYS` if the risk raised it, or if i
 """
 
 from dataclasses import fields
-from functools import cached_property
 
 import numpy as np
 
-from kgdrive._common.arrays import Floats, Ints, Mask
+from kgdrive._common.arrays import Floats, Ints, Mask, ranges
 from kgdrive._common.days import day_date
 from kgdrive.fleet.health_columns import rows_with_health
 from kgdrive.fleet.scored import PAST_VERDICT_DAYS, ScoredFleet
 from kgdrive.fleet.verdicts import (
     COUNTERS,
+    GROWTH_DAYS,
     REPLACE,
     REPLACE_RISK,
     UNKNOWN,
@@ -24,9 +24,9 @@ from kgdrive.fleet.verdicts import (
     judge,
     over_days,
 )
-from kgdrive.graph.timeline import Timeline
 
 HOLD_DAYS = 7  # chosen with benchmarks/verdicts.py
+_ANY_AGE = 2**20  # more days than any history has
 _LOW_RISK = WATCH_RISK / 4  # Below this, a drive with no other sign is not worth scoring on earlier days.
 
 
@@ -97,26 +97,28 @@ class SteadyJudge:
         return past, np.searchsorted(past, oldest), np.searchsorted(past, rows, side="right")
 
     def _each_alone(self, rows: Ints, risk: Floats) -> Verdicts:
-        """Judges each row by the rules of `verdicts.py`, without regard to earlier verdicts."""
+        """Judges the ascending `rows` by the rules of `verdicts.py`, without regard to earlier verdicts."""
         fleet, is_unread, size = self._scored.fleet, self._is_unread[rows], len(rows)
         judged = Verdicts(np.full(size, UNKNOWN), np.empty(size, object), np.zeros(size, bool), np.full(size, {}))
         judged.reason[is_unread] = fleet.names(self._timeline.links.get("unread"), rows[is_unread]).to_pylist()
-        chance, horizon = self._chance(risk), self._scored.card.horizon
-        # Growth is measured between readings, so rows that do not tell the drive's health must not come between them.
-        if (chosen := self.is_reading[rows]).any():
-            places = np.searchsorted(np.flatnonzero(self.is_reading), rows[chosen])
-            put(judged, chosen, judge(self._readings, places, chance[chosen], horizon))
-        if (chosen := ~self.is_reading[rows] & ~is_unread).any():
-            kept = np.flatnonzero(
-                np.isin(self._timeline.entity, self._timeline.entity[rows[chosen]]) & ~self._is_unread
-            )
-            places = np.searchsorted(kept, rows[chosen])
-            put(judged, chosen, judge(self._timeline.take(kept), places, chance[chosen], horizon))
+        if (answered := rows[~is_unread]).size:
+            needed, chance = self._rows_read_by_rules(answered), self._chance(risk[~is_unread])
+            history, places = self._timeline.take(needed), np.searchsorted(needed, answered)
+            put(judged, ~is_unread, judge(history, places, chance, self._scored.card.horizon))
         return judged
 
-    @cached_property
-    def _readings(self) -> Timeline:
-        return self._timeline.select(self.is_reading)
+    def _rows_read_by_rules(self, rows: Ints) -> Ints:
+        """Returns the ascending `rows` with the week before them, and with all of a drive's past if it has gaps."""
+        timeline = self._timeline
+        firsts, lasts = timeline.first_and_last(rows)
+        oldest = timeline.oldest_within(firsts, _ANY_AGE)
+        starts = np.maximum(np.minimum(timeline.oldest_within(firsts, GROWTH_DAYS), firsts - 1), oldest)
+        recent, has_gap = ranges(starts, lasts + 1 - starts), self._is_unread.copy()
+        for column in timeline.values.values():
+            has_gap[recent] |= np.isnan(column[recent])
+        starts = np.where(_count(has_gap, starts, lasts + 1) > 0, oldest, starts)
+        needed = ranges(starts, lasts + 1 - starts)
+        return needed[~self._is_unread[needed]]
 
     def _chance(self, risk: Floats) -> Floats:
         """Returns the risks, or NaN for the scores of a model that only ranks."""

@@ -130,6 +130,11 @@ class Timeline:
         found = np.searchsorted(self._key, self._key[rows] - lag, side="right") - 1
         return np.where((found >= 0) & (self._key[rows] - self._key[found] <= lag + slack), found, -1)
 
+    def first_and_last(self, rows: Ints) -> tuple[Ints, Ints]:
+        """Returns the first and the last of each entity's rows among `rows`, which must be in ascending order."""
+        is_first = np.diff(self.entity[rows], prepend=-1) != 0
+        return rows[is_first], rows[np.roll(is_first, -1)]
+
     def last_row_until(self, entities: Ints, days: Ints) -> Ints:
         """Finds, for each of `entities`, its newest row up to its day in `days`, or -1."""
         found = np.searchsorted(self._key, entities.astype(np.int64) * 2**32 + days, side="right") - 1
