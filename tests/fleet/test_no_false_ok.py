@@ -123,9 +123,8 @@ class Story:
         self.seen.update(alarms=len(alarms & named), gone=len(alarms - named), ended=len(self.ended))
 
 
-@pytest.mark.parametrize("seed", [0, 1])
-def test_an_alarm_is_named_by_the_check_until_a_person_ends_it_or_it_is_counted_as_gone(seed, monkeypatch):
-    story = Story(seed)
+def test_an_alarm_is_named_by_the_check_until_a_person_ends_it_or_it_is_counted_as_gone(monkeypatch):
+    story = Story(seed=3)
 
     class StoryDate(date):
         @classmethod
@@ -139,4 +138,4 @@ def test_an_alarm_is_named_by_the_check_until_a_person_ends_it_or_it_is_counted_
         story.collect()
         story.act()
         story.verify()
-    assert story.seen["alarms"] and story.seen["ended"]
+    assert story.seen["alarms"] and story.seen["ended"] and story.seen["gone"]

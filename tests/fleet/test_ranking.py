@@ -54,7 +54,8 @@ def test_a_silent_drive_goes_only_if_it_was_ok_and_another_has_taken_its_path():
     old = [disk("SICK", "sda", 4, passed=False), disk("SWAPPED", "sdb", 30), disk("AWAITED", "sdd", 300)]
     build(*old, *moved, disk("NEW", "sda"))
     assert listed()["verdict"].to_dict() == {"SICK": "replace", "AWAITED": "unknown", "MOVED": "ok", "NEW": "ok"}
-    assert kgdrive.explain("SWAPPED").state == "gone" and "1 gone" in check()[1][0]
+    assert kgdrive.explain("SWAPPED").state == "gone" and "1 gone" in (lines := check()[1])[0]
+    assert "Note: Gone in the last 30 days: SWAPPED." in lines
 
 
 def test_a_usb_disk_goes_when_the_drive_that_had_its_path_is_back():

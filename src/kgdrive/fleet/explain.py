@@ -16,7 +16,7 @@ from kgdrive.fleet.departures import NEVER
 from kgdrive.fleet.notices import drive_notices, fleet_notices
 from kgdrive.fleet.scored import ScoredFleet
 from kgdrive.fleet.similar import Similar, searched_days, similar_drives
-from kgdrive.fleet.state import FAILED, RETIRED, STATES, VERDICT_NAMES, LastReadings
+from kgdrive.fleet.state import FAILED, STATES, VERDICT_NAMES, LastReadings
 from kgdrive.fleet.verdicts import COUNTERS, REPLACE
 from kgdrive.forecast.history import PLACES, FleetHistory
 from kgdrive.forecast.occlusion import Fact, weigh_facts
@@ -133,8 +133,6 @@ def explain_drive(scored: ScoredFleet, serial: str, today: datetime.date | None 
     failed_on = census.failures.get(serial, [None])[0]
     if state == FAILED:
         verdict, reason = REPLACE, f"failed on {failed_on}"
-    elif state == RETIRED:
-        reason = f"retired on {day_date(census.retired[drive])}; {reason}"
     place = {name: fleet.names(fleet.timeline.links.get(path), row)[0].as_py() for name, path in PLACES.items()}
     return Explanation(
         serial_number=serial,

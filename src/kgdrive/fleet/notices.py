@@ -5,10 +5,10 @@ from datetime import date
 
 import numpy as np
 
-from kgdrive._common.arrays import Ints
 from kgdrive._common.days import day_date, day_number
 from kgdrive.fleet.census import Census
 from kgdrive.fleet.departures import NEVER
+from kgdrive.fleet.scored import RECENT_DAYS
 from kgdrive.fleet.state import GONE, DriveStates
 from kgdrive.fleet.verdicts import UNKNOWN, VERDICTS
 
@@ -32,22 +32,20 @@ def fleet_notices(census: Census, today: date) -> Iterator[str]:
 
 
 def drive_notices(census: Census, states: DriveStates) -> Iterator[str]:
-    """Yields sentences about the drives that have gone with an alarm, or that report although they should not."""
-    drives, judged = states.drives, states.judged
-    is_gone = states.state == GONE
-    alarms = np.flatnonzero(is_gone & (judged.verdict < UNKNOWN))
-    if (alarms := alarms[np.lexsort((-census.tables.gone_on[drives[alarms]], judged.verdict[alarms]))]).size:
-        serials = _serials(census, drives[alarms])
-        named = [f"{serial} ({VERDICTS[level]})" for serial, level in zip(serials, judged.verdict[alarms], strict=True)]
-        advice = "Say what happened with `kgdrive record-failure` or `kgdrive retire`."
-        yield f"Gone from the tables with an alarm: {_some(named)}. {advice}"
+    """Yields sentences about the drives that have gone lately, or that report although they should not."""
+    drives, verdict, is_gone = states.drives, states.judged.verdict, states.state == GONE
+    gone_on = np.maximum.reduce([census.tables.gone_on, census.paths.taken_on, census.tried])[drives]
+    gone = np.flatnonzero(is_gone & (gone_on >= day_number(census.newest) - RECENT_DAYS))
+    gone = gone[np.lexsort((-gone_on[gone], verdict[gone]))]
+    if (alarms := gone[verdict[gone] < UNKNOWN]).size:
+        named = [f"{_serial(census, drives[row])} ({VERDICTS[verdict[row]]})" for row in alarms]
+        yield f"Gone with an alarm: {_some(named)}. Say what happened with `kgdrive record-failure` or `retire`."
+    if (others := gone[verdict[gone] >= UNKNOWN]).size:
+        yield f"Gone in the last {RECENT_DAYS} days: {_some([_serial(census, drive) for drive in drives[others]])}."
     reporting = drives[~is_gone & ~census.is_out[drives]]
     for days, event, command in ((census.failed, "failed", "record-failure"), (census.retired, "retired", "retire")):
         if (back := reporting[days[reporting] != NEVER]).size:
-            named = [
-                f"{serial} ({event} on {day_date(day)})"
-                for serial, day in zip(_serials(census, back), days[back], strict=True)
-            ]
+            named = [f"{_serial(census, drive)} ({event} on {day_date(days[drive])})" for drive in back]
             yield f"Reporting again: {_some(named)}. If that record is wrong, run `kgdrive {command} SERIAL --undo`."
 
 
@@ -56,9 +54,10 @@ def gone_this_week(census: Census) -> int:
     return int(((census.tables.gone_on > day_number(census.newest) - 7) & ~census.is_out).sum())
 
 
-def _serials(census: Census, drives: Ints) -> list[str]:
-    serials: list[str] = census.serials.take(drives).to_pylist()
-    return serials
+def _serial(census: Census, drive: int) -> str:
+    """Returns a drive's serial number. Notices are logged to a terminal, so control characters are escaped."""
+    serial: str = census.serials[drive].as_py()
+    return serial if serial.isprintable() else repr(serial)
 
 
 def _some(texts: Sequence[str]) -> str:

@@ -89,7 +89,9 @@ class LastReadings:
         for drive in np.flatnonzero(has_answered & ((state != IN_SERVICE) | (tried > self._rows))):
             day, cause, found = day_date(read[drive]), causes[drive], judged.reason[drive]
             silence = f"{cause}, last read on {day}" if cause else f"no report since {day}"
-            if not cause and tried[drive] > self._rows[drive]:
+            if state[drive] == RETIRED:
+                silence = f"retired on {day_date(census.retired[drives[drive]])}"
+            elif not cause and tried[drive] > self._rows[drive]:
                 silence = f"last read on {day}, and later rows do not tell its health"
             if state[drive] != IN_SERVICE and judged.verdict[drive] >= UNKNOWN:
                 judged.verdict[drive], judged.reason[drive] = UNKNOWN, f"{silence}; then, {found}"
