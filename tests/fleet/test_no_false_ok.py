@@ -9,7 +9,6 @@ import re
 from collections import Counter
 from datetime import date, timedelta
 
-import pytest
 from fleet_helpers import add_table, asleep, build, check, days_ago, disk, run
 
 from kgdrive.fleet import clock
