@@ -129,6 +129,7 @@ def test_an_answer_is_written_as_oxigraphs_is(text, media_type):
         ("DESCRIBE kg:a", "DESCRIBE"),
         ("SELECT * { ?s kg:to+ ?o }", "property path"),
         ("SELECT * { ?s kg:to ?o LATERAL { ?o kg:n ?n } }", "LATERAL"),
+        ("SELECT * { ?c kg:n ?n { ?a kg:n ?n FILTER EXISTS { ?c kg:to ?a } } }", "EXISTS in a nested group"),
         ("SELECT (NOW() AS ?now) {}", "the function NOW"),
         ("SELECT (SAMPLE(?n) AS ?one) { ?s kg:n ?n }", "SAMPLE of different values"),
         ("SELECT (SUM(?n / 10e0) AS ?sum) { ?s kg:n ?n }", "xsd:decimal"),

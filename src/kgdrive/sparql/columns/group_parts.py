@@ -1,6 +1,6 @@
 """Reads the parts of a group of graph patterns, and tells when they can be matched in another order."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +8,7 @@ from rdflib import URIRef, Variable
 
 from kgdrive.sparql.columns.basic_patterns import steps
 from kgdrive.sparql.columns.scans import TriplePattern
-from kgdrive.sparql.columns.syntax import Name, descendants, is_node, names_in, triples
+from kgdrive.sparql.columns.syntax import EXISTS, Name, descendants, is_node, names_in, triples
 
 # The parts that are simply joined with those before them.
 JOINED = ("TriplesBlock", "GroupOrUnionGraphPattern", "InlineData", "GraphGraphPattern")
@@ -41,6 +41,29 @@ def is_a_join(tree: Any, outer: set[Name], sees_filters: bool = False) -> bool:
             if part.name == "OptionalGraphPattern" and not is_a_join(part.graph, outer, sees_filters=True):
                 return False
     return True
+
+
+def may_leak(tree: Any, around: Set[Name] = frozenset(), visible: Set[Name] = frozenset()) -> bool:
+    """Returns whether an EXISTS in a group could see a variable of the groups `around` it that is out of its scope.
+
+    Oxigraph does let it, if its optimiser chooses to run the group once for each solution of those around it. The
+    group's FILTERs rightly see the `visible` variables, which are those on the left of an OPTIONAL.
+    """
+    parts = parts_of(tree)
+    bound: set[Name] = set()
+    for part in sorted(parts, key=lambda part: part.name == "Filter"):
+        if part.name == "TriplesBlock":
+            bound |= names_in(part)
+        for test in (node for node in descendants(part.expr, stop_at=EXISTS) if node.name in EXISTS):
+            in_scope = bound | (visible if part.name == "Filter" else set())
+            if names_in(test) & around - in_scope or may_leak(test.graph):
+                return True
+        if part.graph is not None:
+            others = around | names_in([other for other in parts if other is not part])
+            groups = part.graph if isinstance(part.graph, list) else [part.graph]
+            if any(may_leak(each, others, bound if part.name == "OptionalGraphPattern" else set()) for each in groups):
+                return True
+    return False
 
 
 def parts_of(tree: Any) -> list[Any]:
