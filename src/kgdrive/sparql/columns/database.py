@@ -7,16 +7,16 @@ import os
 import re
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import count
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
 import pyarrow as pa
 
 from kgdrive._common.errors import KgdriveError
+from kgdrive.sparql.columns.spill import spill_folder
 
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
@@ -47,19 +47,16 @@ class _Instance:
     """A running DuckDB that can load no extension, and can read no file but `files`."""
 
     def __init__(self, files: Sequence[str]) -> None:
-        self.spill = TemporaryDirectory(prefix="kgdrive-query-", ignore_cleanup_errors=True)
+        resources = ExitStack()
+        # This also runs when the process ends, or when an answer is dropped before its last row.
+        self.stop = weakref.finalize(self, resources.close)
+        spill = str(resources.enter_context(spill_folder()))
         # Each thread needs a share of the memory. Tables in memory are mostly too small to gain from a second one.
         threads = min(os.cpu_count() or 1, 8) if files else 1
-        self.connection = duckdb.connect(config={**_SETTINGS, "threads": threads, "temp_directory": self.spill.name})
+        self.connection = duckdb.connect(config={**_SETTINGS, "threads": threads, "temp_directory": spill})
+        resources.callback(self.connection.close)
         self.connection.execute("SET allowed_paths = $files", {"files": files})
         self.connection.execute("SET enable_external_access = false; SET lock_configuration = true")
-        # This also runs when the process ends, or when an answer is dropped before its last row.
-        self.stop = weakref.finalize(self, _stop, self.connection, self.spill)
-
-
-def _stop(connection: duckdb.DuckDBPyConnection, spill: TemporaryDirectory[str]) -> None:
-    connection.close()
-    spill.cleanup()
 
 
 @cache
