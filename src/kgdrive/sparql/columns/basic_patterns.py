@@ -9,7 +9,7 @@ from typing import Any
 from rdflib import BNode, URIRef, Variable, paths
 
 from kgdrive.sparql.columns.database import UnsupportedQueryError
-from kgdrive.sparql.columns.relations import Relation, inline, join, left_join, project, select, union, where
+from kgdrive.sparql.columns.relations import Solutions, inline, join, left_join, project, select, union, where
 from kgdrive.sparql.columns.scans import Hints, Scanner, TriplePattern
 from kgdrive.sparql.columns.syntax import Name, is_constant, term, value_rows
 from kgdrive.sparql.columns.terms import DATE, constant, parse_constant, same_term
@@ -34,7 +34,7 @@ def steps(subject: Any, path: Any, end: Any, graph: Any) -> Iterator[TriplePatte
         raise UnsupportedQueryError("a property path with *, +, ? or !")
 
 
-def match(scanner: Scanner, patterns: Sequence[TriplePattern], hints: Hints) -> list[Relation]:
+def match(scanner: Scanner, patterns: Sequence[TriplePattern], hints: Hints) -> list[Solutions]:
     """Returns relations whose join is the solutions of the patterns."""
     relations = []
     by_subject: dict[object, list[TriplePattern]] = {}
@@ -57,7 +57,7 @@ def match(scanner: Scanner, patterns: Sequence[TriplePattern], hints: Hints) -> 
     return relations
 
 
-def _match_subject(scanner: Scanner, patterns: Sequence[TriplePattern]) -> Relation:
+def _match_subject(scanner: Scanner, patterns: Sequence[TriplePattern]) -> Solutions:
     """Matches patterns that have one subject and constant predicates."""
     scans = scanner.plan(sorted(patterns, key=lambda pattern: pattern.is_optional))
     optional = [scan for scan in scans if next(iter(scan)).is_optional]
@@ -69,7 +69,7 @@ def _match_subject(scanner: Scanner, patterns: Sequence[TriplePattern]) -> Relat
 
 def _match_any_predicate(
     scanner: Scanner, pattern: TriplePattern, others: Sequence[TriplePattern], iris: Mapping[Any, Collection[str]]
-) -> Relation:
+) -> Solutions:
     """Matches a pattern once for each predicate that its variable could be, with the `others` on its subject."""
     database, name, branches = scanner.database, pattern.predicate, []
     allowed = [iri for iri in scanner.predicates(pattern) if iri in iris.get(name, [iri])]
@@ -77,12 +77,12 @@ def _match_any_predicate(
         branch = _match_subject(scanner, [replace(pattern, predicate=URIRef(iri)), *others])
         value = constant(database, term(URIRef(iri)))
         conditions = [same_term(branch.values[name], value)] if name in branch.values else []
-        branch = Relation(branch.source, {**branch.values, name: value}, branch.certain | {name})
+        branch = Solutions(branch.source, {**branch.values, name: value}, branch.certain | {name})
         branches.append(where(database, branch, conditions if allowed else ["false"]))
     return union(database, branches)
 
 
-def _match_alternatives(scanner: Scanner, pattern: TriplePattern) -> Relation:
+def _match_alternatives(scanner: Scanner, pattern: TriplePattern) -> Solutions:
     """Matches a path such as `a|b`. Oxigraph gives each pair of ends once, however many ways lead between them."""
     names = [name for name in (pattern.subject, pattern.object, pattern.graph) if isinstance(name, Name)]
     branches = []
@@ -94,7 +94,7 @@ def _match_alternatives(scanner: Scanner, pattern: TriplePattern) -> Relation:
     return select(scanner.database, union(scanner.database, branches), modifier="DISTINCT")
 
 
-def match_values(scanner: Scanner, block: Any) -> Relation:
+def match_values(scanner: Scanner, block: Any) -> Solutions:
     """Returns the solutions of a VALUES block."""
     if not block.var:
         raise UnsupportedQueryError("VALUES without variables")

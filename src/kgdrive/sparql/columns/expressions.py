@@ -13,7 +13,7 @@ from kgdrive.sparql.columns import text_functions
 from kgdrive.sparql.columns.database import Database, UnsupportedQueryError
 from kgdrive.sparql.columns.functions import FUNCTIONS, describe_literal, negate
 from kgdrive.sparql.columns.operators import calculate, compare, promoted, shifted, truth
-from kgdrive.sparql.columns.relations import Relation
+from kgdrive.sparql.columns.relations import Solutions
 from kgdrive.sparql.columns.syntax import EXISTS, is_constant, is_node, operand, term
 from kgdrive.sparql.columns.terms import (
     BOOLEAN,
@@ -45,8 +45,8 @@ class Expressions:
     """
 
     database: Database
-    relation: Relation
-    exists: Callable[[Any, Relation], str]
+    relation: Solutions
+    exists: Callable[[Any, Solutions], str]
     aggregates: Mapping[int, Any] = field(default_factory=dict)
 
     def condition(self, tree: Any) -> str:

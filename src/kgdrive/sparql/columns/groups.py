@@ -12,7 +12,7 @@ from kgdrive.sparql.columns.group_parts import JOINED, filters_of, is_a_join, le
 from kgdrive.sparql.columns.hints import hints_of
 from kgdrive.sparql.columns.relations import (
     UNIT,
-    Relation,
+    Solutions,
     combined,
     compatible,
     extend,
@@ -33,20 +33,20 @@ class Groups:
     """Translates groups. `subquery` translates a SELECT inside one."""
 
     scanner: Scanner
-    subquery: Callable[[Any], Relation]
+    subquery: Callable[[Any], Solutions]
 
     @property
     def database(self) -> Database:
         return self.scanner.database
 
-    def expressions(self, relation: Relation, aggregates: Mapping[int, Name] | None = None) -> Expressions:
+    def expressions(self, relation: Solutions, aggregates: Mapping[int, Name] | None = None) -> Expressions:
         return Expressions(self.database, relation, self._exists, aggregates or {})
 
-    def solutions(self, tree: Any, start: Relation = UNIT, graph: Any = None) -> Relation:
+    def solutions(self, tree: Any, start: Solutions = UNIT, graph: Any = None) -> Solutions:
         """Returns a group's solutions that extend those of `start`, in the default graph or else in `graph`."""
         return self.filtered(self._unfiltered(tree, start, graph), filters_of(tree))
 
-    def filtered(self, relation: Relation, filters: Sequence[Any]) -> Relation:
+    def filtered(self, relation: Solutions, filters: Sequence[Any]) -> Solutions:
         tests = [test for tree in filters for test in conjuncts(tree)]
         # DuckDB runs an explicit join faster than a subquery, but allows no subquery in the join's condition.
         joins = [t for t in tests if is_node(t, *EXISTS) and not any(n.name in EXISTS for n in descendants(t.graph))]
@@ -60,15 +60,17 @@ class Groups:
             )
         return relation
 
-    def bind(self, relation: Relation, name: Name, tree: Any, aggregates: Mapping[int, Name] | None = None) -> Relation:
+    def bind(
+        self, relation: Solutions, name: Name, tree: Any, aggregates: Mapping[int, Name] | None = None
+    ) -> Solutions:
         if name in relation.values:
             raise UnsupportedQueryError(f"a second value for ?{name}")
         return extend(self.database, relation, {name: self.expressions(relation, aggregates).value(tree)})
 
-    def _conditions(self, filters: Iterable[Any], relation: Relation) -> list[str]:
+    def _conditions(self, filters: Iterable[Any], relation: Solutions) -> list[str]:
         return list(map(self.expressions(relation).condition, filters))
 
-    def _unfiltered(self, tree: Any, start: Relation = UNIT, graph: Any = None) -> Relation:
+    def _unfiltered(self, tree: Any, start: Solutions = UNIT, graph: Any = None) -> Solutions:
         """Returns a group's solutions before its FILTERs, which apply to the whole group wherever they stand."""
         if is_node(tree, "SubSelect"):
             return join(self.database, [start, self.subquery(tree)])
@@ -83,13 +85,13 @@ class Groups:
                 patterns, relations = [], [self._apply(part, self._join(tree, patterns, relations))]
         return self._join(tree, patterns, relations)
 
-    def _join(self, tree: Any, patterns: Sequence[TriplePattern], relations: list[Relation]) -> Relation:
+    def _join(self, tree: Any, patterns: Sequence[TriplePattern], relations: list[Solutions]) -> Solutions:
         if patterns:
             relations = [with_certain(self.database, r, r.values) if r.is_computed else r for r in relations]
             relations += match(self.scanner, patterns, hints_of(parts_of(tree), relations, self.expressions))
         return join(self.database, relations)
 
-    def _nested(self, part: Any) -> Relation:
+    def _nested(self, part: Any) -> Solutions:
         if part.name == "InlineData":
             return match_values(self.scanner, part)
         if part.name == "GroupOrUnionGraphPattern":
@@ -102,7 +104,7 @@ class Groups:
             raise UnsupportedQueryError("GRAPH around more than triple patterns and FILTERs")
         return self.solutions(part.graph, graph=part.term)
 
-    def _apply(self, part: Any, left: Relation) -> Relation:
+    def _apply(self, part: Any, left: Solutions) -> Solutions:
         """Applies a BIND, a MINUS or an OPTIONAL to the solutions of the parts before it."""
         if part.name == "Bind":
             return self.bind(left, part.var, part.expr)
@@ -117,11 +119,11 @@ class Groups:
         shared = [test for test, own in zip(filters, is_own, strict=True) if not own]
         return left_join(self.database, left, right, partial(self._conditions, shared))
 
-    def _exists(self, tree: Any, outer: Relation) -> str:
+    def _exists(self, tree: Any, outer: Solutions) -> str:
         """Returns the condition that a group has a solution, once the outer variables have their values."""
         return "EXISTS (SELECT 1 FROM {} WHERE {})".format(*self._correlated(tree, outer))
 
-    def _correlated(self, tree: Any, outer: Relation) -> tuple[str, str]:
+    def _correlated(self, tree: Any, outer: Solutions) -> tuple[str, str]:
         """Returns the SQL of the group inside an EXISTS, and the condition that ties it to an outer solution."""
         if not is_a_join(tree, set(outer.values), sees_filters=True):
             raise UnsupportedQueryError("EXISTS around a group that depends on the outer variables in a complex way")

@@ -10,13 +10,15 @@ from typing import Any
 from rdflib import URIRef, Variable
 
 from kgdrive.sparql.columns.expressions import Expressions
-from kgdrive.sparql.columns.relations import UNIT, Relation
+from kgdrive.sparql.columns.relations import UNIT, Solutions
 from kgdrive.sparql.columns.scans import ALL_DAYS, Hints
 from kgdrive.sparql.columns.syntax import conjuncts, is_node, names_in, operand, value_rows
 from kgdrive.sparql.columns.terms import DATE
 
 
-def hints_of(parts: Sequence[Any], joined: Iterable[Relation], expressions: Callable[[Relation], Expressions]) -> Hints:
+def hints_of(
+    parts: Sequence[Any], joined: Iterable[Solutions], expressions: Callable[[Solutions], Expressions]
+) -> Hints:
     """Returns the hints for patterns of the group `parts`, which are about to be joined with the relations `joined`."""
     hints = Hints()
     for block in (part for part in parts if part.name == "InlineData"):

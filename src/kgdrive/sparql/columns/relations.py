@@ -16,8 +16,8 @@ from kgdrive.sparql.columns.terms import Value, is_bound, parse_constant, same_t
 
 
 @dataclass(frozen=True)
-class Relation:
-    """Some solutions.
+class Solutions:
+    """Some solutions of a graph pattern, as a relation in SQL.
 
     Attributes:
         source: The SQL that follows FROM, without a WHERE clause.
@@ -32,10 +32,10 @@ class Relation:
     is_computed: bool = False
 
 
-UNIT = Relation("(SELECT 1)", {})  # The one solution that binds nothing.
+UNIT = Solutions("(SELECT 1)", {})  # The one solution that binds nothing.
 
 
-def select(database: Database, relation: Relation, clauses: str = "", modifier: str = "") -> Relation:
+def select(database: Database, relation: Solutions, clauses: str = "", modifier: str = "") -> Solutions:
     """Computes each value into columns. `modifier` follows SELECT, and `clauses`, such as WHERE, follow the source."""
     values = {name: {kind: database.new_name() for kind in value} for name, value in relation.values.items()}
     columns = [f"{relation.values[name][kind]} AS {column}" for name in values for kind, column in values[name].items()]
@@ -43,27 +43,27 @@ def select(database: Database, relation: Relation, clauses: str = "", modifier: 
     return replace(relation, source=source, values=values)
 
 
-def where(database: Database, relation: Relation, conditions: Iterable[str]) -> Relation:
+def where(database: Database, relation: Solutions, conditions: Iterable[str]) -> Solutions:
     """Keeps the solutions for which all conditions are true."""
     return select(database, relation, f"WHERE {' AND '.join(conditions) or 'true'}")
 
 
-def extend(database: Database, relation: Relation, values: Mapping[Name, Value]) -> Relation:
+def extend(database: Database, relation: Solutions, values: Mapping[Name, Value]) -> Solutions:
     return select(database, replace(relation, values={**relation.values, **values}))
 
 
-def project(relation: Relation, names: Sequence[Name]) -> Relation:
+def project(relation: Solutions, names: Sequence[Name]) -> Solutions:
     values = {name: relation.values.get(name, {}) for name in names}
     return replace(relation, values=values, certain=relation.certain.intersection(names))
 
 
-def stored(database: Database, relation: Relation) -> Relation:
+def stored(database: Database, relation: Solutions) -> Solutions:
     """Computes the solutions now, so that they can be read several times and DuckDB knows their number."""
     computed = select(database, relation)
     return replace(computed, source=f"(FROM {database.store(computed.source)})", is_computed=True)
 
 
-def without_absent_types(database: Database, relation: Relation, names: Iterable[Name]) -> Relation:
+def without_absent_types(database: Database, relation: Solutions, names: Iterable[Name]) -> Solutions:
     """Computes the solutions, and leaves some variables only the types that they turn out to have."""
     relation = stored(database, relation)
     values = dict(relation.values)
@@ -73,7 +73,9 @@ def without_absent_types(database: Database, relation: Relation, names: Iterable
     return replace(relation, values=values)
 
 
-def inline(database: Database, names: Sequence[Name], rows: Sequence[Sequence[Literal | NamedNode | None]]) -> Relation:
+def inline(
+    database: Database, names: Sequence[Name], rows: Sequence[Sequence[Literal | NamedNode | None]]
+) -> Solutions:
     """Returns the solutions of a VALUES block."""
     values: dict[Name, Value] = {}
     certain = frozenset(name for index, name in enumerate(names) if all(row[index] is not None for row in rows))
@@ -83,10 +85,10 @@ def inline(database: Database, names: Sequence[Name], rows: Sequence[Sequence[Li
         for kind in dict.fromkeys(kind for kind, _ in cells if kind):
             column = [value if own == kind else None for own, value in cells]
             values[name][kind] = f"{database.parameter(column, f'{sql_type(kind)}[]')}[range + 1]"
-    return select(database, Relation(f"range({len(rows)})", values, certain, is_computed=True))
+    return select(database, Solutions(f"range({len(rows)})", values, certain, is_computed=True))
 
 
-def union(database: Database, relations: Sequence[Relation]) -> Relation:
+def union(database: Database, relations: Sequence[Solutions]) -> Solutions:
     if len(relations) == 1:
         return relations[0]
     values: dict[Name, Value] = {}
@@ -103,10 +105,10 @@ def union(database: Database, relations: Sequence[Relation]) -> Relation:
         # If it needs no column, as for COUNT(*), DuckDB still reads the first. A constant costs least.
         selects.append(f"SELECT {', '.join([f'1 AS {constant}', *columns])} FROM {relation.source}")
     certain = frozenset.intersection(*(relation.certain for relation in relations))
-    return Relation(f"({' UNION ALL '.join(selects)})", values, certain)
+    return Solutions(f"({' UNION ALL '.join(selects)})", values, certain)
 
 
-def compatible(left: Relation, right: Relation) -> list[str]:
+def compatible(left: Solutions, right: Solutions) -> list[str]:
     """Returns the conditions under which two solutions agree on the variables that both bind."""
     conditions = []
     for name in (name for name in left.values if name in right.values):
@@ -115,23 +117,23 @@ def compatible(left: Relation, right: Relation) -> list[str]:
     return conditions
 
 
-def combined(left: Relation, right: Relation) -> Relation:
+def combined(left: Solutions, right: Solutions) -> Solutions:
     """Returns every pair of solutions, with the values that the pair has if it is compatible."""
     values = {**right.values, **left.values}
     for name in left.values.keys() & right.values.keys() - left.certain:
         own, other = left.values[name], right.values[name]
         values[name] = other if name in right.certain else coalesce(own, other)
-    return Relation(f"{left.source}, {right.source}", values, left.certain | right.certain)
+    return Solutions(f"{left.source}, {right.source}", values, left.certain | right.certain)
 
 
-def with_certain(database: Database, relation: Relation, names: Iterable[Name]) -> Relation:
+def with_certain(database: Database, relation: Solutions, names: Iterable[Name]) -> Solutions:
     """Finds out which of some variables are in fact always bound. Only such a variable can be a hash join's key."""
     unsure = (name for name in set(names) - relation.certain if name in relation.values)
     bound = {n for n in unsure if not database.has_rows(f"{relation.source} WHERE NOT {is_bound(relation.values[n])}")}
     return replace(relation, certain=relation.certain | bound)
 
 
-def join(database: Database, relations: Sequence[Relation]) -> Relation:
+def join(database: Database, relations: Sequence[Solutions]) -> Solutions:
     """Joins relations in one FROM clause, so that DuckDB is free to choose their order."""
     relations = [relation for relation in relations if relation is not UNIT] or [UNIT]
     uses = Counter(name for relation in relations for name in relation.values)
@@ -143,15 +145,17 @@ def join(database: Database, relations: Sequence[Relation]) -> Relation:
     return where(database, joined, conditions) if others else relations[0]
 
 
-def left_join(database: Database, left: Relation, right: Relation, test: Callable[[Relation], list[str]]) -> Relation:
+def left_join(
+    database: Database, left: Solutions, right: Solutions, test: Callable[[Solutions], list[str]]
+) -> Solutions:
     """Applies OPTIONAL. `test` returns the conditions of its FILTERs, given the pairs of solutions."""
     left, right = with_certain(database, left, right.values), with_certain(database, right, left.values)
     conditions = " AND ".join([*compatible(left, right), *test(combined(left, right))]) or "true"
     values = combined(left, replace(right, certain=frozenset())).values
-    return select(database, Relation(f"{left.source} LEFT JOIN {right.source} ON {conditions}", values, left.certain))
+    return select(database, Solutions(f"{left.source} LEFT JOIN {right.source} ON {conditions}", values, left.certain))
 
 
-def minus(database: Database, left: Relation, right: Relation) -> Relation:
+def minus(database: Database, left: Solutions, right: Solutions) -> Solutions:
     """Drops each solution that is compatible with one on the right, and shares a bound variable with it."""
     left, right = with_certain(database, left, right.values), with_certain(database, right, left.values)
     conditions = compatible(left, right)

@@ -19,14 +19,14 @@ from kgdrive.mapping.literals import typed
 from kgdrive.mapping.tables import Property, TripleTable
 from kgdrive.sparql.answer import Answer
 from kgdrive.sparql.columns.database import Database
-from kgdrive.sparql.columns.relations import Relation, project, select, stored, union, where
+from kgdrive.sparql.columns.relations import Solutions, project, select, stored, union, where
 from kgdrive.sparql.columns.syntax import Name, descendants, is_constant, names_in, template, term
 from kgdrive.sparql.columns.terms import NODE, STRING, TermType, Value, constant, is_bound, lexical_form, sql_type
 
 _SUBJECT, _PREDICATE, _OBJECT = BNode(), BNode(), BNode()  # The variables of the relation that `_constructed` returns.
 
 
-def answer(database: Database, query: Any, solutions: Relation) -> Answer:
+def answer(database: Database, query: Any, solutions: Solutions) -> Answer:
     """Returns a query's answer, which closes the database once it has been read."""
     if query.name == "AskQuery":
         is_true = database.has_rows(solutions.source)
@@ -47,7 +47,7 @@ def answer(database: Database, query: Any, solutions: Relation) -> Answer:
     return Answer(parse_query_results(text, QueryResultsFormat.TSV))
 
 
-def constructed_tables(database: Database, query: Any, solutions: Relation, limit: int | None) -> list[TripleTable]:
+def constructed_tables(database: Database, query: Any, solutions: Solutions, limit: int | None) -> list[TripleTable]:
     """Returns at most `limit` of the triples of a CONSTRUCT query, with a table for each predicate and type."""
     triples = _constructed(database, query, solutions)
     if not (objects := triples.values[_OBJECT]):
@@ -67,7 +67,7 @@ def constructed_tables(database: Database, query: Any, solutions: Relation, limi
     return tables
 
 
-def _constructed(database: Database, query: Any, solutions: Relation) -> Relation:
+def _constructed(database: Database, query: Any, solutions: Solutions) -> Solutions:
     """Returns the valid triples that a CONSTRUCT template makes of the solutions, each once."""
     patterns = template(query)
     names = list(names_in(patterns))
@@ -75,7 +75,7 @@ def _constructed(database: Database, query: Any, solutions: Relation) -> Relatio
     new_nodes: dict[Name, Value] = {
         name: {NODE: f"('_:b{uuid.uuid4().hex}' || row_number() OVER ())"} for name in names if isinstance(name, BNode)
     }
-    solutions = Relation(solutions.source, {**solutions.values, **new_nodes})
+    solutions = Solutions(solutions.source, {**solutions.values, **new_nodes})
     if new_nodes or len(patterns) > 1:
         solutions = stored(database, solutions)
     relations = []
@@ -90,8 +90,8 @@ def _constructed(database: Database, query: Any, solutions: Relation) -> Relatio
                 _OBJECT: end,
             }
             conditions = [f"{subject[NODE]} IS NOT NULL", f"NOT starts_with({predicate[NODE]}, '_:')", is_bound(end)]
-            relations.append(where(database, Relation(solutions.source, values), conditions))
-    nothing = Relation("(SELECT 1 WHERE false)", {_SUBJECT: {}, _PREDICATE: {}, _OBJECT: {}})
+            relations.append(where(database, Solutions(solutions.source, values), conditions))
+    nothing = Solutions("(SELECT 1 WHERE false)", {_SUBJECT: {}, _PREDICATE: {}, _OBJECT: {}})
     return select(database, union(database, relations or [nothing]), modifier="DISTINCT")
 
 

@@ -14,7 +14,7 @@ from kgdrive.mapping.tables import TripleTable
 from kgdrive.sparql.answer import Answer
 from kgdrive.sparql.columns.database import Database, UnsupportedQueryError
 from kgdrive.sparql.columns.group_parts import is_a_join
-from kgdrive.sparql.columns.relations import UNIT, Relation, inline
+from kgdrive.sparql.columns.relations import UNIT, Solutions, inline
 from kgdrive.sparql.columns.results import answer, constructed_tables
 from kgdrive.sparql.columns.scans import Scanner
 from kgdrive.sparql.columns.selects import Selects
@@ -97,7 +97,7 @@ def _run(query: Query, tree: Any, tables: Sequence[SourceTable]) -> Answer:
         raise
 
 
-def _given(database: Database, query: Query, tree: Any) -> Relation:
+def _given(database: Database, query: Query, tree: Any) -> Solutions:
     """Returns the solution that binds `query.values`, after checking that the query can simply be joined with it."""
     if not query.values:
         return UNIT

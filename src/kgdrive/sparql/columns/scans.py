@@ -15,7 +15,7 @@ from rdflib import RDF, URIRef
 
 from kgdrive.mapping.tables import Property
 from kgdrive.sparql.columns.database import Database
-from kgdrive.sparql.columns.relations import Relation, select, union, where
+from kgdrive.sparql.columns.relations import Solutions, select, union, where
 from kgdrive.sparql.columns.syntax import Name, term
 from kgdrive.sparql.columns.tables import SourceTable, alike, read_sql
 from kgdrive.sparql.columns.terms import (
@@ -96,7 +96,7 @@ class Scanner:
                 scans.append(added)
         return scans
 
-    def read(self, scan: Scan) -> Relation:
+    def read(self, scan: Scan) -> Solutions:
         """Returns the solutions of a scan's patterns."""
         first, *others = scan
         required = [first, *(pattern for pattern in others if not pattern.is_optional)]
@@ -107,7 +107,7 @@ class Scanner:
                 parts.append(self._read_columns(tables, dict(zip(scan, columns, strict=True)), required))
         names = [name for p in scan for name in (p.subject, p.object, p.graph) if isinstance(name, Name)]
         if not parts:
-            return Relation("(SELECT 1 WHERE false)", {name: {} for name in names}, frozenset(names))
+            return Solutions("(SELECT 1 WHERE false)", {name: {} for name in names}, frozenset(names))
         relation = union(self.database, parts)
         return select(self.database, relation, modifier="DISTINCT") if _has_respelt_values(scan[first]) else relation
 
@@ -165,7 +165,7 @@ class Scanner:
         tables: Sequence[SourceTable],
         columns: Mapping[TriplePattern, tuple[Property, int] | None],
         required: Sequence[TriplePattern],
-    ) -> Relation:
+    ) -> Solutions:
         """Matches each pattern against one column of some tables. An optional pattern may have no column."""
         first, graph = required[0], tables[0].graph_column
         conditions = [f"{graph} {'=' if first.graph is None else '<>'} ''"] if graph else []
@@ -190,7 +190,7 @@ class Scanner:
             else:
                 values[wanted] = value
         certain = frozenset(values) - {p.object for p in columns if p not in required}
-        return where(self.database, Relation(read_sql(self.database, tables), values, certain), conditions)
+        return where(self.database, Solutions(read_sql(self.database, tables), values, certain), conditions)
 
 
 def _has_respelt_values(columns: Columns) -> bool:

@@ -14,7 +14,7 @@ from kgdrive.sparql.columns.groups import Groups
 from kgdrive.sparql.columns.operators import sort_keys
 from kgdrive.sparql.columns.relations import (
     UNIT,
-    Relation,
+    Solutions,
     extend,
     join,
     project,
@@ -35,7 +35,7 @@ class Selects:
         self.scanner, self.database = scanner, scanner.database
         self.groups = Groups(scanner, self._subquery)
 
-    def solutions(self, query: Any, start: Relation = UNIT) -> Relation:
+    def solutions(self, query: Any, start: Solutions = UNIT) -> Solutions:
         """Returns the solutions of a query that extend those of `start`, in their order."""
         if query.datasetClause:
             raise UnsupportedQueryError("FROM")
@@ -56,12 +56,12 @@ class Selects:
         names = [column.var or column.evar for column in query.projection or []] or list(map(Variable, in_scope))
         return self._arranged(query, relation, names, aggregates)
 
-    def _subquery(self, query: Any) -> Relation:
+    def _subquery(self, query: Any) -> Solutions:
         relation = self.solutions(query)
         # A summary is mostly small, and knowing its size lets DuckDB filter the scans that are joined to it.
         return stored(self.database, relation) if query.groupby or query.limitoffset or _aggregates(query) else relation
 
-    def _grouped(self, query: Any, relation: Relation) -> tuple[Relation, dict[int, Name]]:
+    def _grouped(self, query: Any, relation: Solutions) -> tuple[Solutions, dict[int, Name]]:
         """Returns a solution for each group, and the variable that holds each aggregate, by the `id` of its node."""
         keys: list[Name] = []
         for condition in query.groupby.condition if query.groupby else []:
@@ -87,7 +87,7 @@ class Selects:
             id(n): name for name, n in found.items()
         }
 
-    def _aggregate(self, node: Any, relation: Relation, argument: Name, may_be_empty: bool) -> Value:
+    def _aggregate(self, node: Any, relation: Solutions, argument: Name, may_be_empty: bool) -> Value:
         if _counts_rows(node):
             if node.distinct:
                 raise UnsupportedQueryError("COUNT(DISTINCT *)")
@@ -101,8 +101,8 @@ class Selects:
         return getattr(aggregate, node.name.removeprefix("Aggregate_").lower())()
 
     def _arranged(
-        self, query: Any, relation: Relation, names: Sequence[Name], aggregates: Mapping[int, Name]
-    ) -> Relation:
+        self, query: Any, relation: Solutions, names: Sequence[Name], aggregates: Mapping[int, Name]
+    ) -> Solutions:
         """Applies ORDER BY, the choice of columns, DISTINCT, OFFSET and LIMIT."""
         conditions = {BNode(): condition for condition in query.orderby.condition} if query.orderby else {}
         expressions = self.groups.expressions(relation, aggregates)
