@@ -107,16 +107,12 @@ class Database:
 
     def has_rows(self, source: str) -> bool:
         """Returns whether the SQL that follows a FROM gives any row."""
-        return bool(self.row(f"SELECT 1 FROM {source} LIMIT 1"))
+        return bool(self.rows(f"SELECT 1 FROM {source} LIMIT 1"))
 
-    def row(self, select: str) -> tuple[Any, ...]:
-        """Runs a SELECT statement that gives at most one row. Returns that row, or an empty tuple."""
+    def rows(self, select: str) -> list[tuple[Any, ...]]:
+        """Runs a SELECT statement to its end, and returns its rows."""
         with _declining():
-            return next(iter(self._connection.execute(select, self._used(select)).fetchall()), ())
-
-    def table(self, select: str) -> pa.Table:
-        with _declining():
-            return self._connection.sql(select, params=self._used(select)).to_arrow_table()
+            return self._connection.execute(select, self._used(select)).fetchall()
 
     def batches(self, select: str) -> pa.RecordBatchReader:
         """Starts a SELECT statement that cannot fail, whose rows are computed as they are read."""

@@ -52,7 +52,7 @@ def _span(expressions: Expressions, tree: Any) -> tuple[date, date] | None:
     """Returns the first and last date that an expression has on a relation, or None unless it is always a date."""
     if (value := expressions.value(tree)).keys() != {DATE}:
         return None
-    first, last = expressions.database.row(
+    ((first, last),) = expressions.database.rows(
         f"SELECT min({value[DATE]}), max({value[DATE]}) FROM {expressions.relation.source}"
     )
     return (first, last) if isinstance(first, date) and isinstance(last, date) else None

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from itertools import starmap
 from typing import Any
 
+import pyarrow as pa
 import pyarrow.compute as pc
 from pyoxigraph import QueryResultsFormat, RdfFormat, parse, parse_query_results
 from rdflib import BNode
@@ -57,7 +58,8 @@ def constructed_tables(database: Database, query: Any, solutions: Solutions, lim
         triples.values[_PREDICATE][NODE],
         *starmap(lexical_form, objects.items()),
     ]
-    rows = database.table(f"SELECT {', '.join(columns)} FROM {triples.source} {f'LIMIT {limit:d}' if limit else ''}")
+    found = database.rows(f"SELECT {', '.join(columns)} FROM {triples.source} {f'LIMIT {limit:d}' if limit else ''}")
+    rows = pa.table({str(n): pa.array([row[n] for row in found], pa.string()) for n in range(len(columns))})
     tables = []
     for predicate in rows.column(1).unique():
         subjects, _, *cells = map(flat, rows.filter(pc.equal(rows.column(1), predicate)).columns)

@@ -13,7 +13,7 @@ from kgdrive._common.parallel import in_threads
 from kgdrive.mapping.tables import TripleTable
 from kgdrive.sparql.answer import Answer
 from kgdrive.sparql.columns.database import Database, UnsupportedQueryError
-from kgdrive.sparql.columns.group_parts import is_a_join
+from kgdrive.sparql.columns.group_parts import is_a_join, may_leak
 from kgdrive.sparql.columns.relations import UNIT, Solutions, inline
 from kgdrive.sparql.columns.results import answer, constructed_tables
 from kgdrive.sparql.columns.scans import Scanner
@@ -65,14 +65,21 @@ def construct_on_tables(
         limit: The most triples to return, or None for all.
     """
     tree = _parsed(text)
-    can_narrow = subject is not None and is_a_join(tree.where, {Variable(subject)}, sees_filters=True)
+    narrowed = {Variable(subject): tables} if subject and _can_narrow(text, subject) else {}
     with closing(Database()) as database:
-        scanner = Scanner(database, [*tables, *others], {Variable(subject): tables} if subject and can_narrow else {})
+        scanner = Scanner(database, [*tables, *others], narrowed)
         return constructed_tables(database, tree, Selects(scanner).solutions(tree), limit)
 
 
 @lru_cache(maxsize=64)
+def _can_narrow(text: str, variable: str) -> bool:
+    """Returns whether leaving out some values of a variable leaves the solutions with its other values as they are."""
+    return is_a_join(_parsed(text).where, {Variable(variable)}, sees_filters=True)
+
+
+@lru_cache(maxsize=64)
 def _parsed(text: str) -> Any:
+    """Parses a query, and declines what can be told from its syntax alone."""
     if "\\u" in text.lower():  # rdflib reads such an escape anywhere, and with up to eight digits.
         raise UnsupportedQueryError("a \\u escape")
     try:
@@ -83,6 +90,10 @@ def _parsed(text: str) -> Any:
         raise UnsupportedQueryError("a part that rdflib cannot parse") from error
     if tree.name == "DescribeQuery":
         raise UnsupportedQueryError("DESCRIBE")
+    if tree.datasetClause:
+        raise UnsupportedQueryError("FROM")
+    if any(may_leak(query.where) for query in descendants(tree) if query.where is not None):
+        raise UnsupportedQueryError("an EXISTS in a nested group that reuses a variable from outside that group")
     return tree
 
 

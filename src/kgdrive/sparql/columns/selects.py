@@ -9,7 +9,6 @@ from rdflib import BNode, Variable
 from kgdrive.sparql.columns.aggregates import Aggregate
 from kgdrive.sparql.columns.basic_patterns import match_values
 from kgdrive.sparql.columns.database import UnsupportedQueryError
-from kgdrive.sparql.columns.group_parts import may_leak
 from kgdrive.sparql.columns.groups import Groups
 from kgdrive.sparql.columns.operators import sort_keys
 from kgdrive.sparql.columns.relations import (
@@ -37,10 +36,6 @@ class Selects:
 
     def solutions(self, query: Any, start: Solutions = UNIT) -> Solutions:
         """Returns the solutions of a query that extend those of `start`, in their order."""
-        if query.datasetClause:
-            raise UnsupportedQueryError("FROM")
-        if may_leak(query.where):
-            raise UnsupportedQueryError("an EXISTS in a nested group that reuses a variable from outside that group")
         relation = self.groups.solutions(query.where, start)
         aggregates: dict[int, Name] = {}
         if query.groupby or _aggregates(query):
