@@ -4,6 +4,7 @@ import inspect
 import re
 
 import pytest
+from helpers import ROOT
 
 import kgdrive
 import kgdrive.graph
@@ -22,3 +23,10 @@ def test_it_documents_each_argument_and_its_result(function):
     arguments = text.partition("Args:")[2].partition("Returns:")[0]
     assert re.findall(r"^    \*?(\w+):", arguments, re.MULTILINE) == list(signature.parameters)
     assert "Returns:" in text or signature.return_annotation is None
+
+
+@pytest.mark.parametrize("name", sorted(set(kgdrive.__all__) - {"KgdriveError"}))
+def test_the_manual_lists_its_arguments(name):
+    listed = re.search(rf"`{name}\((.*?)\)`", (ROOT / "docs/python.md").read_text())[1]
+    arguments = [each for each in inspect.signature(getattr(kgdrive, name)).parameters if each != "workspace"]
+    assert re.findall(r"\w+", listed) == arguments

@@ -37,6 +37,7 @@ def test_an_event_is_a_fact_about_the_drive_and_no_reading():
     ]
     after = kgdrive.info()
     assert (after.readings, after.last_day, after.triples) == (before.readings, before.last_day, before.triples + 2)
+    assert after.failures == before.failures + 1
     assert not [name for name in [*timeline().values, *timeline().links] if name.endswith("On")]
     kgdrive.retire(ODD, undo=True)
     kgdrive.record_failure(ODD, undo=True)
@@ -93,3 +94,12 @@ def test_a_mistake_changes_nothing(command, serial, options, problem):
     with pytest.raises(kgdrive.KgdriveError, match=problem):
         command(serial, **options)
     assert Workspace().manifest() == before
+
+
+def test_a_rule_over_all_days_sees_events(tmp_path):
+    (rule := tmp_path / "dead.rq").write_text(
+        "# Feeds models: no\nCONSTRUCT { ?d kg:diedOn ?on } { ?d kg:failedOn ?on }"
+    )
+    kgdrive.infer(rule)
+    kgdrive.record_failure(ODD, date="2025-01-09")
+    assert stated("diedOn") == [(ODD, date(2025, 1, 9))]

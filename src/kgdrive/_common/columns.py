@@ -11,6 +11,17 @@ from kgdrive._common.errors import CellError
 DIGITS = b"0123456789"
 
 
+def arrow_reader(content: bytes) -> pa.BufferReader:
+    """Returns a reader of a copy of `content` that Arrow owns.
+
+    One of Arrow's threads may be the last to drop a buffer. If the buffer is Python's and the interpreter is exiting by
+    then, the process aborts.
+    """
+    copy = pa.allocate_buffer(len(content))
+    memoryview(copy).cast("B")[:] = content
+    return pa.BufferReader(copy)
+
+
 def single_chunk(column: pa.ChunkedArray) -> pa.Array:
     """Returns a column as one array, which is copied only if it has several chunks."""
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()

@@ -15,9 +15,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from kgdrive._common.arrays import Floats, Mask
-from kgdrive._common.columns import flat, map_distinct
+from kgdrive._common.columns import arrow_reader, flat, map_distinct
 from kgdrive._common.days import day_date
 from kgdrive.forecast.history import FleetHistory
+from kgdrive.graph.targets import exact_floats
 from kgdrive.graph.timeline import Link, Timeline
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.manifest import Manifest
@@ -58,6 +59,7 @@ def with_stored_values(fleet: FleetHistory, workspace: Workspace, manifest: Mani
         for column, numbers in _of_drives(table, fleet.names(fleet.serials, rows)).items():
             if column not in stored:
                 stored[column] = np.full(len(timeline), np.nan, np.float32)
+            stored[column] = stored[column].astype(np.result_type(stored[column], numbers), copy=False)
             stored[column][rows] = numbers
     values |= {_NAMES[column]: numbers for column, numbers in stored.items() if column in _NAMES}
     for column, name in _OTHER_MEANINGS.items():
@@ -73,7 +75,7 @@ def with_stored_values(fleet: FleetHistory, workspace: Workspace, manifest: Mani
 
 def _read(workspace: Workspace, manifest: Manifest, day: date, columns: Collection[str]) -> pa.Table | None:
     """Returns the serial numbers and those of `columns` that hold a value on a day, or None if none does."""
-    file = pq.ParquetFile(pa.BufferReader(workspace.read(manifest.days[day].readings_file)))
+    file = pq.ParquetFile(arrow_reader(workspace.read(manifest.days[day].readings_file)))
     table = file.read([column for column in file.schema_arrow.names if column in columns])
     if not (filled := [column for column in table.column_names if table[column].null_count < len(table)]):
         return None
@@ -92,7 +94,7 @@ def _of_drives(table: pa.Table, serials: pa.Array) -> dict[str, Floats]:
 def _as_numbers(cells: pa.Array) -> Floats:
     if pa.types.is_string(cells.type):
         cells = map_distinct(cells, _number, pa.float64())
-    return np.asarray(cells.cast(pa.float32(), safe=False))
+    return exact_floats(cells)
 
 
 def _number(text: str) -> float | None:

@@ -19,6 +19,7 @@ from pyarrow.csv import ConvertOptions, InvalidRow, ParseOptions, ReadOptions, r
 
 from kgdrive._common import limits
 from kgdrive._common.arrays import Ints
+from kgdrive._common.columns import arrow_reader
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.parallel import in_threads
 from kgdrive.formats.table import HEADER_WITHIN_ROWS, Batches, RawTable, TableFile, header_score, lines_of, open_text
@@ -168,7 +169,7 @@ class _CsvReader:
         names = list(map(str, range(len(self.columns))))  # A header's own names may repeat.
         types = {names[position]: pa.string() for position in positions}
         return read_csv(
-            pa.BufferReader(content),
+            arrow_reader(content),
             ReadOptions(column_names=names, block_size=len(content), use_threads=False),  # Threads lose row numbers.
             ParseOptions(delimiter=self.delimiter, newlines_in_values=True, invalid_row_handler=set_aside),
             ConvertOptions(include_columns=list(types), column_types=types, null_values=[""], strings_can_be_null=True),

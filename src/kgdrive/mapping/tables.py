@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from kgdrive._common.columns import flat, single_chunk
+from kgdrive._common.columns import arrow_reader, flat, single_chunk
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class TripleTable:
 
     @classmethod
     def from_parquet(cls, content: bytes) -> Self:
-        metadata = pq.read_metadata(source := pa.BufferReader(content))
+        metadata = pq.read_metadata(source := arrow_reader(content))
         # A column that repeats a few long IRIs stays dictionary-encoded, which saves memory.
         repeating = [
             name
@@ -112,7 +112,7 @@ class TripleTable:
 
 
 def read_parquet(content: bytes) -> pa.Table:
-    return pq.ParquetFile(pa.py_buffer(content)).read()
+    return pq.ParquetFile(arrow_reader(content)).read()
 
 
 def parquet_bytes(table: pa.Table) -> bytes:

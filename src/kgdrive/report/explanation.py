@@ -156,7 +156,7 @@ def _triple(fact: Fact) -> str:
     triple = fact.triples[0]
     path = f"<{triple.path}>" if "://" in triple.path else "/".join(f"kg:{step}" for step in triple.path.split("/"))
     if not isinstance(triple.object, str):
-        return f"{path} {triple.object:.10g}"
+        return f"{path} {triple.object:.16g}"
     if triple.object.startswith(KG):
         return f"{path} kg:{triple.object.removeprefix(KG)}"
     return f"{path} {triple.object}" if triple.object.startswith('"') else f"{path} <{triple.object}>"

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from kgdrive._common.columns import arrow_reader
 from kgdrive.mapping.tables import Property, TripleTable
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.manifest import Manifest
@@ -55,7 +56,7 @@ class GraphLookup:
     @cached_property
     def _files(self) -> list[pq.ParquetFile]:
         names = self._manifest.triple_files().values()
-        return [pq.ParquetFile(pa.py_buffer(self._workspace.read(name))) for name in names]
+        return [pq.ParquetFile(arrow_reader(self._workspace.read(name))) for name in names]
 
     @cached_property
     def _properties(self) -> set[Property]:

@@ -94,11 +94,10 @@ def _said_of_drives(context: TripleTable, drives: pa.Table) -> Iterator[tuple[st
 
 def _outcome_given_away(listed: pa.Table, drives: pa.Table) -> str | None:
     """Returns "failed" or "survived" if being listed, or having one of the values, tells that of a drive."""
-    if not len(listed):
+    if not len(listed) or not (failures := pc.sum(drives["failed"]).as_py()):
         return None
     from scipy.stats import hypergeom  # slow to import, and most workspaces have no undated list
 
-    failures = pc.sum(drives["failed"]).as_py()
     members = listed.group_by(["drive", "failed"]).aggregate([])
     listed_failures = pc.sum(members["failed"]).as_py()
     # Where ten failures are expected, the chance of finding none is 1 in 20,000.

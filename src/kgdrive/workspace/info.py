@@ -5,6 +5,7 @@ from datetime import date
 
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike
+from kgdrive.workspace.failures import failure_days
 from kgdrive.workspace.folder import REPAIR, Workspace
 from kgdrive.workspace.models import model_names
 
@@ -23,7 +24,7 @@ class Info:
         days: The number of days with readings.
         drives: The number of drives.
         readings: The number of readings. A drive has at most one a day.
-        failures: The number of readings whose status is Failed.
+        failures: The number of failures, whether a table flagged them or `record_failure` recorded them.
         triples: The number of triples, with the conclusions of rules and the stored risks.
         contexts: The names of the contexts, which are side tables added with `build_kg(context=...)`.
         rules: The names of the rules that `infer` has added.
@@ -75,7 +76,7 @@ def summarise(folder: Workspace) -> Info:
         days=len(days),
         drives=facts.drives if facts else 0,
         readings=sum(day.readings for day in days),
-        failures=sum(len(day.failed) for day in days),
+        failures=sum(map(len, failure_days(manifest).values())),
         triples=sum(part.triples for part in [facts, *days, *manifest.derived.parts().values()] if part),
         contexts=list(manifest.contexts),
         rules=[rule.name for rule in manifest.derived.rules],

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from kgdrive._common.columns import flat, keep_where
+from kgdrive._common.columns import arrow_reader, flat, keep_where
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike
 from kgdrive._common.options import DateLike, as_date
@@ -56,7 +56,7 @@ def drive_nodes(workspace: Workspace, manifest: Manifest, serials: Iterable[str]
 def reporting_days(workspace: Workspace, manifest: Manifest, serial: str) -> Iterator[date]:
     """Yields the days on which a drive reported, the newest first."""
     for day, entry in sorted(manifest.days.items(), reverse=True):
-        rows = pq.ParquetFile(pa.py_buffer(workspace.read(entry.readings_file))).read(["serial_number"])
+        rows = pq.ParquetFile(arrow_reader(workspace.read(entry.readings_file))).read(["serial_number"])
         if pc.index(rows["serial_number"], serial).as_py() >= 0:
             yield day
 

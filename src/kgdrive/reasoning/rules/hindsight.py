@@ -27,7 +27,7 @@ def update_hindsight(workspace: Workspace, manifest: Manifest, program: Program)
     others: list[Part | DayEntry] = []
     if rules:
         others += [*manifest.days.values(), *derived.days.values()]
-        others += [*derived.risks.values(), *derived.predictors.values()]
+        others += [*derived.risks.values(), *derived.predictors.values(), *derived.event_days.values()]
     inputs = digest(derived.rules, schema.to_ntriples(), [part.triples_file for part in (*undated, *others) if part])
     if inputs == derived.hindsight_digest:
         return
