@@ -12,6 +12,8 @@ from typer.testing import CliRunner
 
 from kgdrive import KgdriveError, build_kg, info, query
 from kgdrive.cli.commands import app
+from kgdrive.fleet import stored_values
+from kgdrive.sources.readings import ALWAYS_STORED
 
 ROOT = Path("kgdrive-data")
 
@@ -83,3 +85,14 @@ def test_a_drive_that_reports_after_failing_stays_one_drive_of_one_model():
     build("2018-01-01,A,WDC  WUH721414ALE6L4,1,1", "2018-01-02,A,WUH721414ALE6L4,0,1")
     assert (info().drives, info().readings, info().failures) == (1, 2, 1)
     assert query("SELECT ?name { ?d kg:model/rdfs:label ?name }").rows == [("WDC WUH721414ALE6L4",)]
+
+
+def test_what_the_verdicts_read_is_stored_whatever_the_mapping():
+    assert {*stored_values._NAMES, stored_values._KIND} <= set(ALWAYS_STORED)
+    lines = "".join(f"2025-01-0{day},A,ST4000DM000,0,{50 * day},7\n" for day in (1, 2, 3))
+    Path("a.csv").write_text("date,serial_number,model,smart_5_raw,smart_184_raw,smart_200_raw\n" + lines)
+    build_kg("a.csv", index=False)
+    assert history(ROOT, "smart_184_raw") == {"A": [50, 100, 150]}
+    assert build_kg(mapping="full", remap=True, index=False).columns_to_read == ["smart_200_raw"]
+    build_kg(mapping="default", remap=True, index=False)
+    assert build_kg("a.csv", mapping="full", remap=True, again=True, index=False).columns_to_read == []

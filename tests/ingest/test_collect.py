@@ -60,6 +60,12 @@ def test_each_device_is_read_or_reported_and_none_is_woken(stand_in, tmp_path):
     assert sorted(calls.read_text().splitlines())[1:] == [f"--json -x -n standby -d sat /dev/{name}" for name in "abcd"]
 
 
+def test_a_reply_that_is_cut_off_is_called_so(stand_in, tmp_path):
+    stand_in({"a": json.dumps(disk(path="/dev/a"))[:200]})
+    kgdrive.collect(workspace=tmp_path / "w")
+    assert rows(tmp_path / "w")[0]["unread"] == "smartctl's reply was cut off. Run it by hand to see why"
+
+
 def test_a_file_carries_the_same_readings(stand_in, tmp_path):
     stand_in({"a": disk(path="/dev/a"), "b": no_answer("/dev/b")})
     kgdrive.collect(output=tmp_path / "out.jsonl", workspace=tmp_path / "carried")

@@ -25,7 +25,7 @@ class Operator:
     def __init__(self, seed):
         self.chance = random.Random(seed)
         self.values = defaultdict(dict)  # by day and serial, each column's time and value
-        self.failed = set()
+        self.failed, self.read_by_smartctl = set(), set()
         self.files = {}  # the rows of each file
         self.count = 0
 
@@ -40,11 +40,11 @@ class Operator:
             row[column] = self.count
         return row
 
-    @staticmethod
-    def apply(row, values):
+    def apply(self, row, key):
+        values = self.values[key]
         for column in row.keys() & COLUMNS:
             time, _ = values.get(column, (None, None))
-            if row["time"] is None or time is None or row["time"] >= time:
+            if time is None or (key not in self.read_by_smartctl if row["time"] is None else row["time"] >= time):
                 values[column] = (row["time"] or time, row[column])
 
     def build(self, name, new):
@@ -62,9 +62,14 @@ class Operator:
             frame = frame.astype(dict.fromkeys(COLUMNS, "Int64"))
             frame.to_parquet(name) if name.endswith(".parquet") else frame.to_csv(name, index=False)
         kgdrive.build_kg(name, index=False)
+        self.note_smartctl(name, new)
         for row in new:
-            self.apply(row, self.values[key := (row["day"], row["serial_number"])])
+            self.apply(row, key := (row["day"], row["serial_number"]))
             self.failed |= {key} if row["failure"] else set()
+
+    def note_smartctl(self, name, rows):
+        if name.endswith(".jsonl"):
+            self.read_by_smartctl |= {(row["day"], row["serial_number"]) for row in rows}
 
     def add_a_file(self):
         self.build(f"{self.count}.csv", [self.new_row() for _ in range(self.chance.randint(1, 4))])
@@ -81,17 +86,19 @@ class Operator:
             kgdrive.remove(drive=serial, since=day, until=day)
             del self.values[key]
             self.failed.discard(key)
+            self.read_by_smartctl.discard(key)
 
     def read_a_file_again(self):
         name = self.chance.choice(sorted(self.files))
         kgdrive.build_kg(name, again=True, index=False)
         stored, self.values = self.values, defaultdict(dict)
+        self.note_smartctl(name, self.files[name])
         for row in self.files[name]:
-            self.apply(row, self.values[key := (row["day"], row["serial_number"])])
+            self.apply(row, key := (row["day"], row["serial_number"]))
             self.failed |= {key} if row["failure"] and key not in stored else set()
         for key, values in stored.items():
             for column, (time, value) in values.items():
-                self.apply({"time": time, column: value}, self.values[key])
+                self.apply({"time": time, column: value}, key)
 
     def remap_and_back(self):
         for mapping in ("paper", "default"):

@@ -32,9 +32,13 @@ def test_a_remapped_workspace_equals_one_built_so_once_its_files_are_read_again(
     as_paper = graph()
     build("direct", "default")
     output = CliRunner().invoke(app, ["build-kg", "--mapping", "default", "--remap", "--no-index"]).stdout
-    assert "Mapped 2 days anew" in output and "fills them:\n  smart_9_raw, smart_194_raw\n" in output
-    build_kg("a.csv", again=True, index=False)
+    assert "Mapped 2 days anew" in output and "fills them" not in output
     assert (graph(), kgdrive.info().mapping) == (graph("direct"), "default")
+    build("full", "full")
+    output = CliRunner().invoke(app, ["build-kg", "--mapping", "full", "--remap", "--no-index"]).stdout
+    assert "fills them:\n  smart_12_raw\n" in output
+    build_kg("a.csv", again=True, index=False)
+    assert (graph(), kgdrive.info().mapping) == (graph("full"), "full")
 
     assert build_kg(mapping="paper", remap=True, index=False).columns_to_read == []
     assert graph() == as_paper

@@ -220,3 +220,18 @@ def test_every_real_output_is_read_or_reported(root, caplog):
     assert all(
         row["smart_1_raw"] == 0 for row in found if row.get("model", "").startswith("ST") and "smart_1_raw" in row
     )
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_an_output_from_a_clock_that_was_ahead_moves_back(root, monkeypatch, together):
+    monkeypatch.setattr(clock, "now", lambda: at(3 * HOUR)["time_t"])
+    ahead, corrected = disk(local_time=at(DAY + 4 * HOUR)), disk(seconds=2 * HOUR, bad=9)
+    for outputs in [[ahead, corrected]] if together else [[ahead], [corrected]]:
+        add(root, *outputs)
+    assert [(row["date"], row["smart_5_raw"]) for row in rows(root)] == [(date(2025, 1, 1), 9)]
+
+
+@pytest.mark.parametrize(("before", "after"), [(65530, 30), (60, 3)])
+def test_a_counter_that_starts_anew_moves_nothing(root, before, after):
+    add(root, disk(age=before), disk(seconds=2 * DAY, power_on_time={"hours": after}))
+    assert [row["date"].day for row in rows(root)] == [1, 3]

@@ -1,8 +1,11 @@
+from itertools import permutations
+
 import pyarrow as pa
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kgdrive.sources.merging import TIME, is_time_column, merge_rows, stack_rows
+from kgdrive.sources.merging import HOURS, TIME, is_time_column, merge_rows, stack_rows
 
 
 def table(*rows):
@@ -60,3 +63,24 @@ def test_rows_with_times_give_one_result_in_any_order_and_any_builds(values, dat
     expected = {name: row[name] for row in rows for name in "xy" if row[name]}
     shuffled, size = data.draw(st.permutations(rows)), data.draw(st.integers(1, 3))
     assert merged(*(shuffled[start : start + size] for start in range(0, len(rows), size))) == expected
+
+
+def test_more_hours_are_later_whatever_the_times_the_order_and_the_builds():
+    rows = [{TIME: 14, HOURS: 100, "x": 1, "y": 1}, {HOURS: 103, "x": 2, "y": 2}, {TIME: 12, HOURS: 106, "x": 3}]
+    for order in permutations(rows):
+        assert merged(order) == merged(*([row] for row in order)) == {HOURS: 106, "x": 3, "y": 2}
+
+
+@pytest.mark.parametrize("hours", [{}, {HOURS: 100}, {HOURS: 105}, {HOURS: 9000}])
+def test_a_row_without_a_time_or_more_hours_replaces_nothing_that_smartctl_read(hours):
+    read, row = {TIME: 5, HOURS: 105, "smartctl_output": "{}", "x": 900}, hours | {"x": 1, "y": 1}
+    for result in (merged([read], [row]), merged([row], [read]), merged([read, row])):
+        assert (result["x"], result["y"]) == (900, 1)
+    assert merged([read], [row], [{"y": 2}])["y"] == 2
+
+
+def test_corrections_and_counters_that_start_anew_are_not_held_back_by_hours():
+    row = {HOURS: 100, "x": 1}
+    assert merged([row], [{HOURS: 100, "x": 2}])["x"] == merged([row], [{"x": 2}], [{HOURS: 99, "x": 3}])["x"] == 2
+    for before, after in ((65535, 2), (30, 1), (1000, 100)):
+        assert merged([{TIME: 1, HOURS: before, "x": 1}], [{TIME: 2, HOURS: after, "x": 2}]) == {HOURS: after, "x": 2}

@@ -61,6 +61,10 @@ def add_files(
 
     progress, mapped = checkpoint.progress, checkpoint.progress.mapped
     report.files_grown, report.rows_without_serial = len(progress.partly_known), progress.rows_without_serial
+    if again:  # After --remap, the files may have brought all that the new mapping lacked.
+        is_complete = manifest.days.keys() <= {rows.day for rows in new_rows}
+        in_files = (name for name in report.columns_to_read if name in manifest.file_columns)
+        report.columns_to_read = [] if is_complete else list(in_files)
     report.conflicts, report.days_changed = mapped.conflicts, len(mapped.days)
     if not mapped.days:
         return

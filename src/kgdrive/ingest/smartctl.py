@@ -24,7 +24,7 @@ from kgdrive.sources.smartctl import clock
 from kgdrive.sources.smartctl.documents import SmartctlOutputs
 from kgdrive.sources.smartctl.identity import DriveRegistry, is_placeholder
 from kgdrive.sources.smartctl.reading import SmartctlReading, is_covered, member_paths
-from kgdrive.sources.smartctl.redating import redate_if_behind, redate_impossible
+from kgdrive.sources.smartctl.redating import is_ahead, redate_ahead, redate_if_behind, redate_impossible
 
 log = logging.getLogger(__name__)
 
@@ -85,6 +85,7 @@ def read_smartctl(
         registry.add(reading)
     moved = _redate_stored(take_out(stored, history.misdated), outputs.readings, registry)
     _name_drives([reading for reading in readings if reading.answered], registry)
+    moved += _move_back(history.latest, readings, stored)
     # A device that did not answer is taken for the drive that was seen at its place. Until there is one, the place is
     # its name, and its stored rows move to the drive later.
     waiting = (reading for reading in history.driveless if not reading.raid_controller)
@@ -118,6 +119,27 @@ def _redate_stored(
         if reading.answered and reading.name not in registry:
             registry.add(reading)
     return misdated
+
+
+def _move_back(
+    latest: Sequence[SmartctlReading], new: Sequence[SmartctlReading], stored: StoredDays
+) -> list[SmartctlReading]:
+    """Dates anew the readings that a clock which was ahead put on too late a day. Returns the stored ones of them."""
+    by_hours = sorted((each for each in (*latest, *new) if each.name), key=lambda each: each.hours or 0)
+    most_hours = {reading.name: reading for reading in by_hours}
+
+    def ahead(readings: Sequence[SmartctlReading]) -> list[SmartctlReading]:
+        return [each for each in readings if each.name and is_ahead(each, most_hours[each.name])]
+
+    moved, warnings = take_out(stored, ahead(latest)), []
+    for reading in moved + ahead(new):
+        stated = reading.day
+        redate_ahead(reading, most_hours[reading.name])
+        warnings.append(
+            f"{reading.name}: by its hours, {stated}'s reading is of {reading.day}. Check the host's clock."
+        )
+    _warn(warnings)
+    return moved
 
 
 def _name_drives(readings: Sequence[SmartctlReading], registry: DriveRegistry) -> None:

@@ -1,10 +1,12 @@
 """Merges the rows that one day has for the same drive into one reading, column by column.
 
-In each column the latest value wins, and an empty cell never replaces a value. A row's time is its `collected_at`. A
-row without a time replaces the values that arrived before it, and takes over their time.
+In each column the latest value wins, and an empty cell never replaces a value. Power-on hours are the drive's own
+clock, so of two rows that have them, the row with more is the later. Otherwise the rows' `collected_at` decides. A row
+without a time replaces the values that arrived before it and takes over their time, unless smartctl read the drive on
+that day: then the row counts as the earliest.
 
-A merged row keeps the time of its newest row. Where one of its values is older than that, a column such as
-"Time of smart_5_raw" holds the value's own time, so a row that arrives later can still be put in its right place.
+A merged row keeps the time of its newest row. Where a value's time or hours differ from its merged row's, columns such
+as "Time of smart_5_raw" and "Hours of smart_5_raw" hold them, so that a later row can be put in its right place.
 """
 
 from collections.abc import Collection, Sequence
@@ -14,13 +16,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgdrive._common.arrays import Ints
+from kgdrive._common.arrays import Ints, Mask
 from kgdrive._common.columns import flat
 
 TIME = "collected_at"  # seconds since 1970
+HOURS = "smart_9_raw"
+FEWEST_HOURS = (
+    24  # Fewer power-on hours say nothing about order, since the counter may just have wrapped or been reset.
+)
 
-_TIME_OF = "Time of "  # A file's columns are in lower case once they are read, so none has such a name.
-_NO_TIME = -1  # earlier than any real time
+_MOST_HOURS_APART = 72  # Two rows of one day differ by more only if the counter is faulty or was mistyped.
+_TIME_OF, _HOURS_OF = "Time of ", "Hours of "  # A file's columns are read in lower case, so none has such a name.
+_NO_TIME = -1  # earlier than any real time, and fewer than any real hours
+_FROM_SMARTCTL = ("smartctl_output", "smartctl_short_output", "smart_passed")  # Its rows have one of these, and a time.
 # These columns say which drive a row is about and where it is. A row that has nothing else holds no measurement.
 _DESCRIPTIVE = frozenset(
     ["date", "serial_number", "failure", "model", "manufacturer", "family", "drive_kind", "capacity_bytes", "wwn",
@@ -34,7 +42,7 @@ def time_column(column: str) -> str:
 
 
 def is_time_column(column: str) -> bool:
-    return column == TIME or column.startswith(_TIME_OF)
+    return column == TIME or column.startswith((_TIME_OF, _HOURS_OF))
 
 
 def stack_rows(tables: Sequence[pa.Table]) -> pa.Table:
@@ -83,7 +91,7 @@ def merge_rows(rows: pa.Table, labels: Collection[str] = ()) -> tuple[pa.Table, 
     merged["failure"] = pa.array(np.maximum.reduceat(rows["failure"].to_numpy(), drives.first))
     if "unread" in merged:
         has_values = drives.have_values([name for name in data if name not in _DESCRIPTIVE])
-        for name in merged.keys() & {"unread", time_column("unread")}:
+        for name in merged.keys() & {"unread", time_column("unread"), _HOURS_OF + "unread"}:
             merged[name] = pc.if_else(has_values, None, merged[name])
 
     is_repeated = ~(is_first & np.append(is_first[1:], True))
@@ -103,29 +111,53 @@ class _RowsByDrive:
         self.last = np.append(self.first[1:], len(rows)) - 1
         self._row_times = self._times(TIME, np.full(len(rows), _NO_TIME))
         self.newest = np.maximum.reduceat(self._row_times, self.first)
+        self._row_hours = self._times(HOURS, np.full(len(rows), _NO_TIME))
+        self._read_by_smartctl = self._any(self._filled(_FROM_SMARTCTL) & (self._row_times != _NO_TIME))
+        self._merged_hours = self._winners(HOURS)[2] if HOURS in self._names else _NO_TIME
 
     def latest(self, column: str) -> dict[str, pa.Array]:
-        """Returns each drive's latest value in a column and, if any is older than its merged row, their times."""
+        """Returns each drive's latest value in a column, with its time and hours where the merged row has others."""
         cells = self._rows[column]
         if cells.null_count == len(cells):
             return {column: pa.nulls(len(self.first), cells.type)}
         raw = column.removesuffix("_packed") + "_raw"
         deciding = raw if column.endswith("_packed") and raw in self._names else column
-        has_value = np.asarray(self._rows[deciding].is_valid())
-        times = np.where(has_value, self._times(time_column(deciding), self._row_times), _NO_TIME)
-        latest = np.maximum.reduceat(times, self.first)
-        can_win = has_value & ((times == latest[self._drive_of_row]) | (times == _NO_TIME))
-        winners = np.maximum.reduceat(np.where(can_win, np.arange(len(cells)), -1), self.first)
+        winners, times, hours = self._winners(deciding)
         found = winners >= 0
         result = {column: cells.take(pa.array(winners, mask=~found))}
-        if deciding == column and (is_older := found & (latest != self.newest)).any():
-            result[time_column(column)] = pa.array(latest, mask=~is_older)
+        for prefix, own, of_row in ((_TIME_OF, times, self.newest), (_HOURS_OF, hours, self._merged_hours)):
+            if deciding == column and (differs := found & (own != of_row)).any():
+                result[prefix + column] = pa.array(own, mask=~differs)
         return result
 
     def have_values(self, columns: Sequence[str]) -> pa.Array:
         """Marks the drives that have a row with a value in one of the columns and with no `unread`."""
-        filled = np.any([np.asarray(self._rows[name].is_valid()) for name in columns], axis=0)
-        return pa.array(np.logical_or.reduceat(filled & np.asarray(self._rows["unread"].is_null()), self.first))
+        return pa.array(self._any(self._filled(columns)))
+
+    def _winners(self, column: str) -> tuple[Ints, Ints, Ints]:
+        """Returns for each drive the row of its latest value, or -1 if it has none, and that value's time and hours."""
+        has_value = np.asarray(self._rows[column].is_valid())
+        hours = np.where(has_value, self._times(_HOURS_OF + column, self._row_hours), _NO_TIME)
+        most_hours = np.maximum.reduceat(hours, self.first)
+        behind = most_hours[self._drive_of_row] - hours
+        can_win = has_value & ~((hours >= FEWEST_HOURS) & (behind > 0) & (behind <= _MOST_HOURS_APART))
+        times = np.where(can_win, self._times(time_column(column), self._row_times), _NO_TIME)
+        latest = np.maximum.reduceat(times, self.first)
+        is_correction = (times == _NO_TIME) & ~self._read_by_smartctl[self._drive_of_row]
+        can_win &= (times == latest[self._drive_of_row]) | is_correction
+        winners = np.maximum.reduceat(np.where(can_win, np.arange(len(times)), -1), self.first)
+        takes_over_hours = is_correction[winners] & (hours[winners] == _NO_TIME)
+        return winners, latest, np.where((winners < 0) | takes_over_hours, most_hours, hours[winners])
+
+    def _filled(self, columns: Sequence[str]) -> Mask:
+        """Marks the rows that have a value in one of the columns and no `unread`."""
+        filled = np.zeros(len(self._rows), bool)
+        for name in self._names.intersection(columns):
+            filled |= np.asarray(self._rows[name].is_valid())
+        return filled & np.asarray(self._rows["unread"].is_null()) if "unread" in self._names else filled
+
+    def _any(self, rows: Mask) -> Mask:
+        return np.logical_or.reduceat(rows, self.first)
 
     def _times(self, column: str, otherwise: Ints) -> Ints:
         if column not in self._names:

@@ -30,6 +30,15 @@ _LIKE_FAILURE = re.compile(r"((is|has|drive|disk)_?)?fail(ed|ures?)?_?(flag|stat
 _SMART = re.compile(r"smart_(\d+)_(raw|packed|normalized)")
 _NUMERIC = {b"text": b"number"}
 _INTEGERS = ("failure", "capacity_bytes", "cluster_id", "vault_id", "pod_id", "pod_slot_num", TIME)
+# The verdicts and the merging of rows read these columns, so they are stored even if the mapping leaves them out.
+ALWAYS_STORED = (
+    *(f"smart_{number}_{part}" for number in (5, 9, 22, 188, 194) for part in ("raw", "packed")),
+    *(f"smart_{number}_raw" for number in (10, 184, 187, 197, 198, 199)),
+    "smart_22_normalized", "drive_kind", "smart_passed", "any_status_failed", "self_test_passed", "failed_self_tests",
+    "failing_attribute", "failing_attributes", "error_log_entries", "critical_warning", "media_errors",
+    "available_spare", "spare_threshold", "percentage_used", "grown_defects", "pending_defects", "uncorrected_errors",
+    "temperature_limit",
+)  # fmt: skip
 
 
 class ReadingsBatch(NamedTuple):
@@ -61,7 +70,12 @@ def readings_schema(columns: Iterable[str], numeric: Container[str] = ()) -> pa.
 def read_readings(
     name: str, raw: RawTable, schema: pa.Schema, date_order: DateOrder | None, first_row: int = 0
 ) -> Iterator[ReadingsBatch]:
-    """Yields a file's readings from `first_row` on. They have the schema's columns, and any times as `collected_at`."""
+    """Yields a file's readings from `first_row` on.
+
+    They have the schema's columns, those of `ALWAYS_STORED` that the file has, and any times as `collected_at`.
+    """
+    unmapped = readings_schema(column for column in ALWAYS_STORED if column_in_file(column) in raw.columns)
+    schema = pa.schema([*schema, *(field for field in unmapped if field.name not in schema.names)])
     fields = {column_in_file(field.name): field for field in schema if field.name != TIME}
     wanted = [column for column in fields if column in raw.columns]
     _check_header(name, raw.columns, wanted)

@@ -35,3 +35,14 @@ def test_placeholders_are_told_from_short_serials():
         map(is_placeholder, ["", "-", "REDACTED", "XXXXXXXXXXXX", "0123456789ABCDEF", "000000000001", "[Unknown]"])
     )
     assert not any(map(is_placeholder, ["007", "NA", "1E5", "A", "9RK1XXXX", "WD-WCC4M1234567", "<script>"]))
+
+
+def test_a_lifetime_counter_that_falls_tells_apart_two_disks_in_one_dock():
+    registry, names = DriveRegistry(), []
+    for day, cycles in [(1, 50), (2, 51), (3, 20), (4, 21), (5, 52)]:
+        reading = SmartctlReading(date(2025, 1, day), day * 86_400, "nas", "/dev/sda", "000000000001", model="M")
+        reading.values = {"smart_9_raw": 100 + day, "smart_12_raw": cycles}
+        reading.name = registry.name(reading)
+        registry.add(reading)
+        names.append(reading.name)
+    assert names[0] == names[1] == names[4] != names[2] == names[3]

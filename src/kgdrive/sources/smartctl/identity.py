@@ -21,7 +21,11 @@ _PLACEHOLDER = re.compile(
 )
 _COUNTERS = ("smart_5_raw", "smart_187_raw", "smart_193_raw", "smart_197_raw", "smart_198_raw", "smart_199_raw",
              "media_errors", "percentage_used", "grown_defects", "uncorrected_errors")  # fmt: skip
-IDENTIFYING_COLUMNS = (*FIELD_COLUMNS.values(), "reported_serial", "smart_9_raw", *_COUNTERS)  # all that is compared
+# These count over a drive's whole life, so they never fall. Attributes 4 and 12 count starts and power cycles.
+_LIFETIME_COUNTERS = ("smart_4_raw", "smart_5_raw", "smart_12_raw", "smart_187_raw", "smart_193_raw", "smart_199_raw",
+                      "media_errors", "grown_defects", "uncorrected_errors")  # fmt: skip
+# All the columns that are compared.
+IDENTIFYING_COLUMNS = (*FIELD_COLUMNS.values(), "reported_serial", "smart_9_raw", *_COUNTERS, *_LIFETIME_COUNTERS)
 _MINUTE = 60
 
 
@@ -58,7 +62,7 @@ class DriveRegistry:
             was_here = reading.place in self._latest[name]
             if _is_same_drive(seen, reading, was_here):
                 hours = abs(_hours_between(seen, reading) or 0)
-                mismatches[name] = (not _ages_agree(seen, reading), not was_here, hours)
+                mismatches[name] = (not _ages_agree(seen, reading), not was_here, _cycles_apart(seen, reading), hours)
         if mismatches:
             return min(mismatches, key=mismatches.__getitem__)
         if reading.serial and not is_placeholder(reading.serial) and reading.serial not in self:
@@ -94,9 +98,10 @@ def _is_same_drive(seen: SmartctlReading, reading: SmartctlReading, was_here: bo
     """
     if seen.wwn and reading.wwn and seen.wwn != reading.wwn:
         return False
-    if is_placeholder(reading.serial):
-        return _ages_agree(seen, reading) and _counters_agree(seen, reading)
     same_wwn = reading.wwn is not None and reading.wwn == seen.wwn
+    if is_placeholder(reading.serial):
+        fits = _ages_agree(seen, reading) and _counters_agree(seen, reading)
+        return fits and (same_wwn or not _a_counter_fell(seen, reading))
     if not same_wwn and seen.model and reading.model and not _models_agree(seen.model, reading.model):
         return False
     # Power-on hours can wrap round or be reset, so they overrule a real serial only for two places within a day.
@@ -114,6 +119,12 @@ def _seconds_apart(one: SmartctlReading, other: SmartctlReading) -> int:
     return abs(one.time - other.time)
 
 
+def _cycles_apart(one: SmartctlReading, other: SmartctlReading) -> int:
+    """Returns by how many power cycles two readings differ, or 0 if either lacks the count."""
+    first, second = (each.values.get("smart_12_raw") for each in (one, other))
+    return 0 if first is None or second is None else abs(int(first) - int(second))
+
+
 def _hours_between(one: SmartctlReading, other: SmartctlReading) -> int | None:
     """Returns the power-on hours gained from the earlier reading to the later, or None if either lacks them."""
     earlier, later = (each.hours for each in sorted((one, other), key=lambda each: each.time))
@@ -124,6 +135,13 @@ def _ages_agree(one: SmartctlReading, other: SmartctlReading) -> bool:
     """Checks that the power-on hours neither fell nor rose faster than time passed, allowing for inexact clocks."""
     hours = _hours_between(one, other)
     return hours is None or -3 <= hours <= 3 + 1.1 * _seconds_apart(one, other) / HOUR
+
+
+def _a_counter_fell(one: SmartctlReading, other: SmartctlReading) -> bool:
+    earlier, later = (each.values for each in sorted((one, other), key=lambda each: each.time))
+    return any(
+        int(later[name]) < int(earlier[name]) for name in _LIFETIME_COUNTERS if name in earlier and name in later
+    )
 
 
 def _counters_agree(one: SmartctlReading, other: SmartctlReading) -> bool:

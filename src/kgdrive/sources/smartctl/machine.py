@@ -162,6 +162,8 @@ class Machine:
             return f"{line}. Check that `ssh {self.address}` logs in without a password."
         if line.startswith("sudo"):
             return f"{line}. Let this user run smartctl with NOPASSWD in sudoers."
+        if re.search(r"^\{", printed, re.MULTILINE):
+            return "smartctl's reply was cut off. Run it by hand to see why."
         return f"smartctl gave no JSON ({line}). Run it by hand to see why."
 
 

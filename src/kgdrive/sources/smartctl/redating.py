@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
-from kgdrive.sources.merging import is_time_column
+from kgdrive.sources.merging import FEWEST_HOURS, is_time_column
 from kgdrive.sources.smartctl import clock
 from kgdrive.sources.smartctl.clock import DAY, HOUR, Moment
 from kgdrive.sources.smartctl.reading import SmartctlReading
+
+_MOST_AHEAD = 7 * DAY  # If the hours put a clock further ahead than this, the counter has wrapped or been reset.
 
 
 def redate_impossible(reading: SmartctlReading, known: SmartctlReading | None, latest: int) -> None:
@@ -38,11 +40,30 @@ def redate_if_behind(reading: SmartctlReading, others: Sequence[SmartctlReading]
     newest = max(others, key=lambda other: other.time, default=None)
     if newest is None or reading.hours is None or newest.hours is None or reading.time > newest.time - DAY:
         return False
+    if newest.time > clock.now() and is_ahead(newest, reading):  # Then it is the other reading that has to move.
+        return False
     earliest = newest.time + (reading.hours - newest.hours) * HOUR
     if not newest.time < earliest <= clock.now() + DAY:
         return False
     _set_time(reading, max(min(earliest, clock.now()), newest.time + 1))
     return True
+
+
+def is_ahead(reading: SmartctlReading, other: SmartctlReading) -> bool:
+    """Tells whether a reading is dated on a later day than another of its drive, although it has fewer hours."""
+    if reading.day <= other.day or not FEWEST_HOURS <= (reading.hours or 0) < (other.hours or 0):
+        return False
+    return reading.time - _time_by_hours(reading, other) <= _MOST_AHEAD
+
+
+def redate_ahead(reading: SmartctlReading, other: SmartctlReading) -> None:
+    """Moves a reading for which `is_ahead` holds back to before the other, by the hours between them."""
+    _set_time(reading, _time_by_hours(reading, other))
+    reading.day = min(reading.day, other.day)  # The host's time zone may lie west of this machine's.
+
+
+def _time_by_hours(reading: SmartctlReading, other: SmartctlReading) -> int:
+    return other.time - ((other.hours or 0) - (reading.hours or 0)) * HOUR
 
 
 def _set_time(reading: SmartctlReading, time: int) -> None:
