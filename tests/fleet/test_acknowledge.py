@@ -1,7 +1,7 @@
 from datetime import date
 
 import pytest
-from fleet_helpers import add_table, build, check, days_ago, disk, listed, run
+from fleet_helpers import add_table, asleep, build, check, days_ago, disk, listed, run
 
 import kgdrive
 from kgdrive.fleet import clock
@@ -37,6 +37,21 @@ def test_it_holds_until_a_sign_grows_or_a_new_one_appears(later, is_quiet):
     kgdrive.acknowledge("A")
     add_table((400, "A", *later[0]), *((ago, "A", *later[1]) for ago in (300, 200, 100, 1)), columns=COLUMNS)
     assert (listed()["verdict"]["A"] == "acknowledged") == (check()[0] == 0) == is_quiet
+
+
+@pytest.mark.parametrize(("degrees", "status"), [(64, 0), (65, 1)])
+def test_a_hot_drive_is_reported_again_when_it_is_five_degrees_hotter(degrees, status):
+    add_table((1, "A", 0, 60), columns="smart_5_raw,smart_194_raw")
+    kgdrive.acknowledge("A")
+    add_table((0, "A", 0, degrees), columns="smart_5_raw,smart_194_raw")
+    assert check()[0] == status
+
+
+def test_the_check_is_not_ok_while_nothing_is_read():
+    build(disk("A", "sda", 9), asleep("sda"))
+    kgdrive.acknowledge("A")
+    status, lines = check()
+    assert status == 3 and "no drive has been read lately: 1 acknowledged" in lines[0]
 
 
 def test_falling_silent_is_a_new_sign(monkeypatch):

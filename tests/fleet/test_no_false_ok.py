@@ -14,7 +14,13 @@ from fleet_helpers import add_table, asleep, build, check, days_ago, disk, run
 from kgdrive.fleet import clock
 
 STALE_DAYS, DAYS = 2, 22
-SITES = {"daily": 1, "late": 1, "weekly": 7}  # the days between a site's tables
+# The days between a site's tables. The sites "pod" and "cold" share the data centre of "daily".
+SITES = {"daily": 1, "late": 1, "weekly": 7, "pod": 1, "cold": 7}
+POD_STOPS = 8  # the day on which the tables of "pod" stop
+
+
+def place(site):
+    return "daily" if site in ("pod", "cold") else site, 1, 2 if site == "pod" else 1
 
 
 class Story:
@@ -22,11 +28,13 @@ class Story:
 
     def __init__(self, seed):
         self.random, self.day, self.seen = random.Random(seed), 0, Counter()
-        self.site = {f"{site}{n}": site for site in SITES for n in range(4)}
+        self.site = {f"{site}{n}": site for site in SITES for n in range(4 if site not in ("pod", "cold") else 1)}
         self.path = {f"own{n}": f"sd{n}" for n in range(3)}
         self.pending = dict.fromkeys([*self.site, *self.path], 0)
+        self.pending |= {"pod0": 8, "cold0": 8}
         self.absent, self.held_back = set(), []
         self.readings = {}  # by drive and day: the pending sectors
+        self.read_last_at = {}  # by drive: the path at which smartctl last read it
         self.tables = {}  # by site and day: the drives in its table
         self.ended = {}  # by drive and command: the day of the last reading, and its pending sectors
 
@@ -56,6 +64,9 @@ class Story:
         rows = [
             (self.day, serial, self.pending[serial], site) for serial, site in present if self.day % SITES[site] == 0
         ]
+        rows = [row for row in rows if row[3] != "pod" or self.day < POD_STOPS]
+        # At one more site nothing changes, except that a sick drive is pulled and nobody says so.
+        rows += [(self.day, f"calm{n}", 8 * (n == 0), "calm") for n in range(0 if self.day < 3 else 1, 3)]
         self.held_back += [row for row in rows if row[3] == "late"]
         rows = [row for row in rows if row[3] != "late"]
         if self.random.random() < 0.4:
@@ -66,25 +77,29 @@ class Story:
         for day, serial, pending, site in rows:
             self.readings.setdefault(serial, {})[day] = pending
             self.tables.setdefault((site, day), set()).add(serial)
-        cells = [(self.ago(day), serial, pending, site, "") for day, serial, pending, site in rows]
+        cells = [(self.ago(day), serial, pending, *place(site), "") for day, serial, pending, site in rows]
         if self.random.random() < 0.3:
-            cells += [(self.ago(self.day), serial, "", "", 30) for serial in self.site if serial in self.readings]
+            cells += [
+                (self.ago(self.day), serial, "", "", "", "", 30) for serial in self.site if serial in self.readings
+            ]
         if cells:
-            add_table(*cells, columns="smart_197_raw,datacenter,smart_194_raw")
+            add_table(*cells, columns="smart_197_raw,datacenter,vault_id,pod_id,smart_194_raw")
 
     def collect(self):
-        outputs = []
+        outputs, self.unanswered = [], set()
         for serial, path in self.path.items():
             if self.day and self.random.random() < 0.2:
                 outputs.append(asleep(path, self.ago(self.day)))
+                self.unanswered.add(path)
             elif serial not in self.absent:
                 outputs.append(disk(serial, path, self.ago(self.day), self.pending[serial]))
                 self.readings.setdefault(serial, {})[self.day] = self.pending[serial]
+                self.read_last_at[serial] = path
         if outputs:
             build(*outputs)
 
     def act(self):
-        alarms = [serial for serial in sorted(self.readings) if self.is_unended_alarm(serial)]
+        alarms = [serial for serial in sorted(self.readings) if serial != "calm0" and self.is_unended_alarm(serial)]
         if self.ended and self.random.random() < 0.15:
             serial, command = self.random.choice(sorted(self.ended))
             assert run(command, serial, "--undo")[0] == 0
@@ -104,11 +119,18 @@ class Story:
         return pending > self.ended.get((serial, "acknowledge"), (0, 0))[1] and not is_out
 
     def may_be_gone(self, serial):
-        """Tells whether its own site's table has come without it for more than the stale days."""
+        """Tells whether its place's table has come with all of its other drives, at least two, when it was due."""
         day = self.last(serial)[0]
-        sites = [site for site in SITES if serial in self.tables.get((site, day), ())]
-        missed = [later for site, later in self.tables if site in sites and day < later <= self.day + 1]
-        return bool(missed) and max(missed) - min(missed) >= STALE_DAYS
+        for site in (site for site in [*SITES, "calm"] if serial in self.tables.get((site, day), ())):
+            others = self.read_at(site, day) - {serial}
+            missed = [later for later in range(day + 1, self.day + 2) if others <= self.read_at(site, later)]
+            if len(others) > 1 and missed and max(missed) - min(missed) >= STALE_DAYS:
+                return site != "cold" or max(missed) - day > SITES[site]
+        return False
+
+    def read_at(self, site, day):
+        sites = [other for other in [*SITES, "calm"] if place(other) == place(site)]
+        return {serial for other in sites for serial in self.tables.get((other, day), ())}
 
     def verify(self):
         status, lines = check("--top", "0")
@@ -119,6 +141,11 @@ class Story:
         assert all(map(self.may_be_gone, alarms - named)), (self.day, alarms - named, lines)
         assert len(alarms - named) <= (int(counted[1]) if counted else 0)
         assert status in (1, 2) or not named
+        for (serial, command), (day, _) in self.ended.items():  # A silent device in an ended drive's slot is shown.
+            if command != "acknowledge" and self.last(serial)[0] <= day < self.day:
+                path = self.read_last_at.get(serial)
+                if path in self.unanswered and list(self.read_last_at.values()).count(path) == 1:
+                    assert any(f"/dev/{path}" in line for line in lines), (self.day, serial, lines)
         self.seen.update(alarms=len(alarms & named), gone=len(alarms - named), ended=len(self.ended))
 
 

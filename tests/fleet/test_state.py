@@ -160,3 +160,65 @@ def test_an_earlier_day_knows_no_later_reading_or_event(twenty):
     kgdrive.retire(DYING)
     add_table(*table([0], [20]))
     assert sorted(listed(today=days_ago(2)).index) == [f"D{number:02}" for number in range(20)]
+
+
+@pytest.mark.parametrize(("command", "is_first"), [("record-failure", True), ("retire", False)])
+def test_a_device_that_does_not_answer_in_an_ended_drives_slot_is_unknown(command, is_first):
+    build(disk("OLD", "sda", 3), disk("B", "sdb", 3))
+    steps = [lambda: run(command, "OLD"), lambda: build(asleep("sda", 1), disk("B", "sdb", 1))]
+    for step in steps if is_first else reversed(steps):
+        step()
+    assert listed()["verdict"].to_dict() == {"nas:/dev/sda": "unknown", "B": "ok"} and check()[0] == UNKNOWN
+    build(disk("B", "sdb"))  # The slot is now empty.
+    assert summary() == (OK, "1 ok")
+
+
+@pytest.mark.parametrize("command", ["record-failure", "retire"])
+def test_a_reading_later_on_the_day_of_a_drives_end_lists_it_again(command):
+    def later(call, minutes):
+        return call | {"local_time": {"time_t": call["local_time"]["time_t"] + 60 * minutes}}
+
+    build(disk("A", "sda", 1), disk("B", "sdb", 1))
+    run(command, "A")
+    build(later(asleep("sda", 1), 10))
+    assert "A" not in listed().index
+    build(later(disk("A", "sda", 1, passed=False), 20))
+    assert check()[0] == CRITICAL
+    run(command, "A")
+    assert "A" not in listed().index
+
+
+def test_events_outlast_the_removal_of_days_but_not_of_the_drive():
+    add_table(*table([1], range(4)))
+    kgdrive.record_failure("D01")
+    kgdrive.acknowledge(DYING)
+    kgdrive.remove(drive=[DYING, "D01"], since=days_ago(9))
+    kgdrive.build_kg(mapping="full", remap=True, index=False)
+    assert summary() == (OK, "2 ok")
+    kgdrive.build_kg("table.csv", again=True, index=False)
+    assert summary() == (OK, "1 acknowledged, 2 ok")
+    kgdrive.remove(drive="D01")
+    kgdrive.build_kg("table.csv", again=True, index=False)
+    assert "D01" in listed().index
+
+
+def test_a_later_temperature_ends_an_alarm_for_heat_and_no_other():
+    add_table((1, "HOT", 0, 65), (1, "BOTH", 2, 65), (1, "OLD", 0, 65), columns="smart_197_raw,smart_194_raw")
+    add_table((0, "HOT", "", 35), (0, "BOTH", "", 35), (0, "OLD", 0, ""), columns="smart_197_raw,smart_194_raw")
+    found = listed()
+    assert found["verdict"].to_dict() == {"HOT": "ok", "BOTH": "watch", "OLD": "watch"}
+    assert found["reason"]["OLD"].endswith(f"as read on {days_ago(1)}")
+
+
+@pytest.mark.parametrize("last", [10, 40])
+def test_a_reading_of_today_after_a_gap_counts_but_does_not_yet_end_an_alarm(last):
+    add_table(*table([last + 1, last], range(4)), (0, "D01", 0, 0, "nas"), (0, DYING, 0, 0, "nas"))
+    status, lines = check()
+    assert status == CRITICAL and "1 to replace, 2 unknown, 1 ok; 2 silent" in lines[0]
+    assert not any("far ahead" in line or "days old" in line for line in lines)
+
+
+def test_old_counters_behind_a_passed_status_are_named():
+    build(disk("A", "sda", 20), *(disk("A", "sda", ago) | {"ata_smart_attributes": {}} for ago in (10, 0)))
+    assert listed()["reason"]["A"].endswith(f"its error counters were last read on {days_ago(20)}")
+    assert any(line.startswith("Note: Read without error counters: A") for line in check()[1])

@@ -59,7 +59,7 @@ def spells(verdicts):
 
 def test_an_alarm_eases_only_after_the_better_state_has_held(verdicts):
     assert spells(verdicts["near the threshold"]) == [("replace", 24)]
-    assert spells(verdicts["recovers"]) == [("replace", 11), ("ok", 13)]
+    assert spells(verdicts["recovers"]) == [("replace", 4), ("watch", 7), ("ok", 13)]
     assert spells(verdicts["comes and goes"]) == [("watch", 1), ("ok", 2), ("watch", 21)]
     assert spells(verdicts["grows now and then"]) == [("ok", 1), ("watch", 7), ("ok", 2), ("watch", 14)]
 

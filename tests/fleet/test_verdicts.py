@@ -33,8 +33,11 @@ def verdict_of(*arguments, **drive):
         ({"smart5": [8] * 9, "risk": 0.004}, "ok", "some errors, no growth seen"),
         ({"smart5": [0, *[8] * 8], "risk": 0.004}, "ok", "some errors, no growth seen"),
         ({"smart5": [0, *[8] * 7], "risk": 0.004}, "watch", "8 reallocated sectors (+8 in 7 days)"),
+        ({"smart5": [8, 0, 0, *[8] * 7], "smart199": [87, 87, 0, *[87] * 7]}, "ok", "some errors, no growth seen"),
+        ({"smart5": [8, 0, *[9] * 7]}, "watch", "9 reallocated sectors (+1 in 8 days)"),
+        ({"smart5": [80, 0, *[9] * 7]}, "watch", "9 reallocated sectors (+9 in 7 days)"),
         ({"smart5": [0, 1], "days": [0, 31]}, "watch", "1 reallocated sector (+1 in 31 days)"),
-        ({"smart5": [0, 8, np.nan]}, "watch", "8 reallocated sectors (+8 in 2 days)"),
+        ({"smart5": [0, 8, np.nan]}, "watch", "8 reallocated sectors (+8 in 1 day), as read on 1970-01-02"),
         ({"smart5": 90, "risk": 1.01 * WATCH_RISK}, "watch", "90 reallocated sectors"),
         ({"smart5": 900, "risk": 0.001}, "watch", "900 reallocated sectors"),
         ({"smart197": 16, "smart198": 16, "risk": 1.01 * REPLACE_RISK}, "replace", "16 pending sectors"),
@@ -67,13 +70,14 @@ def verdict_of(*arguments, **drive):
         ({"smart5": 0, "smart194": 56, "temperatureLimit": 55}, "watch", "temperature of 56 °C, with a limit of 55 °C"),
         ({"smart5": 0, "smart194": 64, "temperatureLimit": 70}, "ok", "no errors counted"),
         ({"smart5": 0, "failingAttribute": [3, np.nan], "failingAttributes": [np.nan, 0]}, "ok", "no errors counted"),
-        ({"smart5": 0, "failingAttribute": [3, np.nan]}, "watch", "SMART 3 is failing"),
+        ({"smart5": 0, "failingAttribute": [3, np.nan]}, "watch", "SMART 3 is failing, as read on 1970-01-01"),
         ({"mediaErrors": 0, "availableSpare": 100, "spareThreshold": 99}, "ok", "no errors counted"),
         ({"mediaErrors": 0, "availableSpare": 0, "spareThreshold": 0}, "ok", "no errors counted"),
-        ({"smart197": [4, *[np.nan] * 99], "smartPassed": 1}, "watch", "4 pending sectors"),
-        ({"smart5": [0, 8, *[np.nan] * 99], "smartPassed": 1}, "watch", "8 reallocated sectors (+8 in 100 days)"),
+        ({"smart197": [4, *[np.nan] * 99], "smartPassed": 1}, "watch", "4 pending sectors, as read on 1970-01-01"),
+        ({"smart5": [0, 8, *[np.nan] * 99], "smartPassed": 1}, "watch",
+         "8 reallocated sectors (+8 in 1 day), as read on 1970-01-02"),
         ({"smart5": [np.nan, 0, 8]}, "watch", "8 reallocated sectors (+8 in 1 day)"),
-        ({"smart5": 0, "smartPassed": [0, *[np.nan] * 99]}, "replace", "SMART status failed"),
+        ({"smart5": 0, "smartPassed": [0, *[np.nan] * 99]}, "replace", "SMART status failed, as read on 1970-01-01"),
         ({"smart5": 0, "smartPassed": 1, "anyStatusFailed": [1, np.nan]}, "ok", "no errors counted"),
         ({"smartPassed": 1}, "ok", "SMART status passed; no error counters"),
         ({"smart5": np.nan, "smart194": 30, "risk": 0.001}, "unknown", "no error counters and no SMART status"),
@@ -87,7 +91,7 @@ def test_signs_hold_what_raised_the_verdict_and_every_error_counter():
     drive = {"smart197": 40, "smart188": 2, "smart5": 0, "smartPassed": 0, "percentageUsed": 50}
     assert judged(**drive).signs[0] == {"smart197": 40, "smart188": 2, "smart_status": 1}
     sizes = [judged(risk, smart5=0, smart194=degrees).signs[0] for risk, degrees in ((0.03, 61), (0.05, 64))]
-    assert sizes == [{"risk": 1, "temperature": 1}] * 2
+    assert sizes == [{"risk": 1, "temperature": 61}, {"risk": 1, "temperature": 64}]
 
 
 NAMES = st.sampled_from([*COUNTERS, "smartPassed", "criticalWarning", "smart194", "selfTestPassed"])

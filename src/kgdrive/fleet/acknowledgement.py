@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from kgdrive.fleet.verdicts import COUNTERS, OK, UNKNOWN, VERDICTS, Verdicts
 from kgdrive.workspace.derived import Acknowledged
 
-_RISK_SIGNS = ("risk", "high_risk")  # The risk drifts even if nothing happens, so it counts only through the verdict.
+RISK_SIGNS = ("risk", "high_risk")  # The risk drifts even if nothing happens, so it counts only through the verdict.
+_MARGINS = {"temperature": 4}  # A temperature wavers, so it has grown only if it is more than this many °C higher.
 
 
 def stays_acknowledged(then: Acknowledged, since: Verdicts, now: Acknowledged) -> bool:
@@ -34,4 +35,5 @@ def _is_worse(verdict: int, signs: Mapping[str, float], allowed: int, limits: Ma
 
 def has_larger_sign(signs: Mapping[str, float], others: Mapping[str, float]) -> bool:
     """Tells whether any of `signs` is larger than in `others`, or is not among them."""
-    return any(size > others.get(name, 0) for name, size in signs.items() if name not in _RISK_SIGNS)
+    limits = {name: size + _MARGINS.get(name, 0) for name, size in others.items()}
+    return any(size > limits.get(name, 0) for name, size in signs.items() if name not in RISK_SIGNS)

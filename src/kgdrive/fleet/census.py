@@ -12,13 +12,14 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from kgdrive._common.arrays import Ints, Mask
-from kgdrive._common.columns import flat
 from kgdrive._common.days import day_number
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.parallel import in_threads
-from kgdrive.fleet.clock import allowed_silence, current_day, latest_possible_day, stray_days
-from kgdrive.fleet.departures import NEVER, PathTakeovers, TableDepartures
-from kgdrive.fleet.health_columns import SIGN_COLUMNS, shows_sign, tells_health
+from kgdrive.fleet.clock import allowed_silence, current_day, far_ahead, latest_possible_day, stray_days
+from kgdrive.fleet.departures import NEVER, PathTakeovers, TableDepartures, most_came, nearly_all_came
+from kgdrive.fleet.health_columns import SIGN_COLUMNS, has_counters, shows_sign, tells_health
+from kgdrive.fleet.locations import FINEST_PLACE, LOCATION_COLUMNS, SITE, Locations
+from kgdrive.ingest.reading_times import reading_times
 from kgdrive.workspace.derived import Event
 from kgdrive.workspace.failures import failure_days
 from kgdrive.workspace.folder import Workspace, require_readings
@@ -27,8 +28,8 @@ from kgdrive.workspace.parts import read_table
 from kgdrive.workspace.selection import triples_with
 from kgdrive.workspace.vocabulary import KG
 
-_LOCATIONS = ("datacenter", "host", "device_path")
-_COLUMNS = ("serial_number", "unread", "collected_at", *_LOCATIONS, *SIGN_COLUMNS)
+_WEEKLY = 7  # An alarm that was read only once may be that of a drive which is read weekly.
+_COLUMNS = ("serial_number", "unread", "collected_at", *LOCATION_COLUMNS, *SIGN_COLUMNS)
 
 
 class Census:
@@ -39,12 +40,17 @@ class Census:
         nodes: Their IRIs.
         stale_days: The days of silence that are allowed.
         strays: The days whose dates are in doubt. Their rows can raise an alarm, but never end one.
-        newest: The last of the other days.
+        misdated: Those of them that are far ahead of the others.
+        newest: The last day that is not among those.
         first: The day of a drive's first row.
         tried: The day of its last row, even if smartctl got no answer.
         answered: The day of its last row with any value.
         read: The day of its last row that tells its health. A row of temperatures does not.
         read_before: The day of the reading before that.
+        counted: The day of its last row with an error counter.
+        tables: Which drives have gone from their tables, if they have no alarm.
+        whole_tables: Which have gone even if they have one: nearly all others at their finest place still come.
+        is_out: Marks the drives that have failed or been retired, and have not answered since.
         failed: The day of its last failure.
         retired: The day on which it was retired.
         acknowledgements: The last acknowledgement of each drive that has one.
@@ -60,15 +66,16 @@ class Census:
         self.last, self.stale_days = last, allowed_silence(stale_days)
         days = {day: entry.readings for day, entry in sorted(manifest.days.items()) if day <= last}
         self.strays = stray_days(days)
-        self.newest = max(days.keys() - set(self.strays) or days)
+        self.misdated = far_ahead(self.strays, days)
+        self.newest = max(days.keys() - set(self.misdated) or days)
 
         size = len(self.serials)
         self.first, self.tried, self.answered, self.read, self.read_before = np.full((5, size), NEVER)
         self._signs = {column: np.full(size, NEVER) for column in SIGN_COLUMNS}
-        self._future = np.full(size, NEVER)
-        self._numbers: dict[str, int] = {}
-        self._locations = {column: np.full(size, -1) for column in _LOCATIONS}
-        self.tables, self.paths = TableDepartures(size, self.stale_days), PathTakeovers(size)
+        self.counted, self._future, self._before_strays = np.full((3, size), NEVER)
+        self._locations, self.paths = Locations(size), PathTakeovers(size)
+        self.tables = TableDepartures(size, self.stale_days, most_came)
+        self.whole_tables = TableDepartures(size, self.stale_days, nearly_all_came)
         tables = in_threads(lambda day: self._rows(workspace.read(manifest.days[day].readings_file)), days)
         for day, (drives, rows) in zip(days, tables, strict=True):
             self._add_day(day, drives, rows)
@@ -80,6 +87,9 @@ class Census:
         acknowledged = [event for event in events if event.acknowledged]
         drives = self.find(event.serial for event in acknowledged).tolist()
         self.acknowledgements: dict[int, Event] = dict(zip(drives, acknowledged, strict=True))
+        self.acknowledgements.pop(-1, None)  # These drives' readings have been removed.
+        self.is_out = (self.ended != NEVER) & (self.ended >= self.answered)
+        self.is_out[self._read_later_that_day(workspace, manifest, events)] = False
 
     def find(self, serials: Iterable[str]) -> Ints:
         """Returns each drive's position in the arrays, or -1 for an unknown serial number."""
@@ -91,10 +101,22 @@ class Census:
         return np.select([day != NEVER for day in self._by_preference], self._by_preference, NEVER)
 
     @property
-    def is_out(self) -> Mask:
-        """Marks the drives that have failed or been retired, and have not answered since."""
-        ended = np.maximum(self.failed, self.retired)
-        return (ended != NEVER) & (ended >= self.answered)
+    def ended(self) -> Ints:
+        """The day of each drive's last failure or retirement."""
+        return np.maximum(self.failed, self.retired)
+
+    @property
+    def has_unread_successor(self) -> Mask:
+        """Marks the failed and retired drives at whose path the host's last collection got no answer.
+
+        Such calls are stored under the last drive that was read there, but they may be of its replacement.
+        """
+        hosts, has_path = self._locations.last["host"] + 1, self._locations.last["device_path"] >= 0
+        collected = np.full(hosts.max() + 1, NEVER)
+        np.maximum.at(collected, hosts[has_path], self.tried[has_path])
+        is_still_tried = has_path & (self.tried == collected[hosts]) & (self.paths.taken_on == NEVER)
+        found: Mask = self.is_out & (self.tried > self.ended) & is_still_tried
+        return found
 
     def has_ended(self, today: date) -> bool:
         """Tells whether `today` is the last day of a record of the past, after which no table will come."""
@@ -103,9 +125,10 @@ class Census:
     def unanswered_days(self) -> Ints:
         """Returns more days on which an alarm would still stand: a row for each kind, and a column for each drive.
 
-        They are the days of rows after the last reading, and of signs whose columns no later reading has filled.
+        They are the days of rows after the last reading, of the last reading before the `strays`, and of signs whose
+        columns no later row has filled.
         """
-        days = np.stack([self.answered, self._future, *self._signs.values()])
+        days = np.stack([self.answered, self._future, self._before_strays, *self._signs.values()])
         return np.where(days == self.shown, NEVER, days)
 
     @property
@@ -130,42 +153,43 @@ class Census:
         answered = np.asarray(rows["unread"].is_null()) if "unread" in rows.column_names else np.ones(len(rows), bool)
         self.first[drives[self.first[drives] == NEVER]] = number
         self.tried[drives], self.answered[drives[answered]] = number, number
-        if day in self.strays:
-            return
-        is_read = answered & tells_health(rows)
-        read = drives[is_read]
+        read = drives[answered & tells_health(rows)]
         self.read_before[read], self.read[read] = self.read[read], number
-        for column in self._signs.keys() & set(rows.column_names):
-            is_stated = is_read & np.asarray(rows[column].is_valid())
-            self._signs[column][drives[is_stated]] = NEVER
-            self._signs[column][drives[is_stated & shows_sign(rows, column)]] = number
-
-        stated = {column: self._numbered(rows, column) for column in _LOCATIONS}
-        for column, numbers in stated.items():  # A row that names no place leaves the drive where it was.
-            self._locations[column][drives[numbers >= 0]] = numbers[numbers >= 0]
-        datacenter, host, path = (self._locations[column][read] for column in _LOCATIONS)
-        self.tables.add_day(number, drives, read, self._places(datacenter, host), awaited=read[path < 0])
+        self.counted[drives[has_counters(rows)]] = number
+        stated = self._locations.add(drives, rows)
         self.paths.taken_on[read] = NEVER
+        if day in self.strays:
+            first = read[self._before_strays[read] == NEVER]
+            self._before_strays[first] = self.read_before[first]
+            self.tables.take_back(read)
+            self.whole_tables.take_back(read)
+            return
+        for column in self._signs.keys() & set(rows.column_names):
+            is_stated = answered & np.asarray(rows[column].is_valid())
+            self._signs[column][drives[is_stated]] = np.where(shows_sign(rows, column)[is_stated], number, NEVER)
+
+        awaited = read[self._locations.last["device_path"][read] < 0]
+        for tables, place, at_first in ((self.tables, SITE, 1), (self.whole_tables, FINEST_PLACE, _WEEKLY)):
+            intervals = np.where(self.read_before == NEVER, at_first, self.read - self.read_before)
+            tables.add_day(number, drives, read, self._locations.places(read, place), awaited, intervals)
         if (tried := np.flatnonzero((stated["host"] >= 0) & (stated["device_path"] >= 0))).size:
             self.paths.add_day(
                 number, drives[tried], stated["host"][tried], stated["device_path"][tried], answered[tried]
             )
 
-    def _places(self, datacenters: Ints, hosts: Ints) -> Ints:
-        """Gives each pair of a data centre and a host a number that is the same on every day."""
-        pairs = pa.array((datacenters + 1) << 32 | (hosts + 1)).dictionary_encode()
-        return self._number_each([f"place {pair}" for pair in pairs.dictionary.to_pylist()])[pairs.indices.to_numpy()]
-
-    def _numbered(self, rows: pa.Table, column: str) -> Ints:
-        """Returns a number for each row's text in a column, or -1 where there is none."""
-        if column not in rows.column_names:
-            return np.full(len(rows), -1)
-        texts = flat(rows[column]).dictionary_encode()
-        numbers = self._number_each([f"{column} {text}" for text in texts.dictionary.to_pylist()])
-        return np.append(numbers, -1)[texts.indices.fill_null(-1).to_numpy()]
-
-    def _number_each(self, names: list[str]) -> Ints:
-        return np.array([self._numbers.setdefault(name, len(self._numbers)) for name in names], int)
+    def _read_later_that_day(self, workspace: Workspace, manifest: Manifest, events: list[Event]) -> list[int]:
+        """Finds the drives that were read again on the very day of their end, after it was recorded."""
+        ends, ended = [event for event in events if not event.acknowledged], self.ended
+        by_day: dict[date, dict[str, int]] = {}
+        for drive, event in zip(self.find(event.serial for event in ends), ends, strict=True):
+            if drive >= 0 and day_number(event.day) == ended[drive] == self.answered[drive]:
+                known = by_day.setdefault(event.day, {})
+                known[event.serial] = max(event.read_at, known.get(event.serial, 0))
+        later = []
+        for day, known in by_day.items():
+            times = reading_times(workspace, manifest, day, known)
+            later += [serial for serial, time in times.items() if time > known[serial]]
+        return list(self.find(later))
 
     def _positions(self, serials: pa.Array) -> Ints:
         positions: Ints = pc.index_in(serials, self.serials).fill_null(-1).to_numpy().astype(int)

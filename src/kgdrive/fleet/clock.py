@@ -1,7 +1,7 @@
 """The one clock by which the list, the check, the metrics, the pages and `explain` count a drive's silence."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import date, timedelta
 
 from kgdrive._common.errors import KgdriveError
@@ -9,6 +9,7 @@ from kgdrive._common.errors import KgdriveError
 STALE_DAYS = 2
 HISTORY_AFTER_DAYS = 180  # Readings that ended longer ago than this are a record of the past, not a running fleet.
 _GAP_DAYS = 7
+_FAR_DAYS = 28
 
 
 def current_day() -> date:
@@ -52,3 +53,10 @@ def stray_days(readings: Mapping[date, int]) -> list[date]:
             break
         days.pop()
     return sorted(readings.keys() - set(days))
+
+
+def far_ahead(strays: Collection[date], days: Collection[date]) -> list[date]:
+    """Returns those of the `strays` that are probably misdated: four weeks after the other `days`, and not today."""
+    believed = max(set(days) - set(strays), default=date.min)
+    far = [day for day in strays if (day - believed).days >= _FAR_DAYS and day != current_day()]
+    return sorted({*far, *(day for day in strays if day > latest_possible_day())})

@@ -3,6 +3,7 @@
 Both classes are given the days in order. Drives, places, hosts and paths are numbers, and -1 stands for none.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from kgdrive._common.arrays import Ints, Mask
 
 NEVER = -(2**30)  # stands for a day that has not occurred, and is earlier than every real one
+_NEARLY_ALL = 0.95
 
 
 @dataclass(frozen=True)
@@ -21,17 +23,35 @@ class _Table:
     places: Ints
 
 
-class TableDepartures:
-    """A drive has gone once most of the drives at its place have been read without it for more than `stale_days`."""
+def most_came(came: Ints, others: Ints) -> Mask:
+    """Tells whether enough of the `others` at a place came for a drive without an alarm to be missed."""
+    return (came > 0) & ((2 * came > others + 1) | (came == others))
 
-    def __init__(self, drives: int, stale_days: int) -> None:
+
+def nearly_all_came(came: Ints, others: Ints) -> Mask:
+    """The same for a drive with an alarm. A single other drive may well be in a table of its own."""
+    return (came > 1) & (came >= _NEARLY_ALL * others)
+
+
+class TableDepartures:
+    """A drive has gone once its place's table has come without it for more than `stale_days`.
+
+    A drive that is read less often than daily is missed only when it is due, and goes only when it is due again.
+
+    Args:
+        drives: The number of drives.
+        stale_days: The days of silence that are allowed.
+        has_come: Tells whether a table has come, given how many of a drive's companions came and how many it has.
+    """
+
+    def __init__(self, drives: int, stale_days: int, has_come: Callable[[Ints, Ints], Mask]) -> None:
         self.gone_on = np.full(drives, NEVER)
-        self._stale_days = stale_days
+        self._stale_days, self._has_come = stale_days, has_come
         self._last_table = np.full(drives, NEVER)
         self._first_missed = np.full(drives, NEVER)
         self._open: list[_Table] = []  # the tables with a drive that has neither been read since nor gone
 
-    def add_day(self, day: int, present: Ints, read: Ints, places: Ints, awaited: Ints) -> None:
+    def add_day(self, day: int, present: Ints, read: Ints, places: Ints, awaited: Ints, intervals: Ints) -> None:
         """Takes in one day.
 
         Args:
@@ -40,8 +60,9 @@ class TableDepartures:
             read: Those of them whose row tells their health.
             places: The place of each of `read`.
             awaited: The drives that could go missing from this day's table.
+            intervals: For every drive, the days between its readings.
         """
-        self.gone_on[read], self._last_table[read] = NEVER, NEVER
+        self.take_back(read)
         self._last_table[awaited] = day
         place_today, is_present = np.full(len(self.gone_on), -1), np.zeros(len(self.gone_on), bool)
         place_today[read], is_present[present] = places, True
@@ -51,26 +72,26 @@ class TableDepartures:
             waits = (self._last_table[table.drives] == table.day) & (self.gone_on[table.drives] == NEVER)
             if not waits.any():
                 continue
-            came = self._came(table, place_today)
-            missed = table.drives[waits & came & ~is_present[table.drives]]
+            missed = np.flatnonzero(waits & ~is_present[table.drives])
+            sizes = np.bincount(table.places)
+            came = np.bincount(table.places[place_today[table.drives] == table.places], minlength=len(sizes))
+            missed = table.drives[missed[self._has_come(came, sizes - 1)[table.places[missed]]]]
+            missed = missed[day - table.day >= intervals[missed]]
             self._first_missed[missed[self._first_missed[missed] == NEVER]] = day
-            self.gone_on[missed[day - self._first_missed[missed] >= self._stale_days]] = day
-            keep = (np.bincount(table.places, waits) > 0)[table.places]
-            still_open.append(_Table(table.day, table.drives[keep], table.places[keep]))
+            allowed = np.maximum(self._stale_days, np.where(intervals[missed] > 1, intervals[missed], 0))
+            self.gone_on[missed[day - self._first_missed[missed] >= allowed]] = day
+            keep = (np.bincount(table.places[waits], minlength=len(came)) > 0)[table.places]
+            still_open.append(table if keep.all() else _Table(table.day, table.drives[keep], table.places[keep]))
         self._open = [*still_open, _Table(day, read, places)]
+
+    def take_back(self, read: Ints) -> None:
+        """Notes that these drives have been read, and so are neither gone nor missing."""
+        self.gone_on[read] = self._last_table[read] = self._first_missed[read] = NEVER
 
     @property
     def is_missing(self) -> Mask:
         """Marks the drives that their place's table has come without, even once."""
         return self._first_missed != NEVER
-
-    @staticmethod
-    def _came(table: _Table, place_today: Ints) -> Mask:
-        """Marks the table's drives at whose place over half of the drives, or all but one, were read again today."""
-        sizes = np.bincount(table.places)
-        again = np.bincount(table.places, place_today[table.drives] == table.places)
-        came: Mask = (again > 0) & ((2 * again > sizes) | (again == sizes - 1))
-        return came[table.places]
 
 
 class PathTakeovers:

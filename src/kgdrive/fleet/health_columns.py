@@ -1,5 +1,7 @@
 """Says which values tell a drive's health. A row with none of them, such as a row of temperatures, is no reading."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -24,13 +26,23 @@ SIGN_COLUMNS = (
     *_HEALTH, "self_test_passed", "failing_attributes", "percentage_used", "available_spare", "smart_10_raw",
     "smart_22_raw", "smart_184_raw", "smart_194_raw", "smart_199_raw",
 )  # fmt: skip
+_COUNTER_COLUMNS = _HEALTH.keys() - {"smart_passed", "failed_self_tests", "error_log_entries"}
 _ZERO = pa.array(["0", "false"])
 
 
 def tells_health(rows: pa.Table) -> Mask:
     """Marks the stored rows that hold an error counter, a SMART status or a log's finding."""
+    return _has_any(rows, _HEALTH)
+
+
+def has_counters(rows: pa.Table) -> Mask:
+    """Marks the stored rows that hold an error counter."""
+    return _has_any(rows, _COUNTER_COLUMNS)
+
+
+def _has_any(rows: pa.Table, columns: Iterable[str]) -> Mask:
     found = np.zeros(len(rows), bool)
-    for column in _HEALTH.keys() & set(rows.column_names):
+    for column in set(columns) & set(rows.column_names):
         found |= np.asarray(rows[column].is_valid())
     return found
 

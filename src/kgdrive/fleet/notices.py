@@ -9,8 +9,8 @@ from kgdrive._common.days import day_date, day_number
 from kgdrive.fleet.census import Census
 from kgdrive.fleet.departures import NEVER
 from kgdrive.fleet.scored import RECENT_DAYS
-from kgdrive.fleet.state import GONE, DriveStates
-from kgdrive.fleet.verdicts import UNKNOWN, VERDICTS
+from kgdrive.fleet.state import GONE, DriveStates, has_old_counters
+from kgdrive.fleet.verdicts import OK, UNKNOWN, VERDICTS
 
 _MOST_NAMED = 5
 
@@ -24,17 +24,17 @@ def fleet_notices(census: Census, today: date) -> Iterator[str]:
         )
     elif (age := (today - census.newest).days) > census.stale_days:
         yield f"The newest reading is {age:,} days old. Check that `kgdrive collect` or `build-kg` still runs."
-    if census.strays:
+    if census.misdated:
         yield (
-            f"The readings dated {_some([str(day) for day in census.strays])} are far ahead of the others, so they end "
-            f"no alarm. If their date is wrong, run `kgdrive remove --since {census.strays[0]}`."
+            f"The readings dated {_some([str(day) for day in census.misdated])} are far ahead of the others, so they "
+            f"end no alarm. If their date is wrong, run `kgdrive remove --since {census.misdated[0]}`."
         )
 
 
 def drive_notices(census: Census, states: DriveStates) -> Iterator[str]:
     """Yields sentences about the drives that have gone lately, or that report although they should not."""
     drives, verdict, is_gone = states.drives, states.judged.verdict, states.state == GONE
-    gone_on = np.maximum.reduce([census.tables.gone_on, census.paths.taken_on, census.tried])[drives]
+    gone_on = np.maximum.reduce([states.left_on, census.paths.taken_on[drives], census.tried[drives]])
     gone = np.flatnonzero(is_gone & (gone_on >= day_number(census.newest) - RECENT_DAYS))
     gone = gone[np.lexsort((-gone_on[gone], verdict[gone]))]
     if (alarms := gone[verdict[gone] < UNKNOWN]).size:
@@ -42,6 +42,9 @@ def drive_notices(census: Census, states: DriveStates) -> Iterator[str]:
         yield f"Gone with an alarm: {_some(named)}. Say what happened with `kgdrive record-failure` or `retire`."
     if (others := gone[verdict[gone] >= UNKNOWN]).size:
         yield f"Gone in the last {RECENT_DAYS} days: {_some([_serial(census, drive) for drive in drives[others]])}."
+    if (old := drives[has_old_counters(census, drives) & (verdict == OK) & (states.state < GONE)]).size:
+        named = [f"{_serial(census, drive)} (since {day_date(census.counted[drive])})" for drive in old]
+        yield f"Read without error counters: {_some(named)}. A SMART status alone misses most failures."
     reporting = drives[~is_gone & ~census.is_out[drives]]
     for days, event, command in ((census.failed, "failed", "record-failure"), (census.retired, "retired", "retire")):
         if (back := reporting[days[reporting] != NEVER]).size:
@@ -49,9 +52,9 @@ def drive_notices(census: Census, states: DriveStates) -> Iterator[str]:
             yield f"Reporting again: {_some(named)}. If that record is wrong, run `kgdrive {command} SERIAL --undo`."
 
 
-def gone_this_week(census: Census) -> int:
+def gone_this_week(census: Census, states: DriveStates) -> int:
     """Counts the drives that went from their tables in the last 7 days of readings, with no event since."""
-    return int(((census.tables.gone_on > day_number(census.newest) - 7) & ~census.is_out).sum())
+    return int(((states.left_on > day_number(census.newest) - 7) & (states.state == GONE)).sum())
 
 
 def _serial(census: Census, drive: int) -> str:

@@ -8,15 +8,16 @@ import pandas as pd
 import pyarrow as pa
 
 from kgdrive._common.arrays import Floats, Ints
-from kgdrive._common.days import day_number
+from kgdrive._common.days import day_date, day_number
 from kgdrive.fleet import verdicts
 from kgdrive.fleet.clock import shown_day
 from kgdrive.fleet.departures import NEVER
 from kgdrive.fleet.notices import drive_notices, fleet_notices, gone_this_week
+from kgdrive.fleet.recent_values import past_zeros
 from kgdrive.fleet.scored import ScoredFleet, worth_judging
-from kgdrive.fleet.state import GONE, SILENT, STATES, VERDICT_NAMES, LastReadings
+from kgdrive.fleet.state import GONE, IN_SERVICE, SILENT, STATES, VERDICT_NAMES, DriveStates, LastReadings
 from kgdrive.fleet.steady import SteadyJudge, take
-from kgdrive.fleet.verdicts import GROWTH_DAYS, REPLACE, Verdicts
+from kgdrive.fleet.verdicts import GROWTH_DAYS, REPLACE, UNKNOWN, Verdicts
 from kgdrive.forecast.history import PLACES
 from kgdrive.sources.attributes import ERROR_COUNTERS
 
@@ -36,22 +37,47 @@ class Ranker:
         census = self._scored.census
         today = today or shown_day(census.newest)
         states = self._last_readings.on(today)
-        listed = np.flatnonzero(states.state <= SILENT)
-        rows, risk, judged = states.rows[listed], states.risk[listed], take(states.judged, listed)
-        ranked = self._frame(rows, risk, judged, np.zeros(len(listed), int), states.state[listed])
-        is_gone = (census.tables.gone_on != NEVER) & ~census.is_out
+        shown, successors = self._with_unread_successors(states, today)
+        listed = np.flatnonzero(shown.state <= SILENT)
+        rows, risk, judged = shown.rows[listed], shown.risk[listed], take(shown.judged, listed)
+        ranked = self._frame(rows, risk, judged, np.zeros(len(listed), int), shown.state[listed])
+        is_device, predecessors = ranked["serial_number"].isin(successors), {}
+        for row, about in zip(ranked.index[is_device], ranked[is_device].to_dict("records"), strict=True):
+            name = ":".join(about[part] for part in ("host", "device") if isinstance(about.get(part), str))
+            predecessors[name] = about["serial_number"]
+            ranked.loc[row, ["serial_number", "model"]] = name, None
+        is_gone = (census.whole_tables.gone_on != NEVER) & ~census.is_out
         is_gone[states.drives[states.state == GONE]] = True
         has_failed = census.failed != NEVER
-        totals = [(states.state == state).sum() for state in range(GONE)]
+        totals = [(shown.state == state).sum() for state in range(GONE)]
         totals += [is_gone.sum(), (census.is_out & ~has_failed).sum(), (census.is_out & has_failed).sum()]
         ranked.attrs |= {
             "today": str(today),
             "stale_days": census.stale_days,
             "states": dict(zip(STATES, map(int, totals), strict=True)),
-            "left": gone_this_week(census),
+            "left": gone_this_week(census, states),
+            "is_collecting": bool(day_number(today) - census.read.max() <= census.stale_days),
+            "predecessors": predecessors,
             "notices": [*fleet_notices(census, today), *drive_notices(census, states)],
         }
         return ranked
+
+    def _with_unread_successors(self, states: DriveStates, today: date) -> tuple[DriveStates, list[str]]:
+        """Puts an unknown device in the place of each drive that `has_unread_successor`, and names those drives."""
+        scored, census = self._scored, self._scored.census
+        places = np.flatnonzero(census.has_unread_successor[states.drives])
+        drives, judged = states.drives[places], take(states.judged, np.arange(len(states.drives)))
+        rows, risk, state = states.rows.copy(), states.risk.copy(), states.state.copy()
+        rows[places], risk[places] = scored.rows_on(drives, census.tried[drives]), np.nan
+        state[places] = np.where(day_number(today) - census.ended[drives] > census.stale_days, SILENT, IN_SERVICE)
+        judged.verdict[places], judged.alarmed[places] = UNKNOWN, False
+        serials = census.serials.take(drives).to_pylist()
+        causes = scored.fleet.names(scored.fleet.timeline.links.get("unread"), rows[places]).to_pylist()
+        judged.reason[places] = [
+            f"{cause}; no drive has been read here since {serial} was taken out on {day_date(day)}"
+            for cause, serial, day in zip(causes, serials, census.ended[drives], strict=True)
+        ]
+        return DriveStates(states.drives, rows, risk, state, judged, states.left_on), serials
 
     def readings(self, since: date) -> pd.DataFrame:
         """Lists every reading from a day on, day by day and then worst first."""
@@ -79,7 +105,8 @@ class Ranker:
         columns |= {name: fleet.names(timeline.links[p], rows) for name, p in PLACES.items() if p in timeline.links}
         week_ago = timeline.oldest_within(rows, GROWTH_DAYS)
         for name in (name for name in ERROR_COUNTERS if name in timeline.values):
-            now, before = timeline.values[name][rows], verdicts.filled_at(timeline, name, week_ago, GROWTH_DAYS)
+            now = timeline.values[name][rows]
+            before = verdicts.filled_at(timeline, name, past_zeros(timeline, name, week_ago, now), GROWTH_DAYS)
             for column, values in ((name, now), (f"{name}_growth_{GROWTH_DAYS}d", now - before)):
                 columns[column] = pa.array(values, from_pandas=True).cast(pa.int64(), safe=False)
         if state is not None:

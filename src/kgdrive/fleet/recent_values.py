@@ -8,10 +8,11 @@ import numpy as np
 
 from kgdrive._common.arrays import Floats, Ints, Mask, ranges
 from kgdrive.graph.timeline import Timeline
-from kgdrive.sources.attributes import HELIUM
+from kgdrive.sources.attributes import HELIUM, OFFLINE_BAD, PENDING, TEMPERATURE
 from kgdrive.workspace.vocabulary import KG
 
 GROWTH_DAYS = 7
+ZERO_ROWS = 3  # A counter that is 0 for at most this many rows, and then back at its level, was misread.
 # The limit in °C for a drive that states none. Hard disks and SAS drives get the first.
 DISK_LIMIT, SSD_LIMIT, NVME_LIMIT = 60, 70, 80
 
@@ -39,7 +40,7 @@ class RecentValues:
         self._timeline, self._rows, self.risk = timeline, rows, risk
         self._absent = np.broadcast_to(np.float32(np.nan), len(rows))
         self._column = cache(self._find_column)
-        self._known = cache(self._find_known)
+        self._known = cache(self._find_known_past_zeros)
         self.now: Callable[[str], Floats] = cache(lambda name: self._at(name, self._known(name).latest))
         self.before: Callable[[str], Floats] = cache(lambda name: self._at(name, self._known(name).week_before))
 
@@ -47,8 +48,14 @@ class RecentValues:
         return self.now(name) > self.before(name)
 
     def days_of_growth(self, name: str, row: int) -> int:
-        """Returns the days from the value that `before` gives to the row's own day."""
-        return int(self._timeline.day[self._rows[row]] - self._timeline.day[self._known(name).week_before[row]])
+        """Returns the days from the value that `before` gives to the one that `now` gives."""
+        known = self._known(name)
+        return int(self._timeline.day[known.latest[row]] - self._timeline.day[known.week_before[row]])
+
+    def day_read(self, name: str, row: int) -> int:
+        """Returns the day of the value that `now` gives or, if there is none, the row's own day."""
+        latest = self._known(name).latest[row]
+        return int(self._timeline.day[self._rows[row] if latest < 0 else latest])
 
     def beside(self, name: str, other: str) -> Floats:
         """Returns the value of `name` in the very reading that gave the last known value of `other`."""
@@ -86,6 +93,12 @@ class RecentValues:
     def _rows_before(self) -> Ints:
         return _week_before(self._timeline, self._rows)
 
+    def _find_known_past_zeros(self, name: str) -> _Known:
+        known, column = self._find_known(name), self._column(name)
+        if column is None or name not in self._timeline.values:
+            return known
+        return _Known(known.latest, past_zeros(self._timeline, name, known.week_before, column[known.latest]))
+
     def _find_known(self, name: str) -> _Known:
         timeline, rows, column = self._timeline, self._rows, self._column(name)
         if column is None:
@@ -108,6 +121,26 @@ class RecentValues:
         return known
 
 
+def past_zeros(timeline: Timeline, name: str, rows: Ints, now: Floats) -> Ints:
+    """Moves each of `rows` back past a false 0, which some collectors write for a drive that does not answer.
+
+    Args:
+        timeline: The readings.
+        name: The counter. Pending and offline bad sectors really do return to 0, so for those nothing moves.
+        rows: The rows from which growth is to be measured, or -1.
+        now: For each of `rows`, the counter's value at the end of that growth.
+    """
+    column = timeline.values[name]
+    zeros = np.flatnonzero((now > 0) & (rows >= 0) & (column[rows] == 0))
+    if name in (PENDING, OFFLINE_BAD) or not len(zeros):
+        return rows
+    found, oldest = rows.copy(), timeline.oldest_within(rows[zeros], _ANY_AGE)
+    for back in range(ZERO_ROWS, 0, -1):
+        earlier = np.maximum(rows[zeros] - back, oldest)
+        found[zeros] = np.where((column[earlier] > 0) & (column[earlier] <= now[zeros]), earlier, found[zeros])
+    return found
+
+
 def _week_before(timeline: Timeline, rows: Ints) -> Ints:
     """Finds the row to measure growth from. For a drive that is read less often than weekly, it is the row before."""
     previous = timeline.earlier(rows, 1, slack=_ANY_AGE)
@@ -122,6 +155,8 @@ def _helium_lost(raw: Floats, normalized: Floats) -> Floats:
 # Values that follow from others, each with the names of its inputs. They are all larger where the drive is worse.
 _COMPUTED: dict[str, tuple[tuple[str, ...], Callable[..., Floats]]] = {
     "heliumLost": ((HELIUM, f"{HELIUM}Normalized"), _helium_lost),
+    "temperature": ((TEMPERATURE,), lambda degrees: degrees),
+    "smart_status": (("smartPassed",), lambda passed: 1 - passed),
     "spareUsed": (("availableSpare",), lambda spare: 100 - spare),
     "criticalWarnings": (
         ("criticalWarning",),

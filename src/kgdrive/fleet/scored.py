@@ -153,10 +153,10 @@ class ScoredFleet:
 
 def worth_judging(census: Census, history_days: int = 0) -> Mask:
     """Marks the drives that may be listed, and those that left lately or within the last `history_days`."""
-    newest, gone_on = day_number(census.newest), census.tables.gone_on
+    newest, gone_on = day_number(census.newest), census.whole_tables.gone_on
     is_long_gone = (gone_on != NEVER) & (gone_on < newest - RECENT_DAYS)
     failed_lately = census.failed > newest - history_days
-    return (census.shown != NEVER) & (~(census.is_out | is_long_gone) | failed_lately)
+    return (census.shown != NEVER) & (~(census.is_out | is_long_gone) | failed_lately | census.has_unread_successor)
 
 
 def _reach(predictor: Predictor) -> int:

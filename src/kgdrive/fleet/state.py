@@ -9,14 +9,15 @@ from datetime import date
 
 import numpy as np
 
-from kgdrive._common.arrays import Floats, Ints, ranges
+from kgdrive._common.arrays import Floats, Ints, Mask, ranges
 from kgdrive._common.days import day_date, day_number
 from kgdrive.fleet import verdicts
-from kgdrive.fleet.acknowledgement import has_larger_sign, stays_acknowledged
+from kgdrive.fleet.acknowledgement import RISK_SIGNS, has_larger_sign, stays_acknowledged
+from kgdrive.fleet.census import Census
 from kgdrive.fleet.departures import NEVER
 from kgdrive.fleet.scored import ScoredFleet
 from kgdrive.fleet.steady import SteadyJudge, dated, put, take
-from kgdrive.fleet.verdicts import OK, REPLACE, UNKNOWN, VERDICTS, Verdicts
+from kgdrive.fleet.verdicts import GROWTH_DAYS, OK, REPLACE, UNKNOWN, VERDICTS, Verdicts
 from kgdrive.forecast.occlusion import weigh_facts
 from kgdrive.workspace.derived import Acknowledged
 
@@ -40,6 +41,7 @@ class DriveStates:
         risk: The risk on that row, or NaN.
         state: Positions in STATES.
         judged: The verdicts, as positions in VERDICT_NAMES, and their reasons.
+        left_on: The day on which it went from its table, or NEVER.
     """
 
     drives: Ints
@@ -47,6 +49,13 @@ class DriveStates:
     risk: Floats
     state: Ints
     judged: Verdicts
+    left_on: Ints
+
+
+def has_old_counters(census: Census, drives: Ints) -> Mask:
+    """Marks the drives whose readings have lacked error counters for over a week, though earlier ones had some."""
+    counted = census.counted[drives]
+    return (counted != NEVER) & (census.read[drives] - counted > max(GROWTH_DAYS, census.stale_days))
 
 
 class LastReadings:
@@ -58,7 +67,7 @@ class LastReadings:
         self._drives, self._rows = drives[rows >= 0], rows[rows >= 0]  # A mapping may leave some rows out.
         self._risk, self._judged = self._judge(self._rows)
         self._name_causes()
-        self._keep_unanswered_alarms()
+        self._keep_unanswered_alarms(self._apply_later_values())
         failed = self._census.failed[self._drives]
         self._is_back = (failed != NEVER) & ~self._census.is_out[self._drives]
         self._is_accepted, self._is_silence_accepted = np.zeros((2, len(self._drives)), bool)
@@ -72,15 +81,20 @@ class LastReadings:
             judged.reason[drive] = f"failed on {failed}, but read again on {answered}; {judged.reason[drive]}"
             judged.verdict[drive] = REPLACE
 
+        for drive in np.flatnonzero(has_old_counters(census, drives) & (judged.verdict == OK)):
+            judged.reason[drive] += f"; its error counters were last read on {day_date(census.counted[drives[drive]])}"
+
         has_answered = census.answered[drives] != NEVER
         is_silent = day_number(today) - np.where(has_answered, read, census.first[drives]) > census.stale_days
         is_quiet = self._is_accepted & (~is_silent | self._is_silence_accepted)
         state = np.where(is_silent, SILENT, IN_SERVICE)
         has_alarm = (judged.verdict < UNKNOWN) & ~self._is_accepted
         state[(census.paths.taken_on[drives] != NEVER) & ~has_alarm] = GONE
-        state[census.tables.gone_on[drives] != NEVER] = GONE
+        left_on = census.whole_tables.gone_on[drives]
+        left_on = np.where(has_alarm | (census.tables.gone_on[drives] == NEVER), left_on, census.tables.gone_on[drives])
+        state[left_on != NEVER] = GONE
         if census.has_ended(today):
-            state[census.tables.is_missing[drives]] = GONE
+            state[census.whole_tables.is_missing[drives] | (census.tables.is_missing[drives] & ~has_alarm)] = GONE
         is_out = census.is_out[drives]
         state[is_out] = np.where(census.failed[drives] == NEVER, RETIRED, FAILED)[is_out]
 
@@ -105,7 +119,7 @@ class LastReadings:
             note = f" ({event.note})" if event.note else ""
             judged.reason[drive] += f"; acknowledged on {event.day}{note}"
             judged.verdict[drive], judged.alarmed[drive] = ACKNOWLEDGED, False
-        return DriveStates(drives, self._rows, self._risk, state, judged)
+        return DriveStates(drives, self._rows, self._risk, state, judged, left_on)
 
     def as_acknowledged(self, drive: int = 0) -> Acknowledged:
         """Returns what a person accepts by acknowledging a drive, which is given by its position in `drives`."""
@@ -113,8 +127,27 @@ class LastReadings:
         read_on = day_date(self._scored.fleet.timeline.day[self._rows[drive]])
         return Acknowledged(read_on=read_on, verdict=VERDICTS[self._judged.verdict[drive]], signs=signs)
 
-    def _keep_unanswered_alarms(self) -> None:
-        """Takes over a worse alarm from a row that the last reading does not answer (`Census.unanswered_days`)."""
+    def _apply_later_values(self) -> Ints:
+        """Lets a row that is no reading, such as a temperature, ease an alarm that the same column raised.
+
+        Such a row has the last known value of every other column, but no risk to trust. So it eases no alarm that the
+        risk raised, and none that is being held. Returns each drive's last row that can ease an alarm, or -1.
+        """
+        census, judged = self._census, self._judged
+        answered = census.answered[self._drives]
+        is_believed = ~np.isin(np.stack([census.shown[self._drives], answered]), list(map(day_number, census.strays)))
+        current, later = np.where(is_believed[0], self._rows, -1), self._scored.rows_on(self._drives, answered)
+        drives = np.flatnonzero(is_believed[1] & (later > self._rows))
+        drives = drives[np.argsort(later[drives])]
+        drives = drives[[judged.signs[drive].keys().isdisjoint(RISK_SIGNS) for drive in drives]]
+        drives = drives[self._judge.without_risk(self._rows[drives]).verdict == judged.verdict[drives]]
+        current[drives], now = later[drives], self._judge.without_risk(later[drives])
+        eased = np.flatnonzero((judged.verdict[drives] < UNKNOWN) & (now.verdict > judged.verdict[drives]))
+        put(judged, drives[eased], take(now, eased))
+        return current
+
+    def _keep_unanswered_alarms(self, current: Ints) -> None:
+        """Takes over a worse alarm from a row that the `current` rows do not answer (`Census.unanswered_days`)."""
         days = self._census.unanswered_days()[:, self._drives]
         kinds, drives = np.nonzero(days != NEVER)
         rows, first = np.unique(self._scored.rows_on(self._drives[drives], days[kinds, drives]), return_index=True)
@@ -124,7 +157,7 @@ class LastReadings:
         others = dated(self._judge(rows)[1], self._scored.fleet.timeline.day[rows])
         for other in np.flatnonzero(others.verdict < UNKNOWN):
             drive, signs = drives[other], others.signs[other]
-            has_improved = rows[other] < self._rows[drive] and has_larger_sign(signs, self._judged.signs[drive])
+            has_improved = rows[other] < current[drive] and has_larger_sign(signs, self._judged.signs[drive])
             if others.verdict[other] < self._judged.verdict[drive] and not has_improved:
                 others.signs[other] = self._judged.signs[drive] | signs
                 put(self._judged, drives[[other]], take(others, np.array([other])))

@@ -1,16 +1,18 @@
 """Judges rows of a fleet's history so that verdicts do not flap: an alarm eases only after the better state has held.
 
 An alarm outlasts its last reading by `HOLD_DAYS` if the risk raised it, or if it had already eased and come back within
-`PAST_VERDICT_DAYS`. Nothing is stored: the earlier verdicts are worked out again from the history.
+`PAST_VERDICT_DAYS`. A `replace` that the risk raised is held only while the risk stays near its threshold, and `watch`
+after that. Nothing is stored: the earlier verdicts are worked out again from the history.
 """
 
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 
 from kgdrive._common.arrays import Floats, Ints, Mask, ranges
 from kgdrive._common.days import day_date
 from kgdrive.fleet.health_columns import rows_with_health
+from kgdrive.fleet.recent_values import ZERO_ROWS
 from kgdrive.fleet.scored import PAST_VERDICT_DAYS, ScoredFleet
 from kgdrive.fleet.verdicts import (
     COUNTERS,
@@ -25,8 +27,11 @@ from kgdrive.fleet.verdicts import (
     over_days,
 )
 
-HOLD_DAYS = 7  # chosen with benchmarks/verdicts.py
+# Both were chosen with benchmarks/verdicts.py.
+HOLD_DAYS = 7
+HOLD_REPLACE_RISK = 0.08
 _ANY_AGE = 2**20  # more days than any history has
+_BATCH_ROWS = 200_000  # Judging more rows at once only takes more memory.
 _LOW_RISK = WATCH_RISK / 4  # Below this, a drive with no other sign is not worth scoring on earlier days.
 
 
@@ -52,6 +57,8 @@ class SteadyJudge:
 
     def __init__(self, scored: ScoredFleet) -> None:
         self._scored, self._timeline = scored, scored.fleet.timeline
+        kinds = {path: link for path, link in self._timeline.links.items() if path == "drive/kind"}
+        self._read_by_rules = replace(self._timeline, links=kinds)
         self._is_unread = scored.fleet.has("unread")
         self.is_reading = rows_with_health(self._timeline) & ~self._is_unread
 
@@ -60,7 +67,8 @@ class SteadyJudge:
         own = np.flatnonzero(self.is_reading[rows])
         past, starts, ends = self._recent_readings(rows[own])
         # Scoring every drive on every recent day would take too long, so drives without a sign are left out.
-        has_sign = self._each_alone(past, np.full(len(past), np.nan, np.float32)).verdict < UNKNOWN
+        batches = np.array_split(past, len(past) // _BATCH_ROWS + 1)
+        has_sign = np.concatenate([self.without_risk(batch).verdict < UNKNOWN for batch in batches])
         may_hold = (_count(has_sign, starts, ends) > 0) | (self._chance(risk[own]) >= self._threshold(_LOW_RISK))
         own = own[may_hold]
         past, starts, ends = self._recent_readings(rows[own])
@@ -81,7 +89,12 @@ class SteadyJudge:
             begins = is_alarm & ~np.roll(is_alarm, 1)
             came_back = is_alarm[starts] + _count(begins, starts + 1, ends) > 1
             held = (result.verdict[own] > level) & is_recent & (was_by_risk | came_back)
+            if level == REPLACE:
+                is_low = self._chance(every_risk[in_past]) < self._threshold(HOLD_REPLACE_RISK)
+                held &= ~was_by_risk | judged.alarmed[in_past[last]] | (_count(is_low, last + 1, ends) == 0)
             earlier = dated(take(judged, in_past[last[held]]), days[last[held]])
+            earlier.verdict[:] = level
+            earlier.alarmed[:] &= level == REPLACE
             for row, signs in enumerate(result.signs[own[held]]):  # The counters stay those of the row itself.
                 earlier.signs[row] = {
                     name: size for name, size in earlier.signs[row].items() if name not in COUNTERS
@@ -89,11 +102,17 @@ class SteadyJudge:
             put(result, own[held], earlier)
         return risk, result
 
+    def without_risk(self, rows: Ints) -> Verdicts:
+        """Judges the ascending `rows` by their values alone, with no risk and no earlier verdict."""
+        return self._each_alone(rows, np.full(len(rows), np.nan, np.float32))
+
     def _recent_readings(self, rows: Ints) -> tuple[Ints, Ints, Ints]:
         """Returns the readings of the `PAST_VERDICT_DAYS` up to each of `rows`, and each row's slice of those."""
-        size, oldest = len(self._timeline) + 1, self._timeline.oldest_within(rows, PAST_VERDICT_DAYS)
-        depth = np.cumsum(np.bincount(oldest, minlength=size) - np.bincount(rows + 1, minlength=size))
-        past = np.flatnonzero((depth[:-1] > 0) & self.is_reading)
+        oldest = self._timeline.oldest_within(rows, PAST_VERDICT_DAYS)
+        depth = np.zeros(len(self._timeline) + 1, np.int32)
+        np.add.at(depth, oldest, 1)
+        np.add.at(depth, rows + 1, -1)
+        past = np.flatnonzero((np.cumsum(depth, out=depth)[:-1] > 0) & self.is_reading)
         return past, np.searchsorted(past, oldest), np.searchsorted(past, rows, side="right")
 
     def _each_alone(self, rows: Ints, risk: Floats) -> Verdicts:
@@ -103,7 +122,7 @@ class SteadyJudge:
         judged.reason[is_unread] = fleet.names(self._timeline.links.get("unread"), rows[is_unread]).to_pylist()
         if (answered := rows[~is_unread]).size:
             needed, chance = self._rows_read_by_rules(answered), self._chance(risk[~is_unread])
-            history, places = self._timeline.take(needed), np.searchsorted(needed, answered)
+            history, places = self._read_by_rules.take(needed), np.searchsorted(needed, answered)
             put(judged, ~is_unread, judge(history, places, chance, self._scored.card.horizon))
         return judged
 
@@ -112,11 +131,13 @@ class SteadyJudge:
         timeline = self._timeline
         firsts, lasts = timeline.first_and_last(rows)
         oldest = timeline.oldest_within(firsts, _ANY_AGE)
-        starts = np.maximum(np.minimum(timeline.oldest_within(firsts, GROWTH_DAYS), firsts - 1), oldest)
-        recent, has_gap = ranges(starts, lasts + 1 - starts), self._is_unread.copy()
+        starts = np.maximum(np.minimum(timeline.oldest_within(firsts, GROWTH_DAYS), firsts - 1) - ZERO_ROWS, oldest)
+        counts = lasts + 1 - starts
+        recent = ranges(starts, counts)
+        has_gap = self._is_unread[recent]
         for column in timeline.values.values():
-            has_gap[recent] |= np.isnan(column[recent])
-        starts = np.where(_count(has_gap, starts, lasts + 1) > 0, oldest, starts)
+            has_gap |= np.isnan(column[recent])
+        starts = np.where(_count(has_gap, np.cumsum(counts) - counts, np.cumsum(counts)) > 0, oldest, starts)
         needed = ranges(starts, lasts + 1 - starts)
         return needed[~self._is_unread[needed]]
 

@@ -132,7 +132,7 @@ RULES = (
     _counter("percentageUsed", "Solid-state", at_least=90, wording="{size}% of its rated writes used"),
     VerdictRule("temperature", "NVMe", WATCH, "It warns of its temperature",
                 lambda values: values.now("criticalWarning") // NVME_TOO_HOT % 2 == 1,
-                "NVMe critical warning: {warnings}"),
+                "NVMe critical warning: {warnings}", can_grow=True),
     VerdictRule("temperature", "Any", WATCH, "It is at or above its temperature limit",
-                _too_hot, "temperature of {degrees} °C, with a limit of {limit} °C"),
+                _too_hot, "temperature of {degrees} °C, with a limit of {limit} °C", can_grow=True),
 )  # fmt: skip

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kgdrive._common.arrays import Floats, Ints, Mask
+from kgdrive._common.days import day_date
 from kgdrive.fleet.recent_values import GROWTH_DAYS, RecentValues
 from kgdrive.fleet.verdict_rules import OK, REPLACE, REPLACE_RISK, RULES, UNKNOWN, VERDICTS, WATCH, WATCH_RISK
 from kgdrive.forecast.words import counted
@@ -87,7 +88,7 @@ def judge(timeline: Timeline, rows: Ints, risk: Floats, horizon: int) -> Verdict
 
     for name in (*_ERRORS, CABLE_ERRORS):
         add_sign(name, values.now(name) > 0, values.now(name))
-    reasons: dict[int, dict[str, None]] = {}
+    reasons: dict[int, dict[str, int]] = {}  # for each row, its reasons and the days of their values
     for rule in sorted(RULES, key=lambda rule: rule.verdict):
         if not (where := rule.applies(values)).any():
             continue
@@ -96,9 +97,17 @@ def judge(timeline: Timeline, rows: Ints, risk: Floats, horizon: int) -> Verdict
         fields = [name for _, name, _, _ in Formatter().parse(rule.wording) if name]
         for row in np.flatnonzero(where).tolist():
             words = {name: _FIELDS[name](values, rule.sign, row) for name in fields}
-            reasons.setdefault(row, {})[rule.wording.format(**words)] = None
+            texts, text, day = (
+                reasons.setdefault(row, {}),
+                rule.wording.format(**words),
+                values.day_read(rule.sign, row),
+            )
+            texts[text] = min(day, texts.get(text, day))
     for row, texts in reasons.items():
-        reason[row] = "; ".join(texts)
+        today = timeline.day[rows[row]]
+        reason[row] = "; ".join(
+            text if day == today else f"{text}, as read on {day_date(day)}" for text, day in texts.items()
+        )
     return Verdicts(verdict, reason, (values.now("smartPassed") == 0) | (values.now("criticalWarning") > 0), signs)
 
 

@@ -15,12 +15,12 @@ from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive._common.files import PathLike
 from kgdrive._common.options import DateLike, as_date
 from kgdrive.ingest.drive_mapping import choose_mapping
+from kgdrive.ingest.reading_times import reading_times
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.mapping.tables import read_parquet
 from kgdrive.reasoning.update import update_derived
 from kgdrive.sparql.index import refresh_index
 from kgdrive.workspace.derived import Event, EventKind
-from kgdrive.workspace.failures import failure_days
 from kgdrive.workspace.folder import Workspace, require_readings
 from kgdrive.workspace.manifest import Manifest
 from kgdrive.workspace.parts import read_table
@@ -50,10 +50,11 @@ def record_failure(
         if undo:
             days = _clear_failure_flags(folder, manifest, serial, day) + drop_events(manifest, serial, "failed", day)
             return first_undone(days, serial, f"has no failure{f' on {day}' if day else ''}")
-        day = _checked_day(folder, manifest, serial, day)
-        if day not in failure_days(manifest).get(serial, []):
-            manifest.derived.events.append(Event(kind="failed", serial=serial, day=day))
-        return day
+        event = _new_event(folder, manifest, "failed", serial, day)
+        drop_events(manifest, serial, "failed", event.day)
+        if event.day not in manifest.days or serial not in manifest.days[event.day].failed:
+            manifest.derived.events.append(event)
+        return event.day
 
 
 def retire(
@@ -75,10 +76,10 @@ def retire(
         if undo:
             days = drop_events(manifest, serial, "retired", day)
             return first_undone(days, serial, f"was not retired{f' on {day}' if day else ''}")
-        day = _checked_day(folder, manifest, serial, day)
+        event = _new_event(folder, manifest, "retired", serial, day)
         drop_events(manifest, serial, "retired")
-        manifest.derived.events.append(Event(kind="retired", serial=serial, day=day))
-        return day
+        manifest.derived.events.append(event)
+        return event.day
 
 
 @contextmanager
@@ -112,18 +113,20 @@ def first_undone(days: list[datetime.date], serial: str, otherwise: str) -> date
     return min(days)
 
 
-def _checked_day(workspace: Workspace, manifest: Manifest, serial: str, day: datetime.date | None) -> datetime.date:
-    """Returns the day for an event: `day` if it is possible, and by default the day of the drive's last reading."""
+def _new_event(
+    workspace: Workspace, manifest: Manifest, kind: EventKind, serial: str, day: datetime.date | None
+) -> Event:
+    """Makes an event on `day` if that is possible, and by default on the day of the drive's last reading."""
     last = _last_day_read(workspace, manifest, serial)
-    if day is None:
-        return last
+    day = day or last
     if day > max(last, datetime.date.today()):
         raise KgdriveError(f"--date {day} is in the future. Give the day on which it happened.")
     if day < last:
         if not any(earlier <= day for earlier in reporting_days(workspace, manifest, serial)):
             raise KgdriveError(f"--date {day} is before the first reading of {serial!r}. Check the date.")
         log.warning("%s was still read on %s, so it stays on the list. Leave out --date to take it off.", serial, last)
-    return day
+    read_at = reading_times(workspace, manifest, last, [serial]).get(serial, 0)
+    return Event(kind=kind, serial=serial, day=day, read_at=read_at)
 
 
 def _last_day_read(workspace: Workspace, manifest: Manifest, serial: str) -> datetime.date:

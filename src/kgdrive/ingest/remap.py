@@ -7,8 +7,6 @@ import logging
 import re
 from datetime import date
 
-import pyarrow as pa
-
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.parallel import in_threads
 from kgdrive._common.progress import progress_bar
@@ -17,10 +15,12 @@ from kgdrive.ingest.drive_mapping import DriveMapping
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.ingest.undated_facts import FactAccumulator, store_facts
 from kgdrive.mapping.tables import TripleTable
-from kgdrive.reasoning.readings import drives_of
 from kgdrive.sources.derived_columns import OPTIONAL_COLUMNS
 from kgdrive.sources.readings import column_in_file, is_standard
 from kgdrive.workspace.manifest import DayEntry
+from kgdrive.workspace.parts import read_table
+from kgdrive.workspace.selection import triples_with
+from kgdrive.workspace.vocabulary import KG
 
 log = logging.getLogger(__name__)
 
@@ -51,8 +51,7 @@ def remap_days(old: StoredDays, mapping: DriveMapping) -> list[str]:
             stored.update(columns)
             advance(1)
     store_facts(workspace, manifest, facts.merged())
-    serials = pa.array([event.serial for event in manifest.derived.events], pa.string())
-    if drives_of(workspace, manifest, serials).null_count:
+    if manifest.derived.events and not triples_with(read_table(workspace, manifest.facts), KG + "serialNumber"):
         raise KgdriveError(
             f"The mapping {mapping.stored.name} gives drives no kg:serialNumber, so their recorded failures, "
             "retirements and acknowledgements would be lost. Add that line, as in the default mapping."

@@ -80,6 +80,8 @@ def remove(
         if span:
             stored = StoredDays(folder, choose_mapping(None, manifest), manifest)
             facts = _remove_readings(stored, serials, span, report)
+            if not (first or last):  # Otherwise the events stay, for when the readings are added again.
+                manifest.derived.events = [event for event in manifest.derived.events if event.serial not in serials]
         else:
             facts = facts_from_readings(folder, manifest)
         store_facts(folder, manifest, facts)

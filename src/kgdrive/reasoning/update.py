@@ -37,7 +37,7 @@ def update_derived(workspace: Workspace, manifest: Manifest) -> None:
 
 
 def _state_events(workspace: Workspace, manifest: Manifest) -> None:
-    """Writes the events as triples about their drives, and drops the events of drives that have been removed."""
+    """Writes the events as triples about their drives. A drive without readings keeps its events, unstated."""
     derived = manifest.derived
     serials = pa.array([event.serial for event in derived.events], pa.string())
     nodes = drives_of(workspace, manifest, serials).to_pylist() if derived.events else []
@@ -47,6 +47,5 @@ def _state_events(workspace: Workspace, manifest: Manifest) -> None:
         values = {f"{event.kind}On": pa.array([event.day]), "note": pa.array([event.note or None], pa.string())}
         columns = [(Property(KG + name, natural_datatype(cell.type)), cell) for name, cell in values.items()]
         tables[event.day].append(TripleTable(pa.array([node]), columns))
-    derived.events = [event for event, _ in kept]
     parts = {day: write_part(workspace, f"events-{day}", tables[day]) for day in sorted(tables)}
     derived.event_days = {day: part for day, part in parts.items() if part}

@@ -43,7 +43,9 @@ def summary(result: Explanation) -> str:
     details += [f"{name_of(name)} {text}" for name, text in result.place.items()]
     brackets = f" ({', '.join(filter(None, details))})" if any(details) else ""
     verdict = f"Verdict: {result.verdict}. Reason: {result.reason}"
-    if result.state != "in service":
+    if result.state in ("gone", "retired"):
+        verdict = f"It is {result.state}, so it is not listed. Last verdict: {result.verdict}. Reason: {result.reason}"
+    elif result.state != "in service":
         verdict = f"It {result.reason}" if result.state == "failed" else f"It is {result.state}. {verdict}"
     state = f"{result.serial_number}{brackets}. {verdict}."
     if result.risk is None:

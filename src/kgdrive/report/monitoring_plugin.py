@@ -25,10 +25,13 @@ def check_result(ranked: pd.DataFrame, top: int) -> tuple[int, str]:
         return status, "\n".join([line, *notices])
     counts = verdict_counts(ranked)
     status, state = next(_STATES[verdict] for verdict, number in counts.items() if number)
+    summary = describe_verdicts(ranked)
+    if not status and not ranked.attrs["is_collecting"]:
+        (status, state), summary = _STATES["unknown"], f"no drive has been read lately: {summary}"
     performance_data = " ".join(f"{verdict}={number};;;0;{len(ranked)}" for verdict, number in counts.items())
     performance_data += "".join(f" {state}={number};;;0" for state, number in absence_counts(ranked).items())
     drives = "simulated drives: " if ranked.attrs["simulated"] else ""
-    lines = [f"KGDRIVE {state} - {drives}{describe_verdicts(ranked)} | {performance_data}"]
+    lines = [f"KGDRIVE {state} - {drives}{summary} | {performance_data}"]
     not_ok = ranked[ranked["verdict"] != "ok"]
     for row in worst_first(not_ok, top).to_dict("records"):
         details = [row[name] for name in ("model", "pod", "host", "device") if isinstance(row.get(name), str)]

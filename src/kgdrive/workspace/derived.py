@@ -74,6 +74,9 @@ class Event(BaseModel):
     day: date
     note: str = ""
     acknowledged: Acknowledged | None = None  # only for the kind "acknowledged"
+    # For the other kinds: the time of the drive's last reading when this was recorded, in seconds since 1970, or 0 if
+    # that reading has no time. It tells whether a reading on the event's own day came after the event.
+    read_at: int = 0
 
 
 class Derived(BaseModel):
