@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -10,7 +8,7 @@ from kgdrive.sparql import engines
 
 INDEX = Path("kgdrive-data/index")
 SECTORS = "SELECT ?n { ?r kg:smart5 ?n }"
-ONLY_FOR_OXIGRAPH = "DESCRIBE ?d { ?d a kg:Drive }"
+ONLY_FOR_OXIGRAPH = "SELECT * { ?r kg:drive+ ?d }"
 
 
 @pytest.fixture(autouse=True)
@@ -20,23 +18,16 @@ def _workspace(_own_folder):
 
 def test_the_index_is_loaded_only_for_a_query_that_needs_it():
     assert query(SECTORS).rows == query(SECTORS, engine="columns").rows == [(7,)]
-    with pytest.raises(KgdriveError, match=r"cannot run this query, because of .*DESCRIBE"):
+    with pytest.raises(KgdriveError, match=r"cannot run this query, because of .*property path"):
         query(ONLY_FOR_OXIGRAPH, engine="columns")
     assert not INDEX.exists()
     assert query(ONLY_FOR_OXIGRAPH).rows and INDEX.exists()
 
 
-def test_a_large_graph_uses_the_columns_even_with_a_current_index(monkeypatch):
+def test_auto_uses_the_columns_even_with_a_current_index(monkeypatch):
     assert query(SECTORS, engine="oxigraph").rows == [(7,)]
-    monkeypatch.setattr(engines, "SMALL_GRAPH", 0)
     monkeypatch.setattr("kgdrive.sparql.query.open_generation", None)
     assert query(SECTORS).rows == [(7,)]
-
-
-def test_a_small_graph_with_a_current_index_does_without_the_slow_imports():
-    query(SECTORS, engine="oxigraph")
-    program = f"import sys, kgdrive; kgdrive.query({SECTORS!r}); print({{'duckdb', 'rdflib'}} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
 
 
 @pytest.mark.parametrize("engine", engines.ENGINES)

@@ -26,7 +26,7 @@ def largest_tables():
 @pytest.fixture
 def serials():
     build_kg(write_csv(Path("a.csv"), *(f"2018-01-01,S{number},M,0,1" for number in range(600))))
-    return query(SERIALS).rows
+    return query(SERIALS, engine="oxigraph").rows
 
 
 @pytest.mark.parametrize(
@@ -47,8 +47,8 @@ def test_damage_is_found_before_a_query_even_in_a_large_index(serials, damage, m
 
 
 def test_damage_that_shows_only_in_the_middle_of_an_answer(serials, caplog):
-    everything = query("SELECT * { ?s ?p ?o }").rows
-    answer = query("SELECT * { ?s ?p ?o }")
+    everything = query("SELECT * { ?s ?p ?o }", engine="oxigraph").rows
+    answer = query("SELECT * { ?s ?p ?o }", engine="oxigraph")
     for path in largest_tables():
         overwrite_middle(path)
     assert answer.rows == everything

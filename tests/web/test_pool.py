@@ -81,7 +81,7 @@ def test_a_query_for_the_column_engine_neither_loads_nor_waits_for_the_index(sta
     client, workspace = start(tmp_path / "w"), Workspace(tmp_path / "w")
     with ThreadPoolExecutor() as pool:
         with workspace.locked("index"):
-            waiting = pool.submit(ask, client, "DESCRIBE <drive/D01>")
+            waiting = pool.submit(ask, client, "CONSTRUCT { ?r kg:drive ?d } { ?r kg:drive+ ?d }")
             assert "D01" in ask(client, FAILED).text
             assert not waiting.done() and not workspace.index.exists()
         assert "D01" in waiting.result().text
@@ -94,11 +94,11 @@ def test_an_index_that_is_damaged_after_it_was_verified_is_rebuilt_and_the_query
     (store,) = tmp_path.glob("w/index/*/oxigraph")
     with (store / "LOG.sparse").open("wb") as file:
         file.truncate(300 << 20)  # The store now seems too large to verify before each query.
-    expected = ask(client, count).json()
+    expected = ask(client, count, engine="oxigraph").json()
     for path in sorted(store.glob("*.sst"), key=lambda path: path.stat().st_size)[-4:]:
         with path.open("r+b") as file:
             file.seek(path.stat().st_size // 2)
             file.write(bytes(50))
     os.utime(store.with_name("checksums.json"), (verified_at := path.stat().st_ctime + 1e-6, verified_at))
-    assert ask(client, count).json() == expected
+    assert ask(client, count, engine="oxigraph").json() == expected
     assert not store.exists()

@@ -4,7 +4,6 @@ import logging
 
 from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive.sparql.answer import Answer
-from kgdrive.sparql.generations import is_current
 from kgdrive.sparql.index import SMALL_GRAPH, triple_counts
 from kgdrive.sparql.prepare import Query
 from kgdrive.workspace.folder import Workspace
@@ -17,22 +16,20 @@ ENGINES = ("auto", "oxigraph", "columns")
 def answer_without_index(query: Query, workspace: Workspace, engine: str) -> Answer | None:
     """Runs a query on the column engine, or returns None if Oxigraph is to run it. The index is never opened.
 
-    With "auto", Oxigraph gets the queries that the column engine declines. It also gets all queries about a small graph
-    that it has loaded, since it answers most of those before the column engine has been imported.
+    With "auto", Oxigraph gets the queries that the column engine declines.
     """
     if engine not in ENGINES:
         raise KgdriveError(f"There is no engine {engine!r}. {suggest(engine, ENGINES)}")
-    manifest = workspace.manifest()
-    is_small = sum(triple_counts(manifest).values()) <= SMALL_GRAPH
-    if engine == "oxigraph" or (engine == "auto" and is_small and is_current(workspace, manifest)):
+    if engine == "oxigraph":
         return None
     from kgdrive.sparql.columns import UnsupportedQueryError, run_on_columns
 
+    manifest = workspace.manifest()
     try:
         return run_on_columns(query, workspace, manifest)
     except UnsupportedQueryError as error:
         if engine == "columns":
             raise
-        if not is_small:
+        if sum(triple_counts(manifest).values()) > SMALL_GRAPH:
             log.info("This query goes to Oxigraph, which is slow on a large graph, because of %s.", error.part)
         return None
