@@ -17,7 +17,11 @@ def test_the_counts_are_those_that_sparql_gives_even_with_named_graphs():
     build()
     kgdrive.infer()
     terms = kgdrive.terms()
-    for kind, pattern in [("class", "?s a ?term"), ("predicate", "?s ?term ?o")]:
+    for kind, pattern in [
+        ("class", "?s a ?term"),
+        ("predicate", "?s ?term ?o"),
+        ("value", "?s kg:status|kg:sign ?term"),
+    ]:
         counts = kgdrive.query(f"SELECT ?term (COUNT(*) AS ?n) {{ {pattern} }} GROUP BY ?term", engine="oxigraph")
         assert {term.iri: term.count for term in terms if term.kind == kind} == dict(counts.rows)
 

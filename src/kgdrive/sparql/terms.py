@@ -21,17 +21,20 @@ from kgdrive.sparql.ontology import ontology_table
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.vocabulary import KG, PREFIXES
 
+# The predicates whose objects are listed too, and the kind of term that those are.
+_LISTED_OBJECTS = {Property(RDF_TYPE): "class", Property(KG + "status"): "value", Property(KG + "sign"): "value"}
+
 
 @dataclass(frozen=True)
 class GraphTerm:
-    """A class or a predicate of the default graph.
+    """A class, a predicate, or a status or sign that the default graph uses.
 
     Attributes:
         name: The term as a query writes it, such as kg:smart197.
         iri: Its full IRI.
-        kind: "class" or "predicate".
+        kind: "class", "predicate", or "value" for a status or a sign.
         label: What the ontology calls it, or "" if the ontology does not describe it.
-        count: The number of a class's members, or of a predicate's triples.
+        count: The number of a class's members, or of the triples with a predicate or a value.
         values: For a predicate, the datatypes of its objects, such as xsd:integer, with "node" for IRIs.
     """
 
@@ -50,17 +53,17 @@ def terms(*, workspace: PathLike | None = None) -> list[GraphTerm]:
         workspace: The workspace's folder. By default, $KGDRIVE_WORKSPACE or else ./kgdrive-data.
 
     Returns:
-        The classes and then the predicates of the default graph, each with its label and count.
+        The classes, the predicates, and the statuses and signs of the default graph, each with its label and count.
     """
     folder = Workspace(workspace)
-    counts: Counter[Property | str] = Counter()
+    counts: Counter[Property | tuple[str, str]] = Counter()
     for in_table in in_threads(partial(_count_terms, folder.root), folder.manifest().triple_files().values()):
         counts.update(in_table)
     found: dict[tuple[str, str], GraphTerm] = {}
     for key, count in (+counts).items():
-        kind, iri = ("class", key) if isinstance(key, str) else ("predicate", key.predicate)
+        kind, iri = ("predicate", key.predicate) if isinstance(key, Property) else key
         term = found.get((kind, iri), GraphTerm(short_name(iri), iri, kind, _labels().get(iri, ""), 0))
-        values = [] if isinstance(key, str) else [short_name(key.datatype) if key.datatype else "node"]
+        values = [short_name(key.datatype) if key.datatype else "node"] if isinstance(key, Property) else []
         found[kind, iri] = replace(term, count=term.count + count, values=tuple(sorted({*term.values, *values})))
     return sorted(found.values(), key=_listing_order)
 
@@ -79,8 +82,8 @@ def _listing_order(term: GraphTerm) -> tuple[str, bool, str]:
 
 
 @lru_cache(maxsize=10_000)  # A table's name holds the digest of its content, so its counts never change.
-def _count_terms(root: Path, name: str) -> Counter[Property | str]:
-    """Counts the triples of each property, and the members of each class, in one table's default graph."""
+def _count_terms(root: Path, name: str) -> Counter[Property | tuple[str, str]]:
+    """Counts the triples of each property, and of each class, status and sign, in one table's default graph."""
     content = pa.py_buffer(Workspace(root).read(name))
     # Text is slow to decode, so the subjects are skipped, and text that repeats stays dictionary-encoded.
     metadata = pq.read_metadata(content)
@@ -89,11 +92,12 @@ def _count_terms(root: Path, name: str) -> Counter[Property | str]:
     rows = pq.ParquetFile(content, read_dictionary=repeating).read(columns, use_threads=False)
     if "graph" in columns:
         rows = rows.filter(pc.equal(rows["graph"], ""))
-    counts: Counter[Property | str] = Counter()
+    counts: Counter[Property | tuple[str, str]] = Counter()
     for kind, cells in TripleTable.from_arrow(rows.append_column("subject", pa.nulls(len(rows)))).objects:
         counts[kind] = len(cells) - cells.null_count
-        if kind == Property(RDF_TYPE):
-            counts.update({each["values"]: each["counts"] for each in cells.drop_null().value_counts().to_pylist()})
+        if listed := _LISTED_OBJECTS.get(kind):
+            objects = cells.drop_null().value_counts().to_pylist()
+            counts.update({(listed, each["values"]): each["counts"] for each in objects})
     return counts
 
 

@@ -17,6 +17,9 @@ function setUpEditor(box, run) {
   });
   addEventListener("pageshow", () => (run.textContent = "Run"));
 
+  // Until the user places the cursor, a term goes at the end of the patterns.
+  const end = box.value.includes("}") ? box.value.lastIndexOf("}") : box.value.length;
+  box.setSelectionRange(end, end);
   if (box.dataset.line) selectLine(box, Number(box.dataset.line));
 
   const terms = document.querySelectorAll(".terms button");
