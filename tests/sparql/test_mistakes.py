@@ -47,7 +47,9 @@ LIMIT 5"""
         ("ORDER BY", "LIMIT 1\nORDER BY", 9, "ORDER BY and LIMIT, in that order"),
         ("?serial ?n", "COUNT(*)", 1, "An aggregate needs brackets and a name"),
         ("?serial ?n", "(COUNT(*))", 1, "Put `AS ?name` after `)`."),
-        ("?serial ?n", "?serial (COUNT(*) AS ?c)", 1, "Add it to GROUP BY."),
+        ("?serial ?n", "?serial (COUNT(*) AS ?c)", 1, "`?serial`, which is neither grouped nor aggregated."),
+        ("?serial ?n", "(MEDIAN(?n) AS ?m)", 1, "SPARQL has no MEDIAN."),
+        ("?n < 9", r'REGEX(?serial, "^Z\d")', 6, r"Write `\\d`."),
         ("?n > 0", "COUNT(?r) > 1", 6, "FILTER cannot use an aggregate."),
         ("(?n > 0 && ?n < 9)", "?n > 0", 6, "FILTER needs round brackets"),
         # A `;` would make these two parse, with another meaning than the one intended.

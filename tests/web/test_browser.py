@@ -89,6 +89,14 @@ def test_a_mistakes_line_is_selected_and_an_empty_result_has_its_cause(visit, cl
     expect(page.locator(".cause")).to_contain_text("Did you mean kg:smart5?")
 
 
+def test_a_status_is_found_and_put_among_the_patterns_and_a_warning_is_shown(visit, client):
+    page = visit(client, "/query?query=SELECT (1/3*1.5 AS ?x) { ?r kg:status ?s }")
+    expect(page.get_by_role("alert")).to_contain_text("Write 1/3*1.5e0.")
+    page.get_by_label("Find a term").fill("failed")
+    page.locator(".terms button[value='kg:Failed']").click()
+    expect(page.get_by_label("Query")).to_have_value("SELECT (1/3*1.5 AS ?x) { ?r kg:status ?s kg:Failed }")
+
+
 def test_a_download_runs_the_edited_text_and_its_failure_keeps_the_editor(visit, client):
     page = visit(client, "/query?name=drive-history&set.serial=D01")
     expect(page.locator("main")).not_to_contain_text("--set")
@@ -98,11 +106,11 @@ def test_a_download_runs_the_edited_text_and_its_failure_keeps_the_editor(visit,
         page.get_by_role("button", name="CSV").click()
     assert Path(download.value.path()).read_text() == "days\n10\n"
     expect(page.locator("#run")).to_have_text("Run")
-    box.fill("DESCRIBE <drive/D01>")
+    box.fill("ASK { ?r kg:drive+ ?d }")
     page.get_by_label("Engine").select_option("columns")
     page.get_by_role("button", name="CSV").click()
     expect(page.get_by_role("alert")).to_contain_text("The column engine cannot run this query")
-    expect(box).to_have_value("DESCRIBE <drive/D01>")
+    expect(box).to_have_value("ASK { ?r kg:drive+ ?d }")
 
 
 @pytest.mark.parametrize(("name", "text"), [("failures-graph", "2 triples"), ("ontology", "Pending sectors")])

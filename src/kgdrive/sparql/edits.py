@@ -107,7 +107,7 @@ def _respellings(token: Token, tokens: list[Token]) -> Iterator[str]:
     """Yields what may have been meant by a token that is not SPARQL."""
     if token.text != "a" and token.text.upper() in _SPELLINGS:
         yield _SPELLINGS[token.text.upper()]
-    if token.kind == "date":
+    if token.kind == "date" and len(token.text) == len("YYYY-MM-DD"):
         yield f'"{token.text}"^^xsd:date'
     if token.kind == "word":
         if any(other.text == f"?{token.text}" for other in tokens):

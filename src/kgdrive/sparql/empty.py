@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import date
 from difflib import get_close_matches
-from itertools import chain
+from itertools import chain, islice
 from urllib.parse import urljoin
 
 from pyoxigraph import Literal, NamedNode
@@ -19,6 +19,7 @@ from kgdrive.mapping.tables import Property
 from kgdrive.sparql.lookup import GraphLookup
 from kgdrive.sparql.ontology import ONTOLOGY_GRAPH, ontology_table
 from kgdrive.sparql.prepare import BASE_IRI, Query
+from kgdrive.sparql.slips import as_date
 from kgdrive.sparql.terms import short_name
 from kgdrive.sparql.tokens import Token, required_tokens, tokenize
 from kgdrive.workspace.folder import Workspace
@@ -30,6 +31,7 @@ _OF_STORED_RISKS = {KG + name for name in ("risk", "forDay", "Prediction", "Pred
 _OF_RULES = {KG + name for name in ("sign", "Rule")}
 _COMPARISONS = ("=", "<", ">", "<=", ">=")
 _AFTER_PATTERNS = ("FILTER", "BIND", "OPTIONAL", "MINUS", "VALUES", "GRAPH", "LATERAL")
+_ON_TEXT = ("REGEX", "CONTAINS", "STRSTARTS", "STRENDS", "LCASE", "UCASE", "SUBSTR", "STRLEN")
 _DATE = NamedNode(PREFIXES["xsd"] + "date")
 _IN_ONTOLOGY = f"is only in the ontology. Put its pattern in `GRAPH {short_name(ONTOLOGY_GRAPH)} {{ }}`."
 _MOST_CAUSES = 3
@@ -37,7 +39,8 @@ _MOST_CAUSES = 3
 
 def why_empty(query: Query, workspace: Workspace) -> list[str]:
     """Returns the known reasons why a query's patterns match nothing in the default graph, as sentences."""
-    return list(dict.fromkeys(_CauseSearch(query, workspace).causes()))[:_MOST_CAUSES]
+    search = _CauseSearch(query, workspace)
+    return list(dict.fromkeys(search.causes()))[:_MOST_CAUSES] or list(islice(search.mismatches(), 1))
 
 
 class _CauseSearch:
@@ -51,6 +54,8 @@ class _CauseSearch:
         self.prefixes = PREFIXES | {name.text[:-1]: iri.text[1:-1] for name, iri in declarations}
         self.base = next((tokens[i + 1].text[1:-1] for i, t in enumerate(tokens) if t.keyword == "BASE"), BASE_IRI)
         self.patterns, self.filters = required_tokens(tokens)
+        calls = zip(tokens, tokens[2:], strict=False)
+        self.used_as_text = {argument.text: call.keyword for call, argument in calls if call.keyword in _ON_TEXT}
 
     def causes(self) -> Iterator[str]:
         for i in range(1, len(self.patterns) - 1):
@@ -70,6 +75,36 @@ class _CauseSearch:
             elif before.text != "^":
                 for operator, value in self._values_asked(i + 1):
                     yield from self._why_no_value(iri, operator, value)
+
+    def mismatches(self) -> Iterator[str]:
+        """Yields the ways in which a variable is used for two things that no value can be at once."""
+        first_predicates: dict[str, str] = {}
+        subject = ""
+        for before, token, after in zip(self.patterns, self.patterns[1:], self.patterns[2:], strict=False):
+            if token.text == "}" or token.keyword == "SELECT":
+                first_predicates = {}  # A subquery has variables of its own.
+            if before.text in ("{", ".", "}", "(", "[", "]"):
+                subject = token.text if token.kind == "variable" and before.text != "[" else ""
+            if not (iri := self._iri(token)) or not (kinds := self.graph.properties(iri)):
+                continue
+            if before.text in (subject, ";") and subject and after.text not in ("|", "*", "?"):
+                first = first_predicates.setdefault(subject, iri)
+                if first != iri and not self.graph.share_a_subject(first, iri):
+                    yield self._why_apart(subject, first, iri)
+            is_text = any(kind.datatype == STRING or kind.language for kind in kinds)
+            for variable in (before.text, *([] if is_text or before.text == "|" else [after.text])):
+                if variable.startswith("?") and (function := self.used_as_text.get(variable)):
+                    yield f"{function} needs text, and `{variable}` is not text. Write `STR({variable})`."
+
+    def _why_apart(self, subject: str, *predicates: str) -> str:
+        sentence = f"Nothing has both `{'` and `'.join(map(short_name, predicates))}`, which `{subject}` needs."
+        for of_drive, of_reading in (predicates, predicates[::-1]):
+            if self.graph.share_a_subject(of_drive, KG + "serialNumber") and self.graph.share_a_subject(
+                of_reading, KG + "status"
+            ):
+                link = "Link the two with `?reading kg:drive ?drive`."
+                return f"{sentence} `{short_name(of_reading)}` belongs to a reading, and not to a drive. {link}"
+        return sentence
 
     def _iri(self, token: Token) -> str | None:
         prefix, _, local = token.text.partition(":")
@@ -132,7 +167,7 @@ class _CauseSearch:
         if value.datatype.value != STRING:
             first, last = min(self.manifest.days, default=date.min), max(self.manifest.days, default=date.max)
             is_outside = (text < str(first) and ">" not in operator) or (text > str(last) and "<" not in operator)
-            if predicate == KG + "date" and value.datatype == _DATE and is_outside:
+            if predicate == KG + "date" and value.datatype == _DATE and is_outside and text == as_date(text):
                 yield f"The readings run from {first} to {last}, and the query asks for a date {operator} {text}."
         elif not types:
             yield f"`{name}` leads to a node, not to text. Name the node, or add a step such as `/rdfs:label`."

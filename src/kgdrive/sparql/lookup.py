@@ -36,6 +36,19 @@ class GraphLookup:
     def has(self, kind: Property | None, value: str) -> bool:
         return any(pc.index(cells, value).as_py() >= 0 for cells in self._columns(kind))
 
+    def share_a_subject(self, one: str, other: str) -> bool:
+        """Returns whether any subject has both predicates, in whichever graphs."""
+        if one == other:
+            return True
+        seen: dict[str, list[pa.Array]] = {one: [], other: []}
+        for file in self._files:
+            for predicate, subjects in seen.items():
+                for name in {kind.column_name for kind in self.properties(predicate)} & set(file.schema.names):
+                    subjects += file.read(["subject", name]).drop_null()["subject"].chunks
+            if _overlap(*(subjects[-1:] for subjects in seen.values())):  # Mostly the first table settles it.
+                return True
+        return _overlap(*seen.values())
+
     def some(self, kind: Property | None) -> list[str]:
         """Returns a property's distinct values, from the undated facts first. There may be more."""
         found: set[str] = set()
@@ -62,3 +75,8 @@ class GraphLookup:
     def _properties(self) -> set[Property]:
         schemas = {tuple(file.schema.names): file for file in self._files}.values()
         return {kind for file in schemas for kind, _ in TripleTable.from_arrow(file.schema_arrow.empty_table()).objects}
+
+
+def _overlap(*lists: list[pa.Array]) -> bool:
+    few, many = sorted((pa.chunked_array(arrays, pa.string()) for arrays in lists), key=len)
+    return bool(pc.any(pc.is_in(many, few.combine_chunks())).as_py())

@@ -4,6 +4,7 @@ Oxigraph reports only a position, and what its parser happened to try last. So a
 the tokens, such as an unknown prefix, or a small edit after which Oxigraph accepts the query.
 """
 
+import re
 from difflib import get_close_matches
 from itertools import pairwise
 
@@ -19,6 +20,8 @@ _WRONG_SELECTIONS = {
     "overrides an existing variable": "The variable after AS is in use already. Choose a new name.",
     "Duplicated variable name": "It selects a variable twice.",
 }
+_ESCAPES = "tbnrf\"'\\uU"  # What may follow a backslash inside quotes.
+_NO_SUCH_AGGREGATE = ("MEDIAN", "MEAN", "AVERAGE", "MODE", "STDDEV", "STDEV", "VARIANCE", "PERCENTILE")
 _LONGEST_QUOTE = 200
 BEFORE_QUOTE = " The line is: "
 
@@ -41,6 +44,13 @@ def explain_mistake(text: str, place: str, error_of: ErrorOf) -> KgdriveError:
         return KgdriveError(f"{place} is empty. Write a query, such as SELECT * {{ ?s ?p ?o }} LIMIT 10.")
     tokens, index, error = locate(text, error_of)
     token = tokens[index]
+    for string in (each for each in tokens[: index + 1] if each.kind == "string"):
+        if escape := next((found for found in re.findall(r"\\.", string.text) if found[1] not in _ESCAPES), None):
+            hint = f"Inside quotes a backslash is doubled. Write `\\{escape}`." if escape.isprintable() else ""
+            return QuerySyntaxError(place, text, string.start, hint, is_exact=True)
+    if token.keyword in _NO_SUCH_AGGREGATE:
+        hint = f"SPARQL has no {token.keyword}. Its aggregates are {', '.join(sorted(AGGREGATES))}."
+        return QuerySyntaxError(place, text, token.start, hint, is_exact=True)
     if edit := working_edit(text, error_of):
         return QuerySyntaxError(place, text, edit.start, edit.hint, is_exact=True)
     if hint := _wrong_token(tokens, index):
@@ -115,5 +125,21 @@ def _wrong_selection(tokens: list[Token], index: int, error: str) -> tuple[Token
     for token in reversed(tokens if is_last else tokens[:index]):
         depth += (token.text == "}") - (token.text == "{")
         if token.keyword == "SELECT" and depth == 0:
-            return token, meanings[0]
+            return token, meanings[0].replace("a variable that", _ungrouped(tokens[tokens.index(token) :]))
     return None
+
+
+def _ungrouped(tokens: list[Token]) -> str:
+    """Returns the words for the first variable that a SELECT names on its own, and that its GROUP BY lacks."""
+    selected, grouped, clause, braces, brackets = [], [], "", 0, 0
+    for token in tokens:
+        braces += (token.text == "{") - (token.text == "}")
+        brackets += (token.text == "(") - (token.text == ")")
+        if braces < 0:
+            break
+        if braces == 0 and token.keyword in ("SELECT", "GROUP", "HAVING", "ORDER", "VALUES"):
+            clause = token.keyword
+        elif braces == 0 and token.kind == "variable":
+            selected += [token.text] if clause == "SELECT" and brackets == 0 else []
+            grouped += [token.text] if clause == "GROUP" else []
+    return next((f"`{name}`, which" for name in selected if name not in grouped), "a variable that")

@@ -3,6 +3,7 @@
 Updates and SERVICE clauses are refused here, before either engine sees the query.
 """
 
+import logging
 import os
 import re
 from collections.abc import Mapping
@@ -15,10 +16,14 @@ from pyoxigraph import Literal, NamedNode, Store, Variable
 from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive._common.files import PathLike, read_text
 from kgdrive.sparql.answer import Answer
+from kgdrive.sparql.arithmetic import risky_arithmetic
 from kgdrive.sparql.mistakes import explain_mistake
+from kgdrive.sparql.slips import slips
 from kgdrive.sparql.tokens import tokenize
 from kgdrive.workspace.derived import ID
 from kgdrive.workspace.vocabulary import PREFIXES
+
+log = logging.getLogger(__name__)
 
 Value = str | int | float | Literal | NamedNode
 
@@ -49,6 +54,10 @@ class Query:
 
     text: str
     values: dict[Variable, Literal | NamedNode]
+
+    def warnings(self) -> list[str]:
+        """Returns the reasons why the answer may not be what the query's author expects."""
+        return [*slips(self.text, [variable.value for variable in self.values]), *risky_arithmetic(self.text)]
 
     def run(self, store: Store, **dataset: Any) -> Answer:
         """Runs the query. `dataset` takes Oxigraph's `default_graph` and `named_graphs`."""
@@ -91,7 +100,10 @@ def prepare_text(text: str, values: Mapping[str, Value], place: str = "The query
     for variable, term in list(terms.items()):
         if _trial_error(Query(text, {variable: term})):  # Oxigraph binds only a variable that the query selects.
             text = _with_values_clauses(text, variable, terms.pop(variable), place)
-    return Query(text, terms)
+    query = Query(text, terms)
+    for warning in query.warnings():
+        log.warning("%s", warning)
+    return query
 
 
 def _trial_error(query: Query) -> str | None:

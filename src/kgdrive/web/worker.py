@@ -143,6 +143,7 @@ def _preview(answer: Answer, query: Query, workspace: Workspace) -> dict[str, ob
         "columns": answer.columns,
         "rows": rows[:PREVIEW_ROWS],
         "is_cut": len(rows) > PREVIEW_ROWS,
+        "warnings": query.warnings(),
         "causes": why_empty(query, workspace) if is_empty(answer, first_rows) else [],
     }
 
