@@ -35,7 +35,7 @@ def root(tmp_path_factory):
         ),
         ("<drive/Z3> kg:model ?m", "drive/Z3>` is never the subject of a triple."),
         ("kg:smart5 rdfs:label ?name", "What is known about `kg:smart5` is only in the ontology."),
-        ('?d kg:serialNumber "Z305B2QN" ; kg:smart5 ?v', "`kg:smart5` belongs to a reading"),
+        ('?d a kg:Drive ; kg:serialNumber "Z305B2QN" ; kg:smart5 ?v', "`kg:smart5` belongs to a reading"),
         ("?r kg:smart5 ?v . ?r kg:model ?m", "Nothing has both `kg:smart5` and `kg:model`, which `?r` needs."),
         ('?d kg:model ?m FILTER REGEX(?m, "ST")', "Write `STR(?m)`."),
         ('?d kg:model ?m FILTER CONTAINS(?d, "Z")', "Write `STR(?d)`."),

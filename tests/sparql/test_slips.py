@@ -14,6 +14,7 @@ from kgdrive.sparql.prepare import prepare_text
         ("SELECT ?r { ?r kg:date ?day } ORDER BY DESC(?dya)", "`?dya` is in no pattern"),
         ("ASK { ?r kg:date ?t FILTER (?t > 2024-03-01) }", 'subtraction. Write `"2024-03-01"^^xsd:date`.'),
         ("ASK { ?r kg:date '2024-3-1'^^xsd:date }", 'not a valid date. Write `"2024-03-01"^^xsd:date`.'),
+        ("SELECT (?t - 7 AS ?u) { ?r kg:date ?t }", 'Write `?t - "P7D"^^xsd:dayTimeDuration`.'),
         ("ASK { ?r kg:date '2024-02-30'^^xsd:date }", "not a valid date."),
     ],
 )

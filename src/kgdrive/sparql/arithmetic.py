@@ -129,6 +129,9 @@ class _ArithmeticCheck:
             negative, count = re.subn(r"""^(["'])P""", r"\1-P", duration)
             self._warn(left, right, "a date plus a duration", f"{day} - {negative if count else f'(-({duration}))'}")
             return "date", 0
+        if left.kind == "date" and operator in "+-" and second.isdigit():
+            days = f'"{"-" if operator == "+" else ""}P{second}D"^^xsd:dayTimeDuration'
+            self.warnings.append(f"A date cannot be moved by a number. Write `{self._source(left)} - {days}`.")
         if kinds == ("date", "date"):
             return "duration", 0
         if kinds != ("exact", "exact"):

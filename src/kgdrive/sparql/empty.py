@@ -87,7 +87,7 @@ class _CauseSearch:
                 subject = token.text if token.kind == "variable" and before.text != "[" else ""
             if not (iri := self._iri(token)) or not (kinds := self.graph.properties(iri)):
                 continue
-            if before.text in (subject, ";") and subject and after.text not in ("|", "*", "?"):
+            if before.text in (subject, ";") and subject and iri != RDF_TYPE and after.text not in ("|", "*", "?"):
                 first = first_predicates.setdefault(subject, iri)
                 if first != iri and not self.graph.share_a_subject(first, iri):
                     yield self._why_apart(subject, first, iri)

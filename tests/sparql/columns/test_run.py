@@ -1,4 +1,7 @@
+import gc
 import io
+import weakref
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 
@@ -126,7 +129,9 @@ def test_an_answer_is_written_as_oxigraphs_is(text, media_type):
 @pytest.mark.parametrize(
     ("text", "part"),
     [
-        ("DESCRIBE kg:a", "DESCRIBE"),
+        ("DESCRIBE ?s { ?s kg:n 1 }", "DESCRIBE"),
+        ("DESCRIBE *", "DESCRIBE"),
+        ("SELECT ?o { ?s ?p ?o } ORDER BY ?s ?o", "literals of different types"),
         ("SELECT * { ?s kg:to+ ?o }", "property path"),
         ("SELECT * { ?s kg:to ?o LATERAL { ?o kg:n ?n } }", "LATERAL"),
         ("SELECT * { ?c kg:n ?n { ?a kg:n ?n FILTER EXISTS { ?c kg:to ?a } } }", "EXISTS in a nested group"),
@@ -143,3 +148,36 @@ def test_a_declined_query_names_the_part_before_any_row(text, part):
 
 def test_an_optional_value_stays_optional_after_a_choice_of_paths():
     assert len(GRAPH.check("SELECT * { ?s kg:n|kg:N ?n OPTIONAL { ?s kg:to ?other } }")) == 4
+
+
+def test_describe_gives_the_triples_of_its_iris_unless_they_lead_to_a_blank_node():
+    assert len(GRAPH.check("DESCRIBE kg:a kg:b kg:a kg:none")) == 7 and not GRAPH.check("DESCRIBE kg:none")
+    assert not Graph.of("kg:a kg:to [ kg:n 1 ] .").takes("DESCRIBE kg:a")
+    assert len(check(build(), "DESCRIBE <drive/A>")) == 4
+
+
+@pytest.mark.parametrize("order", ["?p ?o", "DESC(?p) DESC(?o)"])
+def test_mixed_types_are_sorted_where_an_earlier_key_keeps_them_apart(order):
+    graph = Graph.of("kg:a kg:n 10, 9, kg:b ; kg:t 'b', 'a' ; kg:d '2020-01-01'^^xsd:date .")
+    assert len(graph.check(f"SELECT ?p ?o {{ kg:a ?p ?o }} ORDER BY {order}", in_order=True)) == 6
+
+
+def test_a_quotient_is_unbound_exactly_where_oxigraph_fails():
+    values = "VALUES ?a { 0 1 170 171 -170 -171 170.14 170.15 9000000 } VALUES ?b { 1 3 6 24 25 -7 1000 }"
+    rows = GRAPH.check(f"SELECT (?a / (?b / 24) AS ?x) ?a ?b {{ {values} }}")
+    assert 0 < sum(row[0] is None for row in rows) < len(rows)
+
+
+@pytest.mark.parametrize("text", ["ASK { ?never kg:parsed ?before }", "ASK { ?s kg:to ?o LATERAL { ?o kg:n 77 } }"])
+def test_parsing_keeps_no_variable_of_the_caller_alive(text):
+    def caller():
+        answer = prepare_text("ASK {}", {}).run(GRAPH.store)
+        with suppress(UnsupportedQueryError):
+            run_on_tables(prepare_text(text, {}), GRAPH.tables)
+        return weakref.ref(answer)
+
+    gc.disable()
+    try:
+        assert caller()() is None
+    finally:
+        gc.enable()

@@ -132,7 +132,9 @@ def _declining() -> Iterator[None]:
         if declined := re.match(r"[\w ]+: Declined: (.*)", str(error)):
             raise UnsupportedQueryError(declined[1]) from None
         if isinstance(error, duckdb.OutOfRangeException | duckdb.ConversionException):
-            raise UnsupportedQueryError("a value that is out of range") from error
+            raise UnsupportedQueryError(
+                "a sum, product or cast that is out of range (xsd:double has more room)"
+            ) from error
         raise UnsupportedQueryError(f"an error in DuckDB ({str(error).splitlines()[0]})") from error
     except RuntimeError as error:
         if isinstance(error.__cause__, KeyboardInterrupt):  # DuckDB wraps Ctrl-C in an error of its own.

@@ -111,6 +111,8 @@ class Expressions:
             return describe_literal(self.database, name, self.value(arguments[0]))
         if name in ("FLOOR", INTEGER.datatype) and (whole := self._whole_quotient(name, operand(arguments[0]))):
             return whole
+        if name == "NOW":
+            raise UnsupportedQueryError('the function NOW (write the day, as in "2024-03-01"^^xsd:date)')
         if name in _WITH_PATTERN:
             return _WITH_PATTERN[name](self.database, self.value(arguments[0]), *map(_constant_text, arguments[1:]))
         # Every argument is a syntax node or a variable, except that rdflib writes an empty list as the IRI rdf:nil.

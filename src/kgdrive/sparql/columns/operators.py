@@ -130,16 +130,22 @@ def _divide(decimal: str, kind: TermType, divisor: str) -> str:
         quotient = f"({decimal} // NULLIF({divisor}, 0))"
     else:
         zeros = _trailing_power_of_ten(divisor)
-        quotient = f"(multiply({decimal}, {ONE} // {zeros}) // NULLIF({divisor} // {zeros}, 0))"
+        scale = f"({ONE} // {zeros})"
+        quotient = f"(multiply({decimal}, {scale}) // NULLIF({divisor} // {zeros}, 0))"
+        # Oxigraph also fails if the scaled dividend does not fit into 128 bits, as in 200 / (1 / 3).
+        quotient = f"CASE WHEN abs({decimal}) <= CAST('{2**127 - 1}' AS HUGEINT) // {scale} THEN {quotient} END"
         quotient = f"CASE WHEN {decimal} <> 0 OR {zeros} = {ONE} THEN {quotient} END"  # Oxigraph fails on 0 / 0.5.
     declined = decline("a quotient that is too small for a decimal")
     return f"CASE WHEN {quotient} = 0 AND {decimal} <> 0 THEN {declined} ELSE {quotient} END"
 
 
-def sort_keys(value: Value) -> list[str]:
-    """Returns the SQL to sort a value by, with NULL first: unbound, then blank nodes, then IRIs, then literals."""
+def sort_keys(value: Value, types_meet: bool = True) -> list[str]:
+    """Returns the SQL to sort a value by, with NULL first: unbound, then blank nodes, then IRIs, then literals.
+
+    `types_meet` is false if earlier keys keep all literals of different types apart.
+    """
     literals = [kind for kind in value if kind != NODE]
-    if len(literals) < 2:
+    if len(literals) < 2 or not types_meet:
         keys = [value[kind] for kind in literals]
     elif set(literals) <= set(NUMBERS):
         common = max(literals, key=NUMBERS.index)

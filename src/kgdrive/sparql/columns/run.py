@@ -7,20 +7,20 @@ from typing import Any
 
 from pyoxigraph import Literal
 from pyparsing import ParseException
-from rdflib import Variable
+from rdflib import URIRef, Variable
 
 from kgdrive._common.parallel import in_threads
 from kgdrive.mapping.tables import TripleTable
 from kgdrive.sparql.answer import Answer
 from kgdrive.sparql.columns.database import Database, UnsupportedQueryError
 from kgdrive.sparql.columns.group_parts import is_a_join, may_leak
-from kgdrive.sparql.columns.relations import UNIT, Solutions, inline
+from kgdrive.sparql.columns.relations import UNIT, Solutions, inline, stored
 from kgdrive.sparql.columns.results import answer, constructed_tables
 from kgdrive.sparql.columns.scans import Scanner
 from kgdrive.sparql.columns.selects import Selects
 from kgdrive.sparql.columns.syntax import descendants, is_node, leaves_and_nodes, names_in, operand, syntax_tree
 from kgdrive.sparql.columns.tables import FileTable, MemoryTable, SourceTable
-from kgdrive.sparql.columns.terms import STRING
+from kgdrive.sparql.columns.terms import NODE, STRING
 from kgdrive.sparql.ontology import ontology_table
 from kgdrive.sparql.prepare import Query
 from kgdrive.workspace.folder import Workspace
@@ -88,8 +88,8 @@ def _parsed(text: str) -> Any:
         raise UnsupportedQueryError(f"syntax beyond SPARQL 1.1, such as LATERAL, from line {error.lineno} on") from None
     except (RecursionError, TypeError) as error:  # The second is what rdflib raises for `-0.5` in a pattern.
         raise UnsupportedQueryError("a part that rdflib cannot parse") from error
-    if tree.name == "DescribeQuery":
-        raise UnsupportedQueryError("DESCRIBE")
+    if tree.name == "DescribeQuery" and not _describes_only_iris(tree):
+        raise UnsupportedQueryError("DESCRIBE with more than a list of IRIs")
     if tree.datasetClause:
         raise UnsupportedQueryError("FROM")
     if any(may_leak(query.where) for query in descendants(tree) if query.where is not None):
@@ -97,11 +97,29 @@ def _parsed(text: str) -> Any:
     return tree
 
 
+def _describes_only_iris(tree: Any) -> bool:
+    return set(tree) == {"var"} and all(isinstance(node, URIRef) for node in tree.var)
+
+
+def _description(scanner: Scanner, nodes: Sequence[URIRef]) -> Answer:
+    """Answers DESCRIBE with the triples that have the nodes as their subject."""
+    parts = " UNION ".join(f"{{ <{node}> ?p ?o BIND (<{node}> AS ?s) }}" for node in nodes)
+    tree = _parsed(f"CONSTRUCT {{ ?s ?p ?o }} {{ {parts} }}")
+    solutions = stored(scanner.database, Selects(scanner).solutions(tree))
+    objects = solutions.values[Variable("o")].get(NODE)
+    if objects and scanner.database.has_rows(f"{solutions.source} WHERE starts_with({objects}, '_:')"):
+        raise UnsupportedQueryError("DESCRIBE of a node that leads to a blank node")  # Oxigraph describes that too.
+    return answer(scanner.database, tree, solutions)
+
+
 def _run(query: Query, tree: Any, tables: Sequence[SourceTable]) -> Answer:
     files = [table for table in tables if isinstance(table, FileTable)]
     database = Database([name for file in files for name in (str(file.path), file.pattern)])
     try:
-        solutions = Selects(Scanner(database, tables, {})).solutions(tree, _given(database, query, tree))
+        scanner = Scanner(database, tables, {})
+        if tree.name == "DescribeQuery":
+            return _description(scanner, tree.var)
+        solutions = Selects(scanner).solutions(tree, _given(database, query, tree))
         return answer(database, tree, solutions)
     except BaseException:
         database.close()

@@ -24,7 +24,7 @@ from kgdrive.sparql.columns.relations import (
 )
 from kgdrive.sparql.columns.scans import Scanner
 from kgdrive.sparql.columns.syntax import EXISTS, Name, descendants, is_constant, is_node, operand
-from kgdrive.sparql.columns.terms import INTEGER, Value
+from kgdrive.sparql.columns.terms import INTEGER, NODE, Value
 
 
 class Selects:
@@ -107,11 +107,12 @@ class Selects:
         relation = select(self.database, relation, modifier="DISTINCT" if query.modifier else "")
         if any(len(value) > 1 for value in sorted_by.values()):
             relation = without_absent_types(self.database, relation, sorted_by)
-        order = [
-            f"{key} {'DESC NULLS LAST' if condition.order == 'DESC' else 'NULLS FIRST'}"
-            for name, condition in conditions.items()
-            for key in sort_keys(relation.values[name])
-        ]
+        keys: list[str] = []
+        order: list[str] = []
+        for name, condition in conditions.items():
+            own = sort_keys(relation.values[name], self._types_meet(relation, name, keys))
+            keys += own
+            order += [f"{key} {'DESC NULLS LAST' if condition.order == 'DESC' else 'NULLS FIRST'}" for key in own]
         relation = project(relation, names)
         columns = [sql for value in relation.values.values() for sql in value.values()]
         # Ties are broken by the other columns, so that the same query always gives the same rows.
@@ -122,6 +123,14 @@ class Selects:
         # Rows that differ only in what they are sorted by are still repeats, of which the first is kept.
         modifier = f"DISTINCT ON ({', '.join(columns) or 'true'})" if query.modifier and order else ""
         return select(self.database, relation, clauses, modifier)
+
+    def _types_meet(self, relation: Solutions, name: Name, earlier_keys: Sequence[str]) -> bool:
+        """Returns whether rows that tie on the earlier sort keys may have literals of different types in a variable."""
+        present = [f"CAST(count({sql}) > 0 AS INTEGER)" for kind, sql in relation.values[name].items() if kind != NODE]
+        if len(present) < 2 or not earlier_keys:
+            return True
+        groups = f"{relation.source} GROUP BY {', '.join(earlier_keys)}"
+        return self.database.has_rows(f"{groups} HAVING {' + '.join(present)} > 1")
 
 
 def _aggregates(query: Any) -> list[Any]:

@@ -5,11 +5,12 @@ that are not grouped, and moves the filters of nested groups.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from typing import Any
 
 import pyoxigraph
-from pyparsing import ParserElement
+from pyparsing import ParseException, ParserElement, ParseResults
 from rdflib import BNode, Literal, URIRef, Variable
 from rdflib.plugins.sparql import algebra, parser
 from rdflib.plugins.sparql.parserutils import CompValue
@@ -25,7 +26,10 @@ def syntax_tree(text: str) -> CompValue:
 
     A quoted literal stays a node named "literal", since rdflib would change its spelling. `term` reads it.
     """
-    prologue, query = _grammar().parse_string(parser.expandUnicodeEscapes(text), parse_all=True)
+    # pyparsing leaves reference cycles that hold every calling frame. A caller's answer would live on in them, and
+    # might be collected in another thread, which pyoxigraph forbids. A thread of its own has no such frames.
+    with ThreadPoolExecutor(1) as pool:
+        prologue, query = pool.submit(_parse, text).result()
     prefixes, base = dict(PREFIXES), None
     for line in prologue:
         if line.name == "Base":
@@ -35,6 +39,13 @@ def syntax_tree(text: str) -> CompValue:
     for step in (partial(_resolve, prefixes, base), algebra.translatePath):
         query = algebra.traverse(query, visitPost=step)
     return query
+
+
+def _parse(text: str) -> ParseResults:
+    try:
+        return _grammar().parse_string(parser.expandUnicodeEscapes(text), parse_all=True)
+    except ParseException as error:  # This one is part of a cycle, so the caller gets a copy.
+        raise ParseException(error.pstr, error.loc, error.msg) from None
 
 
 @cache
