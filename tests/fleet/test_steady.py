@@ -18,6 +18,7 @@ RANDOM = np.random.default_rng(0)
 # For each drive: its risks in thousandths of a percent, its reallocated sectors and its pending ones, day by day.
 DRIVES = {
     "near the threshold": ([10_700, 9_999, 9_999] * 8, [5] * DAYS, [0] * DAYS),
+    "swings": ([10_700, 7_000, 7_000] * 8, [5] * DAYS, [0] * DAYS),
     "recovers": ([30_000] * 4 + [1_000] * 20, [5] * DAYS, [0] * DAYS),
     "comes and goes": ([0] * DAYS, [0] * DAYS, [8, 0, 0] * 8),
     "grows now and then": ([0] * DAYS, [0] + [1] * 9 + [2] * 9 + [3] * 5, [0] * DAYS),
@@ -59,6 +60,7 @@ def spells(verdicts):
 
 def test_an_alarm_eases_only_after_the_better_state_has_held(verdicts):
     assert spells(verdicts["near the threshold"]) == [("replace", 24)]
+    assert spells(verdicts["swings"]) == [("replace", 1), ("watch", 2), ("replace", 21)]
     assert spells(verdicts["recovers"]) == [("replace", 4), ("watch", 7), ("ok", 13)]
     assert spells(verdicts["comes and goes"]) == [("watch", 1), ("ok", 2), ("watch", 21)]
     assert spells(verdicts["grows now and then"]) == [("ok", 1), ("watch", 7), ("ok", 2), ("watch", 14)]

@@ -72,10 +72,10 @@ class TableDepartures:
             waits = (self._last_table[table.drives] == table.day) & (self.gone_on[table.drives] == NEVER)
             if not waits.any():
                 continue
-            missed = np.flatnonzero(waits & ~is_present[table.drives])
+            absent = np.flatnonzero(waits & ~is_present[table.drives])
             sizes = np.bincount(table.places)
             came = np.bincount(table.places[place_today[table.drives] == table.places], minlength=len(sizes))
-            missed = table.drives[missed[self._has_come(came, sizes - 1)[table.places[missed]]]]
+            missed = table.drives[absent[self._has_come(came, sizes - 1)[table.places[absent]]]]
             missed = missed[day - table.day >= intervals[missed]]
             self._first_missed[missed[self._first_missed[missed] == NEVER]] = day
             allowed = np.maximum(self._stale_days, np.where(intervals[missed] > 1, intervals[missed], 0))

@@ -1,8 +1,8 @@
 """Gives the verdict rules each drive's last known values, and how they have changed in the last week."""
 
 from collections.abc import Callable, Iterable
-from functools import cache, cached_property
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,7 @@ ZERO_ROWS = 3  # A counter that is 0 for at most this many rows, and then back a
 DISK_LIMIT, SSD_LIMIT, NVME_LIMIT = 60, 70, 80
 
 _ANY_AGE = 2**20  # more days than any history has
+_Result = TypeVar("_Result")
 
 
 class _Known(NamedTuple):
@@ -39,10 +40,17 @@ class RecentValues:
     def __init__(self, timeline: Timeline, rows: Ints, risk: Floats) -> None:
         self._timeline, self._rows, self.risk = timeline, rows, risk
         self._absent = np.broadcast_to(np.float32(np.nan), len(rows))
-        self._column = cache(self._find_column)
-        self._known = cache(self._find_known_past_zeros)
-        self.now: Callable[[str], Floats] = cache(lambda name: self._at(name, self._known(name).latest))
-        self.before: Callable[[str], Floats] = cache(lambda name: self._at(name, self._known(name).week_before))
+        # `functools.cache` on the methods would make a reference cycle, and so keep the timeline in memory.
+        self._columns: dict[str, Floats | None] = {}
+        self._found: dict[str, _Known] = {}
+        self._now: dict[str, Floats] = {}
+        self._before: dict[str, Floats] = {}
+
+    def now(self, name: str) -> Floats:
+        return _kept(self._now, name, lambda name: self._at(name, self._known(name).latest))
+
+    def before(self, name: str) -> Floats:
+        return _kept(self._before, name, lambda name: self._at(name, self._known(name).week_before))
 
     def grew(self, name: str) -> Mask:
         return self.now(name) > self.before(name)
@@ -79,6 +87,12 @@ class RecentValues:
     def _at(self, name: str, rows: Ints) -> Floats:
         column = self._column(name)
         return self._absent if column is None else np.where(rows < 0, np.float32(np.nan), column[rows])
+
+    def _column(self, name: str) -> Floats | None:
+        return _kept(self._columns, name, self._find_column)
+
+    def _known(self, name: str) -> _Known:
+        return _kept(self._found, name, self._find_known_past_zeros)
 
     def _find_column(self, name: str) -> Floats | None:
         values = self._timeline.values
@@ -119,6 +133,12 @@ class RecentValues:
             gaps, latest = gaps[is_found], latest[is_found]
             known.latest[gaps], known.week_before[gaps] = held[latest], held[_week_before(holding, latest)]
         return known
+
+
+def _kept(results: dict[str, _Result], name: str, find: Callable[[str], _Result]) -> _Result:
+    if name not in results:
+        results[name] = find(name)
+    return results[name]
 
 
 def past_zeros(timeline: Timeline, name: str, rows: Ints, now: Floats) -> Ints:

@@ -29,7 +29,7 @@ from kgdrive.fleet.verdicts import (
 
 # Both were chosen with benchmarks/verdicts.py.
 HOLD_DAYS = 7
-HOLD_REPLACE_RISK = 0.08
+HOLD_REPLACE_RISKS = (0.095, 0.06)  # the least risk that holds a first `replace`, and one that has come back
 _ANY_AGE = 2**20  # more days than any history has
 _BATCH_ROWS = 200_000  # Judging more rows at once only takes more memory.
 _LOW_RISK = WATCH_RISK / 4  # Below this, a drive with no other sign is not worth scoring on earlier days.
@@ -90,8 +90,10 @@ class SteadyJudge:
             came_back = is_alarm[starts] + _count(begins, starts + 1, ends) > 1
             held = (result.verdict[own] > level) & is_recent & (was_by_risk | came_back)
             if level == REPLACE:
-                is_low = self._chance(every_risk[in_past]) < self._threshold(HOLD_REPLACE_RISK)
-                held &= ~was_by_risk | judged.alarmed[in_past[last]] | (_count(is_low, last + 1, ends) == 0)
+                chance = self._chance(every_risk[in_past])
+                lows = [_count(chance < self._threshold(risk), last + 1, ends) for risk in HOLD_REPLACE_RISKS]
+                stayed_high = np.where(came_back, lows[1], lows[0]) == 0
+                held &= ~was_by_risk | judged.alarmed[in_past[last]] | stayed_high
             earlier = dated(take(judged, in_past[last[held]]), days[last[held]])
             earlier.verdict[:] = level
             earlier.alarmed[:] &= level == REPLACE

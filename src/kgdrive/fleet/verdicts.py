@@ -5,6 +5,7 @@ The rules are in `verdict_rules`. This module applies them, and puts what they f
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import groupby
 from string import Formatter
 
 import numpy as np
@@ -104,10 +105,12 @@ def judge(timeline: Timeline, rows: Ints, risk: Floats, horizon: int) -> Verdict
             )
             texts[text] = min(day, texts.get(text, day))
     for row, texts in reasons.items():
-        today = timeline.day[rows[row]]
-        reason[row] = "; ".join(
-            text if day == today else f"{text}, as read on {day_date(day)}" for text, day in texts.items()
-        )
+        parts = []
+        for day, same_day in groupby(texts, texts.__getitem__):
+            parts.append(
+                "; ".join(same_day) + ("" if day == timeline.day[rows[row]] else f", as read on {day_date(day)}")
+            )
+        reason[row] = "; ".join(parts)
     return Verdicts(verdict, reason, (values.now("smartPassed") == 0) | (values.now("criticalWarning") > 0), signs)
 
 
