@@ -46,11 +46,11 @@ def explain_mistake(text: str, place: str, error_of: ErrorOf) -> KgdriveError:
     token = tokens[index]
     for string in (each for each in tokens[: index + 1] if each.kind == "string"):
         if escape := next((found for found in re.findall(r"\\.", string.text) if found[1] not in _ESCAPES), None):
-            hint = f"Inside quotes a backslash is doubled. Write `\\{escape}`." if escape.isprintable() else ""
-            return QuerySyntaxError(place, text, string.start, hint, is_exact=True)
+            advice = f"Inside quotes a backslash is doubled. Write `\\{escape}`." if escape.isprintable() else ""
+            return QuerySyntaxError(place, text, string.start, advice, is_exact=True)
     if token.keyword in _NO_SUCH_AGGREGATE:
-        hint = f"SPARQL has no {token.keyword}. Its aggregates are {', '.join(sorted(AGGREGATES))}."
-        return QuerySyntaxError(place, text, token.start, hint, is_exact=True)
+        advice = f"SPARQL has no {token.keyword}. Its aggregates are {', '.join(sorted(AGGREGATES))}."
+        return QuerySyntaxError(place, text, token.start, advice, is_exact=True)
     if edit := working_edit(text, error_of):
         return QuerySyntaxError(place, text, edit.start, edit.hint, is_exact=True)
     if hint := _wrong_token(tokens, index):
