@@ -40,7 +40,7 @@ def test_any_split_order_or_repetition_gives_one_graph(rows, repeats, size):
             add("piece.csv", *rows[start : start + size], workspace=pieces)
         assert stored_quads(pieces) == stored_quads(whole)
         manifests = [json.loads((root / "kgdrive-manifest.json").read_text()) for root in (pieces, whole)]
-        files = {"sources": [], "source_days": {}, "contents": []}
+        files = {"sources": [], "source_days": {}, "contents": [], "file_versions": {}, "known_rows": {}}
         assert manifests[0] | files == manifests[1] | files
 
 

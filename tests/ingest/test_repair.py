@@ -45,7 +45,7 @@ def test_any_one_table_is_noticed_and_restored_without_files(built):
     kgdrive.infer("five-counters", "worn.rq")
     kgdrive.retire("B")
     expected, names = graph(), Workspace().manifest().files()
-    assert len({name.split(".")[0].split("-")[0] for name in names}) == 8  # every kind but stored risks
+    assert len({name.split(".")[0].split("-")[0] for name in names}) == 9  # every kind but stored risks
     for name in sorted(names):
         (WORKSPACE / "tables" / name).unlink()
         with pytest.raises(KgdriveError, match=f"{name}\nRun `kgdrive build-kg --again`"):

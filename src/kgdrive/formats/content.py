@@ -55,6 +55,14 @@ def row_hashes(table: RawTable) -> NDArray[np.uint64]:
     return np.concatenate(parts)
 
 
+def cell_hashes(cells: pa.Array, seed: int) -> NDArray[np.uint64]:
+    """Returns a hash of each cell and the seed. Stored hashes rely on it not changing."""
+    hashes = _cell_bits(cells) ^ np.uint64(seed)
+    for _ in range(3):
+        hashes = (hashes ^ (hashes >> np.uint64(32))) * _MULTIPLIER
+    return hashes
+
+
 def _cell_bits(cells: pa.Array) -> NDArray[np.uint64]:
     """Returns 64 bits for each cell. Integers count as floats, which pandas turns them into once one is missing."""
     if pa.types.is_date32(cells.type):

@@ -4,6 +4,7 @@ The new files are first read and checked (`read_sources.py`). Then each day's ro
 mapped to triples (`map_days.py`).
 """
 
+import logging
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -20,8 +21,10 @@ from kgdrive.ingest.read_file import ReadingJob
 from kgdrive.ingest.read_sources import read_sources
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.ingest.undated_facts import facts_from_readings, store_facts
-from kgdrive.sources.discover import fingerprint, tables_in
-from kgdrive.workspace.manifest import Manifest
+from kgdrive.sources.discover import fingerprint, path_key, tables_in
+from kgdrive.workspace.manifest import FileVersion, Manifest
+
+log = logging.getLogger(__name__)
 
 
 def add_files(
@@ -35,20 +38,33 @@ def add_files(
     """Reads and maps the files, stores the resulting tables, and enters them in the manifest and the report."""
     workspace, manifest = stored.workspace, stored.manifest
     given: dict[str, tuple[Path, int]] = {}
+    keys, changed = {path: path_key(path) for path in paths}, set[str]()
+    versions = {path: manifest.file_versions.get(key) for path, key in keys.items()}
     for (size, digest), path in zip(in_threads(fingerprint, paths), paths, strict=True):
         given.setdefault(digest, (path, size))
+        if (last := versions[path]) and last.digest != digest:  # It is read even if it has changed back.
+            given[digest] = path, size
+            changed.add(digest)
     # If all days of all the files have been removed, the user must want them back, so they are read again. A run from
     # cron also names files whose days are still there, so it never brings back what was removed.
     again = again or all(manifest.source_days.get(digest) == [] for digest in given)
     known = set(manifest.sources)
-    unread = {digest: path for digest, (path, _) in given.items() if again or digest not in known}
+    skipped = set() if again else known - changed
+    unread = {digest: path for digest, (path, _) in given.items() if digest not in skipped}
     report.files_read, report.files_known = len(unread), len(paths) - len(unread)
     if not unread:
         return
 
     with nullcontext() if scheduler is None else connect(scheduler, workspace.scratch, unread.values()) as cluster:
         sources = [
-            InputFile(file, digest, was_added=digest in known)
+            InputFile(
+                file,
+                digest,
+                was_added=digest in known,
+                key=keys[path] + file.name.removeprefix(str(path)),
+                has_changed=digest in changed,
+                last_version=frozenset(last.contents if (last := versions[path]) else ()),
+            )
             for digest, path in unread.items()
             for file in tables_in(path, (given[digest][1], digest))
         ]
@@ -66,6 +82,13 @@ def add_files(
         in_files = (name for name in report.columns_to_read if name in manifest.file_columns)
         report.columns_to_read = [] if is_complete else list(in_files)
     report.conflicts, report.days_changed = mapped.conflicts, len(mapped.days)
+    manifest.known_rows = dict(sorted((manifest.known_rows | mapped.known_rows).items()))
+    if mapped.outdated:
+        log.warning(
+            "Passed over the rows of %d reading(s): they were read before, and have been corrected or removed since. "
+            "To go back to such a row, `kgdrive remove` its reading and add its file with --again.",
+            mapped.outdated,
+        )
     if not mapped.days:
         return
     report.readings_added = sum(day.readings for day in mapped.days.values())
@@ -88,6 +111,9 @@ def _record_sources(paths: dict[str, Path], progress: BuildProgress, manifest: M
             )
         if digest not in progress.partly_known:  # Otherwise these are only the days of its new rows.
             manifest.source_days[digest] = sorted(days)
+    for digest, tables in progress.tables_of.items():
+        manifest.file_versions[path_key(paths[digest])] = FileVersion(digest=digest, contents=tables)
+    manifest.file_versions = dict(sorted(manifest.file_versions.items()))
     manifest.sources = sorted({*manifest.sources, *paths})
     manifest.source_days = dict(sorted(manifest.source_days.items()))
     contents = {*manifest.contents, *progress.contents}

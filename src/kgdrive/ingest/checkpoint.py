@@ -34,10 +34,12 @@ class MappedDays(BaseModel):
 
     last_day: date = date.min
     days: dict[date, DayEntry] = Field(default_factory=dict)  # only the days that are new or have changed
+    known_rows: dict[date, FileName] = Field(default_factory=dict)  # see `known_rows.py`
     facts_file: FileName | None = None  # the undated facts that those days state
     lost_a_fact: bool = False  # whether a corrected day no longer states a fact that it stated before
     simulated: bool | None = None  # None until the first reading is seen
     conflicts: int = 0  # drive-days that had differing rows
+    outdated: int = 0  # drive-days whose rows were passed over, since they were corrected or removed after being read
 
 
 class BuildProgress(BaseModel):
@@ -50,6 +52,7 @@ class BuildProgress(BaseModel):
     columns_seen: set[str] = Field(default_factory=set)
     days_of: dict[str, set[date]] = Field(default_factory=dict)  # the days in each source, by its digest
     contents: set[ContentEntry] = Field(default_factory=set)
+    tables_of: dict[str, list[ContentEntry]] = Field(default_factory=dict)  # the tables in each source, by its digest
     partly_known: set[str] = Field(default_factory=set)  # the digests of sources in which known rows were passed over
     rows_without_serial: int = 0
     mapped: MappedDays = Field(default_factory=MappedDays)
@@ -61,7 +64,7 @@ class Checkpoint:
     def __init__(self, stored: StoredDays, date_order: str | None, again: bool, files: list[str]) -> None:
         self._workspace, self._folder = stored.workspace, stored.workspace.unfinished
         self._next_save = 0.0
-        days = stored.manifest.model_dump_json(include={"days", "sources"})
+        days = stored.manifest.model_dump_json(include={"days", "sources", "known_rows", "file_versions"})
         job = repr([version("kgdrive"), days, stored.mapping.stored.text, date_order, again])
         self.progress = BuildProgress(job=hashlib.sha256(job.encode()).hexdigest(), files=files)
         if saved := self._load():
@@ -101,5 +104,7 @@ class Checkpoint:
             for day in saved.mapped.days.values():
                 self._workspace.read(day.triples_file)
                 self._workspace.read(day.readings_file)
+            for name in saved.mapped.known_rows.values():
+                self._workspace.read(name)
             return saved if DaySpool(self._folder, saved.pieces).is_whole() else None
         return None

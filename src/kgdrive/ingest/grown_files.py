@@ -39,6 +39,9 @@ class InputFile:
     file: TableFile
     digest: str  # of the file on disk, or of the zip that holds it
     was_added: bool  # whether a file or zip with this digest was added before
+    key: str  # the same for every version of the file at this path
+    has_changed: bool  # whether the file or zip at this path had another digest when it was last read
+    last_version: frozenset[ContentEntry]  # what the file or zip at this path held when it was last read
 
 
 @dataclass(frozen=True)
@@ -48,8 +51,19 @@ class FileHistory:
     contents: frozenset[ContentEntry]
     format_1: Format1Sources | None
 
-    def known_rows(self, source: InputFile, table: RawTable) -> tuple[int, ContentEntry]:
-        """Returns how many of a table's first rows were added before, and the entry by which to recognise it later."""
+    def known_rows(self, source: InputFile, table: RawTable) -> tuple[int, ContentEntry, bool]:
+        """Returns how many of a table's first rows were added before, and the entry by which to recognise it later.
+
+        The third result says whether the file has been rewritten: it does not begin with its own last version. Then
+        its known rows have to be read too, since they may take back that version's.
+        """
+        if source.last_version:
+            rows, entry = FileHistory(source.last_version, None)._first_rows(replace(source, was_added=False), table)
+            if rows:
+                return rows, entry, False
+        return *self._first_rows(source, table), bool(source.last_version)
+
+    def _first_rows(self, source: InputFile, table: RawTable) -> tuple[int, ContentEntry]:
         file = source.file
         if not is_text(file):
             hashes = row_hashes(table)

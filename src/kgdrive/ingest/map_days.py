@@ -16,6 +16,8 @@ from kgdrive._common.parallel import in_threads
 from kgdrive._common.progress import progress_bar
 from kgdrive.ingest.checkpoint import Checkpoint
 from kgdrive.ingest.cluster import Cluster
+from kgdrive.ingest.known_rows import KnownRows
+from kgdrive.ingest.misdated_days import refuse_misdated
 from kgdrive.ingest.read_file import LABELS, REPEATED
 from kgdrive.ingest.read_sources import NewRows
 from kgdrive.ingest.stored_days import StoredDays
@@ -33,7 +35,9 @@ _MOST_DAYS_PER_TASK = 16
 @dataclass(frozen=True)
 class _DayResult:
     simulated: bool
-    conflicts: int
+    known_rows_file: str | None
+    outdated: int
+    conflicts: int = 0
     entry: DayEntry | None = None  # None if the new rows changed nothing
     lost_a_fact: bool = False
 
@@ -65,6 +69,9 @@ def map_days(
                     )
                 mapped.last_day, mapped.simulated = rows.day, result.simulated
                 mapped.conflicts += result.conflicts
+                mapped.outdated += result.outdated
+                if result.known_rows_file:
+                    mapped.known_rows[rows.day] = result.known_rows_file
                 mapped.lost_a_fact |= result.lost_a_fact
                 if result.entry:
                     mapped.days[rows.day] = result.entry
@@ -84,19 +91,27 @@ def _add_days(stored: StoredDays, days: Sequence[NewRows]) -> tuple[list[_DayRes
 def _add_day(stored: StoredDays, new: NewRows, all_facts: FactAccumulator) -> _DayResult:
     """Merges, maps and stores one day, and adds its undated facts to `all_facts`."""
     rows = new.table()
-    simulated = is_simulated(rows)
     old = stored.readings(new.day) if new.day in stored.manifest.days else None
+    known = KnownRows.load(stored.workspace, stored.manifest, new.day)
+    is_known, outdated = known.mark(rows, old, new.sources)
+    result = partial(_DayResult, is_simulated(rows), known.write(stored.workspace), 0 if new.again else outdated)
+    rows = rows.set_column(rows.column_names.index(REPEATED), REPEATED, pa.array(is_known))
+    if is_known.any() and not new.again:
+        rows = rows.filter(~is_known)
+    if not len(rows):
+        return result()
+    refuse_misdated(new.day, rows, stored, new.locate)
     rows, conflicts = merge_rows(decode_by_model(_in_order_of_arrival(rows, old)), LABELS)
     readings = stored.mapping.arranged(rows.drop_columns(list(LABELS)))
     if old is not None and readings.equals(old):
-        return _DayResult(simulated, conflicts)
+        return result(conflicts)
     entry, facts = stored.write(new.day, readings, partial(new.locate, rows))
     all_facts.add([_dictionary_encoded(table) for table in facts])
     if old is None:
-        return _DayResult(simulated, conflicts, entry)
+        return result(conflicts, entry)
     _, old_facts = stored.mapping.apply(new.day, old)
     lost_a_fact = compact(facts + old_facts).triple_count > compact(facts).triple_count
-    return _DayResult(simulated, conflicts, entry, lost_a_fact)
+    return result(conflicts, entry, lost_a_fact)
 
 
 def _in_order_of_arrival(rows: pa.Table, old: pa.Table | None) -> pa.Table:

@@ -55,8 +55,8 @@ def read_file(number: int, source: InputFile, job: ReadingJob, spool: DaySpool, 
     """Adds a file's readings to `spool`, and reports its progress in bytes to `advance`."""
     file = source.file
     raw = open_table(file)
-    known_rows, content = job.history.known_rows(source, raw)
-    first_row = 0 if job.again else known_rows
+    known_rows, content, is_rewritten = job.history.known_rows(source, raw)
+    first_row = 0 if job.again or is_rewritten else known_rows
     summary = FileSummary(number, raw.columns, content, is_partial=first_row > 0)
     share_left, set_aside = 1.0, []
     batches = (

@@ -16,7 +16,6 @@ import pyarrow as pa
 
 from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive._common.progress import progress_bar
-from kgdrive.formats.table import TableFile
 from kgdrive.ingest.checkpoint import BuildProgress, Checkpoint
 from kgdrive.ingest.cluster import Cluster
 from kgdrive.ingest.grown_files import InputFile
@@ -43,7 +42,8 @@ class NewRows:
     schema: pa.Schema
     spool: DaySpool
     smartctl_rows: list[pa.Table]
-    files: Sequence[TableFile]  # all files of the build, which the column FILE refers to
+    sources: Sequence[InputFile]  # all files of the build, which the column FILE refers to
+    again: bool  # whether rows that were added before fill in what is missing, instead of being passed over
 
     def table(self) -> pa.Table:
         """Returns the rows, with the schema's columns first."""
@@ -53,7 +53,7 @@ class NewRows:
     def locate(self, readings: pa.Table, row: int) -> str:
         """Returns the file and line that a row came from, for an error message."""
         file, number = (readings[column][row].as_py() for column in (FILE, ROW))
-        return "A stored reading" if file is None else open_table(self.files[file]).locate(number)
+        return "A stored reading" if file is None else open_table(self.sources[file].file).locate(number)
 
 
 def read_sources(
@@ -81,9 +81,13 @@ def read_sources(
     _check_columns(checkpoint.progress.columns_seen, stored)
 
     pieces, smartctl_rows, new_rows = checkpoint.spool.pieces(), smartctl_rows or {}, []
-    for day in sorted({*pieces, *smartctl_rows}):
+    days, manifest = sorted({*pieces, *smartctl_rows}), stored.manifest
+    # If the files hold only days that have been removed, the user must want those back.
+    again = job.again or (manifest.known_rows.keys() - manifest.days.keys()).issuperset(days)
+    for day in days:
         spool = DaySpool(folder, {day: pieces.get(day, [])})
-        new_rows.append(NewRows(day, schema, spool, [smartctl_rows[day]] if day in smartctl_rows else [], files))
+        outputs_of_day = [smartctl_rows[day]] if day in smartctl_rows else []
+        new_rows.append(NewRows(day, schema, spool, outputs_of_day, sources, again))
     return new_rows
 
 
@@ -107,6 +111,7 @@ def _record(summaries: Sequence[FileSummary], sources: Sequence[InputFile], chec
         if summary.is_partial:
             progress.partly_known.add(digest)
         progress.contents.add(summary.content)
+        progress.tables_of.setdefault(digest, []).append(summary.content)
         progress.columns_seen.update(summary.columns)
         progress.rows_without_serial += summary.without_serial
         progress.files_read = summary.number + 1

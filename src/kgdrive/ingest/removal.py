@@ -1,6 +1,7 @@
 """`kgdrive remove`: takes readings or a context out of a workspace, with everything that was derived from them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -13,6 +14,7 @@ from kgdrive._common.files import PathLike
 from kgdrive._common.options import DateLike, as_date
 from kgdrive._common.progress import progress_bar
 from kgdrive.ingest.drive_mapping import choose_mapping
+from kgdrive.ingest.known_rows import KnownRows
 from kgdrive.ingest.repair import repair
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.ingest.undated_facts import FactAccumulator, facts_from_readings, store_facts
@@ -88,7 +90,7 @@ def remove(
         for digest, days in manifest.source_days.items():
             manifest.source_days[digest] = [day for day in days if day in manifest.days]
         if not manifest.days:
-            manifest.mapping, manifest.simulated = None, False
+            manifest.mapping, manifest.simulated, manifest.known_rows = None, False, {}
         update_derived(folder, manifest)
         folder.commit(manifest)
     return report
@@ -99,6 +101,15 @@ def _remove_damaged(stored: StoredDays, report: RemovalReport) -> None:
     left = repair(stored)
     lost = [entry for day, entry in left.days.items() if day not in stored.manifest.days]
     report.readings, report.days, report.contexts = sum(entry.readings for entry in lost), len(lost), left.contexts
+
+
+def _record_removed(stored: StoredDays, day: date, serials: set[str]) -> None:
+    """Adds a day's readings of `serials`, or of all drives, to its known rows, so that no old file brings them back."""
+    with suppress(KgdriveError):  # A day with a damaged table can be removed too.
+        readings, known = stored.readings(day), KnownRows.load(stored.workspace, stored.manifest, day)
+        known.add_removed(readings.filter(pc.field("serial_number").isin(serials)) if serials else readings)
+        if name := known.write(stored.workspace):
+            stored.manifest.known_rows[day] = name
 
 
 def _remove_readings(
@@ -119,6 +130,7 @@ def _remove_readings(
             if removed := days[day].readings - len(kept):
                 report.readings += removed
                 changed.add(day)
+                _record_removed(stored, day, serials)
                 if len(kept):
                     days[day], day_facts = stored.write(day, kept)
                     facts.add(day_facts)

@@ -66,6 +66,7 @@ def repair(stored: StoredDays) -> Repair:
     result = Repair(len(damaged))
     if not damaged:
         return result
+    manifest.known_rows = {day: name for day, name in manifest.known_rows.items() if name not in damaged}
     all_facts = manifest.facts.triples_file if manifest.facts else None
     own_facts = manifest.facts.own_file or all_facts if manifest.facts else None  # the same, without the contexts
     sound = next((name for name in (all_facts, own_facts) if name and name not in damaged), None)

@@ -62,6 +62,11 @@ def short_digest(digest: "hashlib._Hash") -> str:
     return digest.hexdigest()[:32]
 
 
+def path_key(path: Path) -> str:
+    """Returns a digest of a file's absolute path, by which a later version of the file is recognised."""
+    return short_digest(hashlib.sha256(os.fsencode(path.resolve())))
+
+
 def tables_in(path: Path, checksum: tuple[int, str] | None = None) -> list[TableFile]:
     """Lists the drive files in a zip, or returns any other file by itself. `checksum` is the path's `fingerprint`."""
     if path.suffix.lower() != ".zip":

@@ -56,6 +56,13 @@ class ContentEntry(BaseModel, frozen=True):
     checksum: str  # of all the bytes: a SHA-256 digest or, for a member of a zip, the CRC-32 that the zip states
 
 
+class FileVersion(BaseModel):
+    """What a file of tables held when it was last read."""
+
+    digest: str
+    contents: list[ContentEntry]  # one for each table, if the file is a zip
+
+
 class Format1Sources(BaseModel):
     """The files that were added before the migration from format 1. They have no `ContentEntry`."""
 
@@ -72,6 +79,8 @@ class Manifest(Versioned):
     simulated: bool  # real and simulated drives never share a workspace
     source_days: dict[str, list[date]] = Field(default_factory=dict)  # by digest: the source's days that remain
     contents: list[ContentEntry] = Field(default_factory=list)  # of each file that was added, and each member of a zip
+    file_versions: dict[str, FileVersion] = Field(default_factory=dict)  # by a digest of the file's absolute path
+    known_rows: dict[date, FileName] = Field(default_factory=dict)  # of the days that had corrections or removals
     file_columns: list[str] = Field(default_factory=list)  # the columns that any table had, read or not
     format_1_sources: Format1Sources | None = None
     contexts: dict[str, ContextEntry] = Field(default_factory=dict)
@@ -86,7 +95,7 @@ class Manifest(Versioned):
     def files(self) -> set[str]:
         """Returns the names of all files in the `tables` folder that are in use."""
         names = {*self.triple_files().values(), *(day.readings_file for day in self.days.values())}
-        names |= {context.triples_file for context in self.contexts.values()}
+        names |= {context.triples_file for context in self.contexts.values()} | set(self.known_rows.values())
         if self.facts and self.facts.own_file:
             names.add(self.facts.own_file)
         return names
