@@ -125,7 +125,8 @@ class _RowsByDrive:
         winners, times, hours = self._winners(deciding)
         found = winners >= 0
         result = {column: cells.take(pa.array(winners, mask=~found))}
-        for prefix, own, of_row in ((_TIME_OF, times, self.newest), (_HOURS_OF, hours, self._merged_hours)):
+        implied_hours = np.where(times == self.newest, self._merged_hours, _NO_TIME)
+        for prefix, own, of_row in ((_TIME_OF, times, self.newest), (_HOURS_OF, hours, implied_hours)):
             if deciding == column and (differs := found & (own != of_row)).any():
                 result[prefix + column] = pa.array(own, mask=~differs)
         return result
@@ -137,11 +138,14 @@ class _RowsByDrive:
     def _winners(self, column: str) -> tuple[Ints, Ints, Ints]:
         """Returns for each drive the row of its latest value, or -1 if it has none, and that value's time and hours."""
         has_value = np.asarray(self._rows[column].is_valid())
-        hours = np.where(has_value, self._times(_HOURS_OF + column, self._row_hours), _NO_TIME)
+        times = self._times(time_column(column), self._row_times)
+        # A value that was read at another time than its row does not share the row's hours.
+        implied_hours = np.where((times == self._row_times) | (column == HOURS), self._row_hours, _NO_TIME)
+        hours = np.where(has_value, self._times(_HOURS_OF + column, implied_hours), _NO_TIME)
         most_hours = np.maximum.reduceat(hours, self.first)
         behind = most_hours[self._drive_of_row] - hours
         can_win = has_value & ~((hours >= FEWEST_HOURS) & (behind > 0) & (behind <= _MOST_HOURS_APART))
-        times = np.where(can_win, self._times(time_column(column), self._row_times), _NO_TIME)
+        times = np.where(can_win, times, _NO_TIME)
         latest = np.maximum.reduceat(times, self.first)
         is_correction = (times == _NO_TIME) & ~self._read_by_smartctl[self._drive_of_row]
         can_win &= (times == latest[self._drive_of_row]) | is_correction
