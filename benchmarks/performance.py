@@ -101,7 +101,7 @@ def scaling_rows(bench):
 @cache
 def indexed(bench):
     root, _ = bench.build("indexed", bench.csvs("real")[:INDEX_DAYS])
-    return root, bench.run(kgdrive("query", "ASK {}", "-w", root))
+    return root, bench.run(kgdrive("query", "ASK {}", "--engine", "oxigraph", "-w", root))
 
 
 def index_rows(bench):

@@ -50,6 +50,8 @@ def test_explain_gives_the_capacity_as_it_was_read(disks):
     assert (fact.text, fact.triples[0].object, fact.instead) == ("capacity 4,000,787,030,016", CAPACITY, CAPACITY)
     assert result.history.values["drive/capacity"] == [CAPACITY] * 2
     assert "16,777,217" in describe_explanation(result)
+    fact.effect = result.risk  # Only a fact with an effect is printed.
+    assert f"kg:capacity {CAPACITY}" in describe_explanation(result)
 
 
 def test_a_model_gives_the_risks_that_it_gave_for_rounded_numbers(disks):

@@ -65,7 +65,8 @@ def small(tmp_path_factory):
     return folder / "workspace"
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def client(small):
+    """A server that stops with its module, since it would go on loading models beside other tests."""
     with running(small) as client:
         yield client
