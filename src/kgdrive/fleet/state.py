@@ -94,7 +94,7 @@ class LastReadings:
         left_on = np.where(has_alarm | (census.tables.gone_on[drives] == NEVER), left_on, census.tables.gone_on[drives])
         state[left_on != NEVER] = GONE
         if census.has_ended(today):
-            state[census.whole_tables.is_missing[drives] | (census.tables.is_missing[drives] & ~has_alarm)] = GONE
+            state[census.whole_tables.is_missing[drives] | census.tables.is_missing[drives]] = GONE
         is_out = census.is_out[drives]
         state[is_out] = np.where(census.failed[drives] == NEVER, RETIRED, FAILED)[is_out]
 
