@@ -89,6 +89,11 @@ def test_context_is_corrected_grows_survives_new_days_and_is_removed():
     assert stored_quads(ROOT) == plain
 
 
+def graph_files(workspace):
+    """Leaves out the notes on which rows were repeated, which are no part of the graph."""
+    return {name for name in workspace.manifest().files() if not name.startswith("known-")}
+
+
 @settings(max_examples=6, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.permutations(ROWS + ROWS[:3]), st.permutations(EAST + WEST + WEST[:1]), st.integers(1, len(ROWS)))
 def test_any_split_order_or_repetition_of_readings_and_context_gives_one_graph(rows, climate, cut):
@@ -98,7 +103,7 @@ def test_any_split_order_or_repetition_of_readings_and_context_gives_one_graph(r
         build_kg(write_csv(Path("piece.csv"), *rows[:cut], header=header), **options)
         add_climate(*climate, **options)
         build_kg(write_csv(Path("piece.csv"), *rows[cut:], header=header), **options)
-        assert Workspace(folder).manifest().files() == Workspace().manifest().files()  # named by their content
+        assert graph_files(Workspace(folder)) == graph_files(Workspace())  # named by their content
 
 
 def test_a_table_of_recent_days_keeps_the_earlier_ones():
