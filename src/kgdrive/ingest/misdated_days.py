@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from kgdrive._common.arrays import Floats
-from kgdrive._common.columns import flat
+from kgdrive._common.columns import arrow_reader, flat
 from kgdrive._common.errors import KgdriveError
 from kgdrive.ingest.read_file import FILE, REPEATED
 from kgdrive.ingest.stored_days import StoredDays
@@ -60,7 +60,7 @@ def refuse_misdated(day: date, rows: pa.Table, stored: StoredDays, locate: Calla
 
 def _stored_hours(stored: StoredDays, day: date, serials: pa.ChunkedArray) -> Floats:
     """Returns the drives' power-on hours on a stored day, with NaN where there are none."""
-    file = pq.ParquetFile(pa.BufferReader(stored.workspace.read(stored.manifest.days[day].readings_file)))
+    file = pq.ParquetFile(arrow_reader(stored.workspace.read(stored.manifest.days[day].readings_file)))
     if HOURS not in file.schema_arrow.names:
         return np.full(len(serials), np.nan)
     table = file.read(["serial_number", HOURS])

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from kgdrive._common.columns import arrow_reader
 from kgdrive.sources.merging import TIME, time_column
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.manifest import Manifest
@@ -17,7 +18,7 @@ def reading_times(workspace: Workspace, manifest: Manifest, day: date, serials: 
 
     The row's own time may be later, since a call that found the drive asleep is merged into the same row.
     """
-    file = pq.ParquetFile(pa.BufferReader(workspace.read(manifest.days[day].readings_file)))
+    file = pq.ParquetFile(arrow_reader(workspace.read(manifest.days[day].readings_file)))
     if TIME not in file.schema_arrow.names:
         return {}
     rows = file.read()

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from kgdrive._common.columns import arrow_reader
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.ingest.undated_facts import store_facts
 from kgdrive.sources.merging import TIME
@@ -95,7 +96,7 @@ def _impossible_days(stored: StoredDays) -> set[date]:
 
 def _smartctl_rows(stored: StoredDays, day: date) -> pa.Table | None:
     """Returns the identifying columns of a day's rows from smartctl, or None if the day has only rows from tables."""
-    file = pq.ParquetFile(pa.BufferReader(stored.workspace.read(stored.manifest.days[day].readings_file)))
+    file = pq.ParquetFile(arrow_reader(stored.workspace.read(stored.manifest.days[day].readings_file)))
     present = file.schema_arrow.names
     if TIME not in present or not (marks := [name for name in _SMARTCTL_COLUMNS if name in present]):
         return None
