@@ -19,6 +19,8 @@ _FORMATS = {
     "json": "json",
     "jsonl": "json",
     "ndjson": "json",
+    "xpath": "xml",
+    "xml": "xml",
 }
 _KEYS = ("access", "type", "referenceFormulation", "iterator", "delimiter", "encoding", "nullValues null")
 
@@ -53,13 +55,35 @@ def parse_source(node: YamlNode) -> Source:
     else:
         raise node.error("expected [FILE~csv], or [FILE~jsonpath, ITERATOR].")
     try:
-        return _checked_source(options, node.place, tuple(item.text() for item in nulls))
+        return checked_source(options, node.place, tuple(item.text() for item in nulls))
     except ValueError as error:
         raise node.error(str(error)) from None
 
 
-def _checked_source(options: dict[str, str], place: str, nulls: tuple[str, ...]) -> Source:
-    """Builds a source, and raises `ValueError` if its options are invalid or do not suit its format."""
+def checked_source(
+    options: dict[str, str],
+    place: str,
+    nulls: tuple[str, ...] = (),
+    namespaces: tuple[tuple[str, str], ...] = (),
+    typed_json: bool = False,
+) -> Source:
+    """Builds a source of a YARRRML or RML mapping, and raises `ValueError` if its options are invalid.
+
+    Args:
+        options: For a database, `query` or `table`. For a file, `access` and any of `referenceFormulation` (such as
+            "csv", "jsonpath" or "xpath", in any case), `iterator`, `delimiter` and `encoding`.
+        place: The mapping's file and line, for error messages.
+        nulls: The texts that stand for a missing value.
+        namespaces: Pairs of a prefix and its IRI, for XPaths.
+        typed_json: Whether JSON numbers and booleans give typed literals.
+
+    Returns:
+        The source. If a database has both a query and a table, the query is read.
+    """
+    if "query" in options:
+        return Source("", "sql", place, nulls=nulls, query=options["query"].strip())
+    if "table" in options:
+        return Source("", "sql", place, nulls=nulls, table=options["table"].strip())
     access, iterator = options["access"], options.get("iterator") or "$"
     if "://" in access or access.startswith(("//", "\\\\")) or "\0" in access:
         raise ValueError("a source must be a local file. Download it first.")
@@ -67,9 +91,10 @@ def _checked_source(options: dict[str, str], place: str, nulls: tuple[str, ...])
     if declared not in _FORMATS:
         raise ValueError(f"the source format {declared!r} is not supported. {suggest(declared, _FORMATS)}")
     kind = format_of(access) or _FORMATS[declared]
-    if kind != "json" and iterator != "$":
-        raise ValueError("only a JSON source takes an iterator. Remove it.")
-    path_steps(iterator)  # raises if the JSONPath is not supported
+    if kind not in ("json", "xml") and iterator != "$":
+        raise ValueError("only a JSON or XML source takes an iterator. Remove it.")
+    if kind == "json":
+        path_steps(iterator)  # raises if the JSONPath is not supported
     for key in {"delimiter", "encoding"} & options.keys():
         if kind != "csv" and options[key].lower() != "utf-8":
             raise ValueError(f"only a CSV source takes `{key}`. Remove it.")
@@ -81,4 +106,5 @@ def _checked_source(options: dict[str, str], place: str, nulls: tuple[str, ...])
         "".encode(encoding)  # raises for a codec that is not a text encoding, such as zlib
     except LookupError:
         raise ValueError(f"the encoding {options['encoding']!r} is unknown. Use a name such as latin-1.") from None
-    return Source(access, kind, place, delimiter, encoding, nulls, iterator)
+    typed_json = typed_json and kind == "json"
+    return Source(access, kind, place, delimiter, encoding, nulls, iterator, None, None, namespaces, typed_json)

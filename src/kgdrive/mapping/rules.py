@@ -88,15 +88,20 @@ class Statement:
 
 @dataclass(frozen=True)
 class Source:
-    """A file that the mapping reads.
+    """A file, or a table or query of a database, that the mapping reads. `parse_sources.checked_source` builds it.
 
     Attributes:
-        access: The file's path, relative to the mapping.
-        format: "csv", "xlsx", "parquet" or "json".
+        access: The file's path, relative to the mapping. It is empty for a database, which only the user may name.
+        format: "csv", "xlsx", "parquet", "json", "xml" or, for a database, "sql".
         delimiter: The delimiter of a CSV file, or None to detect the file's dialect.
         encoding: The text encoding of a CSV file.
         nulls: The texts that stand for a missing value.
-        iterator: The JSONPath that selects the records of a JSON file.
+        iterator: The JSONPath or XPath that selects the records of a JSON or XML file.
+        table: The name of a database's table or view as SQL writes it, with any schema and double quotes.
+        query: The SQL query whose rows are read. A database source has either this or a `table`.
+        namespaces: Pairs of a prefix and its IRI, for XPaths. The XML file's own prefixes need not be listed.
+        typed_json: Whether JSON numbers and booleans give typed literals, as in today's RML. In YARRRML and the
+            older RML they give plain text.
     """
 
     access: str
@@ -106,6 +111,10 @@ class Source:
     encoding: str = "utf-8"
     nulls: tuple[str, ...] = ()
     iterator: str = "$"
+    table: str | None = None
+    query: str | None = None
+    namespaces: tuple[tuple[str, str], ...] = ()
+    typed_json: bool = False
 
 
 @dataclass(frozen=True)
