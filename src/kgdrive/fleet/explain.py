@@ -4,6 +4,7 @@ import datetime
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from pydantic import BaseModel
 
 from kgdrive._common.days import day_date, day_number
@@ -13,7 +14,9 @@ from kgdrive._common.options import DateLike, as_date
 from kgdrive.fleet.census import Census
 from kgdrive.fleet.clock import last_day_known, shown_day
 from kgdrive.fleet.departures import NEVER
-from kgdrive.fleet.notices import drive_notices, fleet_notices
+from kgdrive.fleet.drive_context import DriveContext, as_texts
+from kgdrive.fleet.groups import GroupRisk, Groups, assumption
+from kgdrive.fleet.notices import drive_notices, fleet_notices, group_notices
 from kgdrive.fleet.scored import ScoredFleet
 from kgdrive.fleet.similar import Similar, searched_days, similar_drives
 from kgdrive.fleet.state import FAILED, STATES, VERDICT_NAMES, LastReadings
@@ -49,6 +52,9 @@ class Explanation(BaseModel):
         reason: The verdict's reason, in words.
         failed_on: The day of its first failure, if it has failed.
         place: Its data centre, pod, host and device, as far as they are known.
+        context: What the contexts say about it, such as its `bay`, `group` and `firmware`.
+        groups: The pools or arrays that it is in, each with its chance of losing its redundancy.
+        group_assumption: What those chances take for granted.
         predictor: The name of the saved model that gave the risk.
         horizon: The days that the risk looks ahead.
         is_probability: False if `risk` is a rule's score, which only ranks.
@@ -71,6 +77,9 @@ class Explanation(BaseModel):
     reason: str
     failed_on: datetime.date | None
     place: dict[str, str]
+    context: dict[str, str]
+    groups: list[GroupRisk]
+    group_assumption: str
     predictor: str
     horizon: int
     is_probability: bool
@@ -115,8 +124,9 @@ def explain(
     census = Census(folder, manifest, last_day_known(asked), stale_days)
     drive = _find(census, serial, asked)
     searched = searched_days(manifest, day_date(census.shown[drive]))
+    fellows = Groups(DriveContext.load(folder, manifest, census), census).with_fellows(drive)
     scored = ScoredFleet.load(
-        folder, manifest, model, device, HISTORY_DAYS, census=census, only=drive, full_days=searched
+        folder, manifest, model, device, HISTORY_DAYS, census=census, only=fellows, full_days=searched
     )
     return explain_drive(scored, serial, asked)
 
@@ -134,9 +144,13 @@ def explain_drive(scored: ScoredFleet, serial: str, today: datetime.date | None 
     if state == FAILED:
         verdict, reason = REPLACE, f"failed on {failed_on}"
     place = {name: fleet.names(fleet.timeline.links.get(path), row)[0].as_py() for name, path in PLACES.items()}
+    context = DriveContext.load(scored.workspace, manifest, census)
+    model = fleet.names(fleet.models, row)[0].as_py()
+    columns = context.columns(pd.DataFrame([place | {"serial_number": serial, "model": model}]))
+    groups = Groups(context, census).of_drive(drive, scored, today)
     return Explanation(
         serial_number=serial,
-        model=fleet.names(fleet.models, row)[0].as_py(),
+        model=model,
         date=read,
         risk=risk,
         state=STATES[state],
@@ -144,12 +158,15 @@ def explain_drive(scored: ScoredFleet, serial: str, today: datetime.date | None 
         reason=reason,
         failed_on=failed_on,
         place={name: text for name, text in place.items() if text is not None},
+        context=as_texts(columns),
+        groups=groups,
+        group_assumption=assumption(card.horizon),
         predictor=card.name,
         horizon=card.horizon,
         is_probability=card.is_probability,
         simulated=manifest.simulated,
         notes=[] if risk is None else scored.notes,
-        notices=[*fleet_notices(census, today), *drive_notices(census, states)],
+        notices=[*fleet_notices(census, today), *drive_notices(census, states), *group_notices(groups)],
         facts=[] if risk is None else weigh_facts(card, scored.predictor, alone.disks, alone.disk_rows(row))[0],
         rules=[f"{rule.name}: {rule.description}" for rule in fired(scored.workspace, manifest, serial, read)],
         rules_run=bool(manifest.derived.rules),

@@ -8,6 +8,7 @@ import numpy as np
 from kgdrive._common.days import day_date, day_number
 from kgdrive.fleet.census import Census
 from kgdrive.fleet.departures import NEVER
+from kgdrive.fleet.groups import GroupRisk
 from kgdrive.fleet.scored import RECENT_DAYS
 from kgdrive.fleet.state import GONE, DriveStates, has_old_counters
 from kgdrive.fleet.verdicts import OK, UNKNOWN, VERDICTS
@@ -52,15 +53,28 @@ def drive_notices(census: Census, states: DriveStates) -> Iterator[str]:
             yield f"Reporting again: {_some(named)}. If that record is wrong, run `kgdrive {command} SERIAL --undo`."
 
 
+def group_notices(groups: Sequence[GroupRisk]) -> Iterator[str]:
+    """Yields sentences about the pools and arrays that have several alarms, or that have lost drives."""
+    if shared := [group for group in groups if group.alarms > 1]:
+        named = [f"{_shown(each.group)} ({_some([_shown(serial) for serial in each.alarmed])})" for each in shared]
+        yield f"Two or more alarms in one group: {_some(named)}. Check its backups, and replace one drive at a time."
+    if degraded := [group for group in groups if group.lost]:
+        named = [f"{_shown(each.group)} ({each.lost} of {each.drives + each.lost})" for each in degraded]
+        yield f"Groups that have lost drives: {_some(named)}."
+
+
 def gone_this_week(census: Census, states: DriveStates) -> int:
     """Counts the drives that went from their tables in the last 7 days of readings, with no event since."""
     return int(((states.left_on > day_number(census.newest) - 7) & (states.state == GONE)).sum())
 
 
 def _serial(census: Census, drive: int) -> str:
-    """Returns a drive's serial number. Notices are logged to a terminal, so control characters are escaped."""
-    serial: str = census.serials[drive].as_py()
-    return serial if serial.isprintable() else repr(serial)
+    return _shown(census.serials[drive].as_py())
+
+
+def _shown(name: str) -> str:
+    """Escapes a name that has control characters, since notices are logged to a terminal."""
+    return name if name.isprintable() else repr(name)
 
 
 def _some(texts: Sequence[str]) -> str:

@@ -1,5 +1,6 @@
 """Turns the drives' states (`state.py`) into the list that `predict` returns, worst first."""
 
+from dataclasses import replace
 from datetime import date
 from functools import cached_property
 
@@ -12,7 +13,9 @@ from kgdrive._common.days import day_date, day_number
 from kgdrive.fleet import verdicts
 from kgdrive.fleet.clock import shown_day
 from kgdrive.fleet.departures import NEVER
-from kgdrive.fleet.notices import drive_notices, fleet_notices, gone_this_week
+from kgdrive.fleet.drive_context import DriveContext
+from kgdrive.fleet.groups import Groups, SharedRows, assumption
+from kgdrive.fleet.notices import drive_notices, fleet_notices, gone_this_week, group_notices
 from kgdrive.fleet.recent_values import past_zeros
 from kgdrive.fleet.scored import ScoredFleet, worth_judging
 from kgdrive.fleet.state import GONE, IN_SERVICE, SILENT, STATES, VERDICT_NAMES, DriveStates, LastReadings
@@ -32,8 +35,16 @@ class Ranker:
     def _last_readings(self) -> LastReadings:
         return LastReadings(self._scored, np.flatnonzero(worth_judging(self._scored.census)))
 
+    @cached_property
+    def _context(self) -> DriveContext:
+        return DriveContext.load(self._scored.workspace, self._scored.manifest, self._scored.census)
+
     def drives(self, today: date | None = None) -> pd.DataFrame:
-        """Lists the drives that are in service or silent on `today`, which by default is that of `shown_day`."""
+        """Lists the drives that are in service or silent on `today`, which by default is that of `shown_day`.
+
+        `attrs["context"]` names the columns that come from contexts. `attrs["groups"]` has the fields of a `GroupRisk`
+        for each pool or array, and `attrs["group_assumption"]` says what their chances take for granted.
+        """
         census = self._scored.census
         today = today or shown_day(census.newest)
         states = self._last_readings.on(today)
@@ -46,6 +57,9 @@ class Ranker:
             name = ":".join(about[part] for part in ("host", "device") if isinstance(about.get(part), str))
             predecessors[name] = about["serial_number"]
             ranked.loc[row, ["serial_number", "model"]] = name, None
+        context = self._context.columns(ranked)
+        ranked[context.columns] = context
+        groups = Groups(self._context, census).risks(states, self._scored.card)
         is_gone = (census.whole_tables.gone_on != NEVER) & ~census.is_out
         is_gone[states.drives[states.state == GONE]] = True
         has_failed = census.failed != NEVER
@@ -58,7 +72,10 @@ class Ranker:
             "left": gone_this_week(census, states),
             "is_collecting": bool(day_number(today) - census.read.max() <= census.stale_days),
             "predecessors": predecessors,
-            "notices": [*fleet_notices(census, today), *drive_notices(census, states)],
+            "notices": [*fleet_notices(census, today), *drive_notices(census, states), *group_notices(groups)],
+            "context": list(context.columns),
+            "groups": SharedRows(group.model_dump() for group in groups),
+            "group_assumption": assumption(self._scored.card.horizon),
         }
         return ranked
 
@@ -77,7 +94,7 @@ class Ranker:
             f"{cause}; no drive has been read here since {serial} was taken out on {day_date(day)}"
             for cause, serial, day in zip(causes, serials, census.ended[drives], strict=True)
         ]
-        return DriveStates(states.drives, rows, risk, state, judged, states.left_on), serials
+        return replace(states, rows=rows, risk=risk, state=state, judged=judged), serials
 
     def readings(self, since: date) -> pd.DataFrame:
         """Lists every reading from a day on, day by day and then worst first."""
@@ -122,5 +139,6 @@ class Ranker:
             "day": str(scored.census.newest),
             "notes": scored.notes,
             "notices": [],
+            "context": [],
         }
         return frame

@@ -56,7 +56,7 @@ class ScoredFleet:
         history_days: int = 0,
         *,
         census: Census | None = None,
-        only: int | None = None,
+        only: int | Ints | None = None,
         full_days: Collection[date] = (),
     ) -> Self:
         """Loads a model, and the history that the drives' verdicts need.
@@ -68,7 +68,7 @@ class ScoredFleet:
             device: Where the model computes.
             history_days: The number of days before the newest on which verdicts are wanted too.
             census: A census of the workspace. By default one of all its days is taken.
-            only: A drive's position in the census, to load that drive alone where the model allows it.
+            only: The positions in the census of one or more drives, to load no others where the model allows it.
             full_days: With `only`, the days on which all drives are loaded nevertheless.
         """
         census = census or Census(workspace, manifest)
@@ -81,7 +81,7 @@ class ScoredFleet:
             full_days = [day for day in manifest.days if day_number(day) >= first]
             drives, starts, ends = drives[starts < first], starts[starts < first], ends[starts < first]
         else:
-            drives, first = np.array([only]), end + 1
+            drives, first = np.atleast_1d(only), end + 1
             starts, ends = _days_needed(census, drives, reach + history_days)
 
         days = {day: entry for day, entry in manifest.days.items() if day <= census.last}

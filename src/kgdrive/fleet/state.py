@@ -42,6 +42,7 @@ class DriveStates:
         state: Positions in STATES.
         judged: The verdicts, as positions in VERDICT_NAMES, and their reasons.
         left_on: The day on which it went from its table, or NEVER.
+        unacknowledged: The verdicts that the drives would have if none were acknowledged.
     """
 
     drives: Ints
@@ -50,6 +51,7 @@ class DriveStates:
     state: Ints
     judged: Verdicts
     left_on: Ints
+    unacknowledged: Ints
 
 
 def has_old_counters(census: Census, drives: Ints) -> Mask:
@@ -114,12 +116,13 @@ class LastReadings:
         for drive in np.flatnonzero(~has_answered & (census.tried[drives] == NEVER) & (judged.verdict == OK)):
             judged.verdict[drive], judged.reason[drive] = UNKNOWN, "its only readings are dated after tomorrow"
 
+        unacknowledged = judged.verdict.copy()
         for drive in np.flatnonzero(is_quiet & (judged.verdict != OK)):
             event = census.acknowledgements[drives[drive]]
             note = f" ({event.note})" if event.note else ""
             judged.reason[drive] += f"; acknowledged on {event.day}{note}"
             judged.verdict[drive], judged.alarmed[drive] = ACKNOWLEDGED, False
-        return DriveStates(drives, self._rows, self._risk, state, judged, left_on)
+        return DriveStates(drives, self._rows, self._risk, state, judged, left_on, unacknowledged)
 
     def as_acknowledged(self, drive: int = 0) -> Acknowledged:
         """Returns what a person accepts by acknowledging a drive, which is given by its position in `drives`."""

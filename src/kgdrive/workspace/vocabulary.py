@@ -15,7 +15,8 @@ _NOT_MODEL_INPUTS = frozenset(
     ["rdfs:label", "serialNumber", "reportedSerial", "wwn", "devicePath", "unread", "kind", "smartPassed",
      "failingAttribute", "selfTestPassed", "criticalWarning", "mediaErrors", "availableSpare", "spareThreshold",
      "percentageUsed", "grownDefects", "uncorrectedErrors", "anyStatusFailed", "failedSelfTests", "failingAttributes",
-     "errorLogEntries", "pendingDefects", "temperatureLimit"]
+     "errorLogEntries", "pendingDefects", "temperatureLimit", "bay", "droppedFrom", "redundancy", "groupSize",
+     "lostDrives"]
 )  # fmt: skip
 
 
