@@ -77,6 +77,7 @@ def test_the_demo_shows_four_commands_and_says_that_it_is_simulated(demo):
     backtest = card["backtest"]
     assert card["data"]["first_day"] < backtest["first_day"] < backtest["last_day"] < card["data"]["last_day"]
     assert backtest["model"]["average_precision"] > backtest["counters"]["average_precision"]
+    assert backtest["model_interval"][0] < backtest["model"]["average_precision"] < backtest["model_interval"][1]
 
 
 def test_every_command_option_query_and_function_is_documented():

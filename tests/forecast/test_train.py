@@ -107,6 +107,7 @@ def test_days_that_the_starter_model_saw_are_never_a_test(fleet, quick):
         train_rgcn(start_from="starter", until="2018-03-01", workspace=root)
     card = train_rgcn(start_from="starter", workspace=root)
     assert (card.backtest, card.held_out, card.knows_until) == (None, None, date(2018, 6, 30))
+    assert "has seen days up to 2018-06-30" in card.no_backtest
 
 
 def test_the_starter_model_is_small_credited_and_uneasy_about_one_bad_reading():

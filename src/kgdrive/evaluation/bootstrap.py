@@ -1,4 +1,4 @@
-"""Bootstrap confidence intervals for the scores that `compare` shows.
+"""Bootstrap confidence intervals for the scores that `compare` and training show.
 
 Whole drives are resampled, because one drive's days are far from independent. The seed is fixed, so every predictor
 is scored on the same resamples, and the difference between two predictors gets an interval too.
@@ -47,6 +47,11 @@ def resampled_ap(drive: Ints, positive: Mask, risk: Floats) -> Floats:
         precision = found.cumsum(0) / np.maximum((flagged @ weights).cumsum(0), 1)
         draws.append(_ratio_or_nan((found * precision).sum(0), found.sum(0)))
     return np.concatenate(draws)
+
+
+def ap_interval(drive: Ints, positive: Mask, risk: Floats) -> tuple[float, float]:
+    """Returns the 95% confidence interval of the average precision. The arguments are those of `resampled_ap`."""
+    return _interval(resampled_ap(drive, positive, risk))
 
 
 def resampled_f1(failed: Mask, flagged: Mask) -> Floats:

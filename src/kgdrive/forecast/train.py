@@ -9,7 +9,8 @@ from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike
 from kgdrive._common.options import DateLike, as_date
 from kgdrive.evaluation import splits
-from kgdrive.evaluation.metrics import measure
+from kgdrive.evaluation.bootstrap import ap_interval
+from kgdrive.evaluation.metrics import ScoredRows
 from kgdrive.evaluation.predictor import Predictor
 from kgdrive.forecast.fitting import can_learn, check_history, fit, note_origin, require_unseen
 from kgdrive.forecast.history import FleetHistory
@@ -81,10 +82,12 @@ def train_rgcn(
     built_on = start[0] if start else None
     seen_until = built_on.knows_until if built_on else date.min
     backtest = _backtest(predictor, timeline, seen_until) if is_trained and not last else None
+    if isinstance(backtest, str):
+        log.warning("No backtest: %s.", backtest)
     log.info("Training on %s to %s, on the %s.", data.first_day, data.last_day, _PROCESSORS[predictor.device.type])
     copied = fit(predictor, timeline, data.last_day, failure_rate, start)
     card = make_card(manifest, name, "rgcn", predictor, timeline, horizon)
-    card.backtest = backtest
+    card.backtest, card.no_backtest = (None, backtest) if isinstance(backtest, str) else (backtest, None)
     if is_trained and seen_until < data.first_day:
         card.held_out = score_period(timeline, predictor.held_out_risk(timeline), int(timeline.day.min()), horizon)
     note_origin(card, failure_rate, copied or built_on, is_copy=not is_trained)
@@ -110,32 +113,32 @@ def _start_from(predictor: RGCNPredictor, workspace: Workspace, name: str, last:
     return card, other
 
 
-def _backtest(predictor: RGCNPredictor, timeline: Timeline, seen_until: date) -> PeriodScores | None:
-    """Trains on the earlier part of the history and scores the rest. None if that would be no fair test."""
+def _backtest(predictor: RGCNPredictor, timeline: Timeline, seen_until: date) -> PeriodScores | str:
+    """Trains on the earlier part of the history and scores the rest. If that is no fair test, returns why."""
     horizon = predictor.settings.horizon
     cut = splits.backtest_cut(timeline, horizon)
     result = None
     if cut is not None and day_date(cut) < seen_until:
-        log.warning("No backtest: the model to start from has seen days up to %s.", seen_until)
-        return None
+        return f"the model to start from has seen days up to {seen_until}"
     if cut is not None and not can_learn(predictor, timeline.until(day_date(cut)), predictor.failure_rate):
-        log.warning("No backtest: there are too few healthy drives up to %s.", day_date(cut))
-        return None
+        return f"there are too few healthy drives up to {day_date(cut)}"
     if cut is not None:
         log.info("Backtest: training up to %s, to score the days after.", day_date(cut))
         predictor.fit(timeline, day_date(cut))
         result = score_period(timeline, predictor.risk(timeline, day_date(cut + 1)), cut + 1, horizon)
-    if result is None:
-        log.warning("No backtest: %s.", splits.backtest_needs(horizon))
-    return result
+    return result or splits.backtest_needs(horizon)
 
 
 def score_period(timeline: Timeline, risk: Floats, since: int, horizon: int) -> PeriodScores | None:
     """Scores `risk` and the sum-of-counters rule on the days from `since`. None if no failure can be scored."""
-    model = measure(timeline, risk, since, horizon)
-    counters = measure(timeline, CounterSum(DAMAGE_COUNTERS).risk(timeline), since, horizon)
-    if model is None or counters is None:
+    if not (scored := ScoredRows.of(timeline, since, horizon)):
         return None
+    model, counters = scored.risks(risk), scored.risks(CounterSum(DAMAGE_COUNTERS).risk(timeline))
     return PeriodScores(
-        first_day=day_date(since), last_day=day_date(timeline.day.max() - horizon), model=model, counters=counters
+        first_day=day_date(since),
+        last_day=day_date(timeline.day.max() - horizon),
+        model=scored.quality(model),
+        counters=scored.quality(counters),
+        model_interval=ap_interval(scored.drive, scored.positive, model),
+        counters_interval=ap_interval(scored.drive, scored.positive, counters),
     )

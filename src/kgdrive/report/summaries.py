@@ -5,7 +5,7 @@ import textwrap
 from kgdrive.evaluation.metrics import Quality
 from kgdrive.ingest.build_report import BuildReport
 from kgdrive.ingest.removal import RemovalReport
-from kgdrive.report.text import TextTable, count, number_cell
+from kgdrive.report.text import TextTable, count, number_cell, with_interval
 from kgdrive.workspace.info import Info
 from kgdrive.workspace.models import Card, PeriodScores
 
@@ -88,15 +88,18 @@ def describe_card(card: Card) -> str:
 
 
 def _describe_scores(scores: PeriodScores, simulated: bool) -> str:
-    def row(name: str, quality: Quality) -> list[str]:
+    def row(name: str, quality: Quality, interval: tuple[float, float] | None) -> list[str]:
         caught = (quality.caught_at_0_2_percent, quality.caught_at_1_percent)
-        return [name, f"{quality.average_precision:.3f}", *(number_cell(share, ".0%") for share in caught)]
+        precision = with_interval(quality.average_precision, interval, ".3f")
+        return [name, precision, *(number_cell(share, ".0%") for share in caught)]
 
-    header = ["", "average precision", "caught at 0.2% false alarms", "at 1%"]
+    header = ["", "average precision (95% interval)", "caught at 0.2% false alarms", "at 1%"]
     model = scores.model
+    rows = [row("RGCN", model, scores.model_interval)]
+    rows += [row("sum of counters", scores.counters, scores.counters_interval)]
     kind = "simulated drive" if simulated else "drive"
     return (
-        f"\n{TextTable(header, [row('RGCN', model), row('sum of counters', scores.counters)])}\n\n"
+        f"\n{TextTable(header, rows)}\n\n"
         f"{count(model.failing_drives, f'failing {kind}')} in {count(model.drive_days, 'drive-day')}. "
         f"Mean risk {model.mean_risk:.2%}, observed {model.observed_rate:.2%}.\n"
     )

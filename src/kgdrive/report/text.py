@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rich.cells import cell_len
 
 # A cell such as "1,200", "<0.1%", "3.2 s" or "0.31 (0.25 to 0.38)". A dash or a blank stands for a missing number.
-_NUMBER = re.compile(r"[<>]?[+-]?[\d,.]+%?( s| ± [\d.]+%?| \([+-][\d,]+\)| \([+-]?[\d.]+ to [+-]?[\d.]+\))*|-|")
+_NUMBER = re.compile(r"[<>]?[+-]?[\d,.]+%?( s| ± [\d.]+%?| \([+-][\d,]+\)| \([+-]?[\d,.]+%? to [+-]?[\d,.]+%?\))*|-|")
 
 
 def printable(text: str) -> str:
@@ -45,3 +45,10 @@ def count(number: int, noun: str, simulated: bool = False) -> str:
 def number_cell(number: float | None, format_spec: str) -> str:
     """Formats a number for a table, with a dash for a missing one."""
     return "-" if number is None else format(number, format_spec)
+
+
+def with_interval(number: float | None, interval: Sequence[float] | None, format_spec: str) -> str:
+    """Formats a number like `number_cell`, followed by its interval if it has one: "0.31 (0.25 to 0.38)"."""
+    if number is None or interval is None:
+        return number_cell(number, format_spec)
+    return f"{number:{format_spec}} ({interval[0]:{format_spec}} to {interval[1]:{format_spec}})"

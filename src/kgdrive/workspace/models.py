@@ -37,12 +37,19 @@ class TrainingData(BaseModel):
 
 
 class PeriodScores(BaseModel):
-    """The metrics of a model and of the sum-of-counters rule, on the same drive-days."""
+    """The metrics of a model and of the sum-of-counters rule, on the same drive-days.
+
+    Attributes:
+        model_interval: The 95% confidence interval of the model's average precision. Older cards have none.
+        counters_interval: The same for the rule.
+    """
 
     first_day: date
     last_day: date
     model: Quality
     counters: Quality
+    model_interval: tuple[float, float] | None = None
+    counters_interval: tuple[float, float] | None = None
 
 
 class Card(Versioned):
@@ -61,6 +68,7 @@ class Card(Versioned):
         profile: The `QUANTILES` of each input value in the training data, for detecting drift.
         held_out: Its metrics on the training days, each drive scored by a network that was not trained on it.
         backtest: The metrics of the same settings when trained only on the days before the scored period.
+        no_backtest: The reason why training could run no backtest, if it tried.
         start_knew_until: If training started from another model, the last day that this other model had seen.
         notes: Remarks for the user on where the model came from and what it has not seen.
         files: The stored name of each of its files, by plain name.
@@ -81,6 +89,7 @@ class Card(Versioned):
     profile: dict[str, list[float]] = Field(default_factory=dict)
     held_out: PeriodScores | None = None
     backtest: PeriodScores | None = None
+    no_backtest: str | None = None
     start_knew_until: date | None = None
     notes: list[str] = Field(default_factory=list)
     files: dict[str, FileName] = Field(default_factory=dict)
