@@ -24,5 +24,5 @@ install: .venv/installed-for-development
 
 .venv/installed-for-development: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(INSTALL) ".[dev,dask,h2o]"
+	$(INSTALL) ".[dev,dask,database,h2o]"
 	touch .venv/installed $@
