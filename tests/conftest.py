@@ -5,6 +5,7 @@ from functools import partial
 import pytest
 from helpers import build_from, day, simulated_frame
 from hypothesis import settings
+from postgres_server import postgres  # noqa: F401
 
 import kgdrive
 from kgdrive.forecast.rgcn import settings as rgcn_settings

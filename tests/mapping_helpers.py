@@ -10,7 +10,7 @@ from pyoxigraph import RdfFormat, parse
 from kgdrive import map_tables
 
 
-def run(body, source="[a.csv~csv]", others="", top="", **files):
+def run(body, source="[a.csv~csv]", others="", top="", options=None, **files):
     """Map with one triples map whose keys are `body`; it begins on line 5."""
     for name, content in files.items():
         Path(f"{name}.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
@@ -18,7 +18,7 @@ def run(body, source="[a.csv~csv]", others="", top="", **files):
     Path("m.yml").write_text(
         head + indent(dedent(body).strip("\n"), "    ") + "\n" + indent(dedent(others), "  ") + "\n" + top
     )
-    count = map_tables("m.yml", out := io.BytesIO())
+    count = map_tables("m.yml", out := io.BytesIO(), **options or {})
     assert count == len(out.getvalue().split(b"\n")) - 1
     return out.getvalue()
 

@@ -131,7 +131,6 @@ def test_json_paths_arrays_and_exact_numbers():
         ('{"id": "b", "v": 1, "v": 2}', r"line 3: the key 'v' is given twice"),
         (r'{"id": "\ud800", "v": 1}', r"line 3: .* half a character"),
         ('{"id": "b", "v"', r"line 3: not valid JSON"),
-        ('{"id": "b", "vv": 1}', r"has no column 'v'. Did you mean 'vv'"),
     ],
 )
 def test_bad_json_is_refused_with_its_line(line, message):

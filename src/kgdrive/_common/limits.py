@@ -13,7 +13,9 @@ YAML_NODES = 100_000  # with each alias written out
 STATEMENTS = 100_000  # a mapping's pairs of predicate and object
 JSON_BYTES = 256 << 20
 JSON_DEPTH = 100
-JSON_COMBINATIONS = 100_000  # the rows that one record's arrays may combine into
+XML_BYTES = 256 << 20  # the part of a file that must be in memory at once
+XML_DEPTH = 256  # libxml2's own limit, which cannot be set
+RECORD_COMBINATIONS = 100_000  # the rows that the values of one JSON or XML record may combine into
 
 
 def check_expansion(name: str, stored: int, expanded: int) -> None:

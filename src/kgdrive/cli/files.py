@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer, echo
 
 import kgdrive
-from kgdrive.cli.options import output_option
+from kgdrive.cli.options import DatabaseOption, output_option
 
 app = Typer()
 
@@ -16,12 +16,13 @@ app = Typer()
 def map_tables(
     mapping: Annotated[Path, Argument(metavar="MAPPING", help="A YARRRML file. Its source paths are relative to it.")],
     output: Annotated[Path | None, output_option("A .nq or .nt file. [default: stdout]")] = None,
+    database: DatabaseOption = None,
     date_order: Annotated[
         str | None, Option(metavar="dmy|mdy|ymd", help="How to read 01/02/03, where a file does not settle it.")
     ] = None,
 ) -> None:
     """Turn any tables into RDF, with no workspace."""
-    triples = kgdrive.map_tables(mapping, output or sys.stdout.buffer, date_order=date_order)
+    triples = kgdrive.map_tables(mapping, output or sys.stdout.buffer, database=database, date_order=date_order)
     echo(f"Wrote {triples:,} triples.", err=True)
 
 

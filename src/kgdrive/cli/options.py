@@ -9,7 +9,9 @@ _WORKSPACE_HELP = "The workspace folder. [default: $KGDRIVE_WORKSPACE, else ./kg
 _DEVICE_HELP = "Where to compute; auto takes a GPU if there is one."
 _MODEL_HELP = "The saved model to use. [default: rgcn, else the starter model]"
 _HORIZON_HELP = "Predict failure within this many days. [default: 30]"
+_DATABASE_HELP = "Where the mapping's tables and queries are read: postgresql://USER@HOST/NAME, or a SQLite file."
 
+DatabaseOption = Annotated[str | None, Option(metavar="URL", help=_DATABASE_HELP)]
 WorkspaceOption = Annotated[Path | None, Option("--workspace", "-w", help=_WORKSPACE_HELP)]
 DeviceOption = Annotated[str, Option(metavar="auto|cpu|cuda", help=_DEVICE_HELP)]
 ModelOption = Annotated[str | None, Option(metavar="NAME", help=_MODEL_HELP)]

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer, echo
 
 import kgdrive
-from kgdrive.cli.options import WorkspaceOption, date_option
+from kgdrive.cli.options import DatabaseOption, WorkspaceOption, date_option
 
 app = Typer()
 
@@ -28,6 +28,7 @@ def build_kg(
             help="Add or update a side table: climate, rooms, firmware, firmware-history or a YARRRML file.",
         ),
     ] = None,
+    database: DatabaseOption = None,
     again: Annotated[
         bool, Option("--again", help="Restore damaged tables, and fill gaps from files that were added before.")
     ] = False,
@@ -52,6 +53,7 @@ def build_kg(
         mapping=mapping,
         remap=remap,
         context=context or (),
+        database=database,
         again=again,
         index=index,
         date_order=date_order,

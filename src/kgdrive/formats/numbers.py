@@ -4,6 +4,7 @@
 `decimal_point`, that says whether the file's format implies a decimal point, as a comma-separated file does.
 """
 
+import math
 import re
 import sys
 from collections.abc import Collection
@@ -11,6 +12,7 @@ from contextlib import suppress
 from decimal import Decimal
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -109,3 +111,15 @@ def truth_text(cells: pa.Array) -> pa.Array:
     if not pa.types.is_string(cells.type):
         return cells
     return map_distinct(without_missing(cells), lambda text: _YES_NO.get(text.lower(), text), pa.string())
+
+
+def scientific_text(numbers: pa.Array) -> pa.Array:
+    """Writes numbers as XML Schema's canonical doubles, such as 3.0E1, with the fewest digits that keep their value."""
+
+    def written(number: float) -> str:
+        if not math.isfinite(number):
+            return {math.inf: "INF", -math.inf: "-INF"}.get(number, "NaN")
+        digits, exponent = np.format_float_scientific(number, trim="0").split("e")
+        return f"{digits}E{int(exponent)}"
+
+    return map_distinct(numbers.cast(pa.float64()), written, pa.string())

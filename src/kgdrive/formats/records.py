@@ -1,147 +1,159 @@
-"""Reads JSON or JSON Lines as a table of text, with a row for each record and a column for each JSONPath."""
+"""Turns the records of a JSON or XML file into a table of text, with a column for each path that is asked for.
 
-import json
+A path may select several values in one record. The record then takes several rows, which hold the combinations of its
+values. `json_records` and `xml_records` select the values.
+"""
+
 import math
 import re
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
-from functools import cache
-from itertools import islice, product, takewhile
-from typing import Any
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
 
 from kgdrive._common import limits
-from kgdrive._common.errors import KgdriveError
-from kgdrive.formats.json_text import children, json_values, read_json
-from kgdrive.formats.table import Batches, RawTable, TableFile, lines_of, open_text, readable, text_batches
+from kgdrive._common.errors import CellError, KgdriveError
+from kgdrive.formats.table import TYPE_SUFFIX, Batches, RawTable, type_names
 
-# A record with arrays becomes a row for each combination of their values. This column tells which rows belong together.
-RECORD_NUMBER = "\0record"
-_STEP = re.compile(r"""\.?\[(?:(?P<index>-?\d{1,9})|'(?P<a>[^']*)'|"(?P<b>[^"]*)"|\*)]|\.(?:\*|(?P<c>[^.\[\]*]+))""")
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(found := dict(pairs)) < len(pairs):
-        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} is given twice")
-    return found
+RECORD_NUMBER = "\0record"  # the column that tells which rows come from the same record
+SAMPLED_RECORDS = 1000  # the records in which to look for columns that no path names
+_ROWS_AT_ONCE = 50_000
+_NULL = type(None)
 
 
-# Numbers stay as they are written, so none is rounded.
-_DECODER = json.JSONDecoder(
-    parse_int=str,
-    parse_float=str,
-    parse_constant={"Infinity": "INF", "-Infinity": "-INF"}.get,
-    object_pairs_hook=_without_repeats,
-)
+class JsonNumber(float):
+    """A number with a fraction or an exponent. It keeps its text, so that it is never rounded."""
+
+    __slots__ = ("text",)
+
+    def __init__(self, text: str) -> None:
+        self.text = text
 
 
-@cache
-def path_steps(path: str) -> tuple[str | int | None, ...]:
-    """Splits a JSONPath into its keys and array positions, with None for `*`."""
-    rest = path[1:] if re.match(r"[$@]($|[.\[])", path) else "." + path
-    steps = []
-    while rest:
-        if not (step := _STEP.match(rest)):
-            raise ValueError(f"the JSONPath {path!r} is not supported. Use only .key, ['key'], [0] and [*].")
-        steps.append(int(step["index"]) if step["index"] else step[step.lastgroup] if step.lastgroup else None)
-        rest = rest[step.end() :]
-    return tuple(steps)
+_TYPES = {str: "string", _NULL: "string", int: "integer", JsonNumber: "double", bool: "boolean"}
 
 
-def open_records(file: TableFile, paths: Collection[str], iterator: str) -> RawTable:
-    """Opens the records that the JSONPath `iterator` selects.
+class RecordChunk(NamedTuple):
+    """Some consecutive records.
 
-    The columns are those of `paths` that some record has, and the records' other keys that hold a single value.
+    Attributes:
+        lines: Each record's line in the file.
+        cells: For each path, what each record holds there: None, one value, or a list of values.
     """
 
-    def records() -> Iterator[tuple[int, Any]]:
-        steps = path_steps(iterator)
-        return ((line, found) for line, value in _documents(file) for found in _flatten_arrays(_select(value, steps)))
+    lines: Sequence[int]
+    cells: dict[str, list[Any]]
 
-    columns, count = {RECORD_NUMBER: None}, 0
-    for count, (_, record) in enumerate(records(), 1):
-        if isinstance(record, dict):
-            columns |= dict.fromkeys(key for key, value in record.items() if not isinstance(value, dict | list))
-        columns |= dict.fromkeys(path for path in paths if path not in columns and _values(record, path))
-        limits.check_columns(file.name, len(columns))
-        if count > 1000 and columns.keys() >= set(paths):
-            break
-    if not count:
-        if not _is_json_lines(file) and not list(islice(_documents(file), 1)):
-            raise KgdriveError(f"{file.name} is empty. Export it again.")
-        # An empty array is a table without rows, but a path that leads to no array is a mistake.
-        to_array = tuple(takewhile(lambda step: step is not None, path_steps(iterator)))
-        if to_array and not any(_select(value, to_array) for _, value in _documents(file)):
-            raise KgdriveError(f"{file.name} holds nothing at the iterator {iterator!r}. Correct the mapping.")
-        columns |= dict.fromkeys(paths)
-    data_columns = [name for name in columns if name != RECORD_NUMBER]
 
-    def rows() -> Iterator[tuple[int, tuple[str | None, ...]]]:
-        for number, (line, record) in enumerate(records()):
-            try:
-                cells = [list(map(_text, _flatten_arrays(_values(record, path)))) or [None] for path in data_columns]
-            except ValueError as error:
-                raise KgdriveError(f"{file.name}, line {line}: {error}") from None
-            if math.prod(map(len, cells)) > limits.JSON_COMBINATIONS:
-                raise KgdriveError(
-                    f"{file.name}, line {line}: the arrays of one record combine in over "
-                    f"{limits.JSON_COMBINATIONS:,} ways. Give each array a source of its own, with an `iterator`."
+@dataclass(frozen=True)
+class Records:
+    """The records of one file.
+
+    Attributes:
+        name: The file's name.
+        chunks: Reads the file anew, and yields the values at the paths that it is given.
+        paths: The paths, which name the table's columns.
+        together: The sets of paths whose values are used together. Only within these is every combination needed.
+        typed: Whether each column comes with another, named with `TYPE_SUFFIX`, that holds its values' types.
+    """
+
+    name: str
+    chunks: Callable[[Sequence[str]], Iterator[RecordChunk]]
+    paths: Sequence[str]
+    together: Collection[frozenset[str]]
+    typed: bool = False
+
+    def table(self) -> RawTable:
+        limits.check_columns(self.name, len(self.paths))
+        return RawTable([RECORD_NUMBER, *self.paths], self._selected, self._locate, is_exact=True, has_types=self.typed)
+
+    def _selected(self, wanted: Sequence[str]) -> Batches:
+        return ((batch.select(wanted), 0.0) for batch, _ in self._batches())
+
+    def _locate(self, row: int) -> str:
+        for batch, line_of in self._batches():
+            if row < len(batch):
+                record = batch[RECORD_NUMBER][row].as_py()
+                return f"{self.name}, line {line_of(record)}, record {record + 1}"
+            row -= len(batch)
+        return self.name
+
+    def _batches(self) -> Iterator[tuple[pa.RecordBatch, Callable[[int], int]]]:
+        """Yields each batch of rows, with a function from the number of one of its records to that record's line."""
+        first = 0
+        for chunk in self.chunks(self.paths):
+
+            def line_of(record: int, lines: Sequence[int] = chunk.lines, first: int = first) -> int:
+                return lines[record - first]
+
+            for records, cells in self._rows(chunk):
+                columns = {RECORD_NUMBER: pa.array(np.asarray(records, np.int64) + first)}
+                for path, values in cells.items():
+                    try:
+                        columns[path] = _text_column(values)
+                    except CellError as error:
+                        raise KgdriveError(f"{self.name}, line {chunk.lines[records[error.row]]}: {error}") from None
+                    if self.typed:
+                        columns[path + TYPE_SUFFIX] = type_names(pa.array([_TYPES[type(value)] for value in values]))
+                yield pa.record_batch(columns), line_of
+            first += len(chunk.lines)
+
+    def _rows(self, chunk: RecordChunk) -> Iterator[tuple[Sequence[int], dict[str, list[Any]]]]:
+        """Yields batches of rows with one value in each cell, and for each row the index of its record in `chunk`."""
+        several = [path for path, cells in chunk.cells.items() if list in set(map(type, cells))]
+        if not several:
+            yield np.arange(len(chunk.lines)), chunk.cells  # type: ignore[misc]
+            return
+        groups = {frozenset(several) & group for group in self.together} | {frozenset([path]) for path in several}
+        widest = [group for group in groups if not any(group < other for other in groups)]
+        records: list[int] = []
+        rows: list[tuple[Any, ...]] = []
+        for record, line in enumerate(chunk.lines):
+            cells = [chunk.cells[path][record] for path in several]
+            choices = [(cell or [None]) if isinstance(cell, list) else [cell] for cell in cells]
+            for group in widest:  # Outside the group, any one value will do.
+                varied = [each if path in group else each[:1] for path, each in zip(several, choices, strict=True)]
+                if (count := math.prod(map(len, varied))) > limits.RECORD_COMBINATIONS:
+                    raise KgdriveError(
+                        f"{self.name}, line {line}: the values of one record combine in over "
+                        f"{limits.RECORD_COMBINATIONS:,} ways. Give each list a source of its own, with an `iterator`."
+                    )
+                records += [record] * count
+                rows += product(*varied)
+            if len(rows) >= _ROWS_AT_ONCE or record == len(chunk.lines) - 1:
+                spread = dict(zip(several, map(list, zip(*rows, strict=True)), strict=True))
+                yield (
+                    records,
+                    {path: spread.get(path) or [old[i] for i in records] for path, old in chunk.cells.items()},
                 )
-            yield from ((line, (str(number), *row)) for row in product(*cells))
-
-    def batches(wanted: Sequence[str]) -> Batches:
-        for batch, share in text_batches((row for _, row in rows()), list(columns)):
-            yield batch.select(wanted), share
-
-    def locate(row: int) -> str:
-        line, (number, *_) = next(islice(rows(), row, None))
-        return f"{file.name}, line {line}, record {int(number or 0) + 1}"
-
-    return RawTable(list(columns), batches, locate, is_exact=True)
+                records, rows = [], []
 
 
-def _is_json_lines(file: TableFile) -> bool:
-    return file.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson"))
+def _text_column(values: list[Any]) -> pa.Array:
+    """Returns the values as text. A column of only text or only integers needs no step in Python for each value."""
+    kinds = set(map(type, values)) - {_NULL}
+    try:
+        if kinds <= {str}:
+            return pa.array(values, pa.string())
+        if kinds == {int}:
+            return pa.array(values, pa.int64()).cast(pa.string())
+    except (OverflowError, UnicodeError):
+        pass  # The loop below writes an integer of any size, and names the text that is at fault.
+    return pa.array([_text(value, row) for row, value in enumerate(values)], pa.string())
 
 
-def _documents(file: TableFile) -> Iterator[tuple[int, Any]]:
-    if not _is_json_lines(file):
-        with readable(file), file.open() as stream:
-            yield from read_json(stream, file.name, _DECODER)
-        return
-    with open_text(file) as text:
-        for number, line in enumerate(lines_of(text, file.name), 1):
-            yield from json_values(line.rstrip(), file.name, _DECODER, number)
-
-
-def _values(record: Any, path: str) -> list[Any]:
-    """Returns what a record holds at `path`, which is tried as a plain key first."""
-    if isinstance(record, dict) and path in record:
-        return [record[path]]
-    with suppress(ValueError):  # A plain key that this record lacks need not be a valid JSONPath.
-        return _select(record, path_steps(path))
-    return []
-
-
-def _select(value: Any, steps: Sequence[str | int | None]) -> list[Any]:
-    found = [value]
-    for step in steps:
-        if step is None:
-            found = children(found)
-        elif isinstance(step, int):
-            found = [item[step] for item in found if isinstance(item, list) and -len(item) <= step < len(item)]
-        else:
-            found = [item[step] for item in found if isinstance(item, dict) and step in item]
-    return found
-
-
-def _flatten_arrays(values: list[Any]) -> list[Any]:
-    return [item for value in values for item in (value if isinstance(value, list) else [value])]
-
-
-def _text(value: Any) -> str | None:
+def _text(value: Any, row: int) -> str | None:
+    if isinstance(value, JsonNumber):
+        return value.text
+    if isinstance(value, int):
+        return str(value).lower()
     if isinstance(value, dict | list):
-        raise ValueError("a reference leads to an object or to nested arrays. Name a value inside, as in $(disk.name).")
-    if isinstance(value, str) and not value.isascii() and re.search("[\\ud800-\\udfff]", value):
-        raise ValueError(f"{value!r} holds half a character. Correct it.")
-    return str(value).lower() if isinstance(value, bool) else value
+        raise CellError(
+            row, "a reference leads to an object or to nested arrays. Name a value inside, as in disk.name."
+        )
+    if value and not value.isascii() and re.search("[\\ud800-\\udfff]", value):
+        raise CellError(row, f"{value!r} holds half a character. Correct it.")
+    return value

@@ -23,6 +23,7 @@ from kgdrive._common.errors import CellError, KgdriveError
 from kgdrive._common.files import TextReader
 
 HEADER_WITHIN_ROWS = 50
+TYPE_SUFFIX = "\0type"  # See `RawTable.has_types`.
 _VISIBLE = bytes(range(33, 127))
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
 _ROWS_PER_BATCH = 20_000
@@ -125,6 +126,8 @@ class RawTable:
         locate: Turns a row's number, counted from 0, into its file and line for an error message.
         decimal_point: Whether the format implies a decimal point, so that "1.000" is one and not a thousand.
         is_exact: Whether padding and empty rows are part of the data, as in Parquet and JSON.
+        has_types: Whether the values are text with a type of their own, as in JSON and SQL. If so, `batches` also
+            takes a column's name followed by `TYPE_SUFFIX`, for the name that XML Schema has for each value's type.
     """
 
     columns: Sequence[str]
@@ -132,6 +135,7 @@ class RawTable:
     locate: Callable[[int], str]
     decimal_point: bool = True
     is_exact: bool = False
+    has_types: bool = False
 
     def renamed(self, key: Callable[[str], str]) -> Self:
         """Returns the same table, with each column named `key(name)`."""
@@ -151,7 +155,8 @@ class RawTable:
         offset = 0
         padding = _SPACES if self.is_exact else _SPACES + "\0"  # Fixed-width exports pad with NUL.
         for batch, share in self.batches(wanted):
-            cells = {name: _trimmed(batch[name], padding) if trim else flat(batch[name]) for name in wanted}
+            cells = {name: batch[name] if name.endswith(TYPE_SUFFIX) else flat(batch[name]) for name in wanted}
+            cells = {name: _trimmed(values, padding) for name, values in cells.items()} if trim else cells
             rows = pa.array(np.arange(offset, offset + len(batch)))
             offset += len(batch)
             if trim and all(values.null_count for values in cells.values()):
@@ -177,7 +182,6 @@ class RawTable:
 
 
 def _trimmed(cells: pa.Array, padding: str) -> pa.Array:
-    cells = flat(cells)
     if cells.type not in (pa.string(), pa.large_string(), pa.string_view(), pa.null()):
         return cells
     cells = cells.cast(pa.string())
@@ -185,6 +189,11 @@ def _trimmed(cells: pa.Array, padding: str) -> pa.Array:
         return cells
     text = cells if holds_only(cells, _VISIBLE) else pc.utf8_trim(cells, padding)
     return without_empty(text)
+
+
+def type_names(names: pa.Array) -> pa.Array:
+    """Returns a column of type names, such as "integer", in a form that takes one byte for each row."""
+    return names.dictionary_encode().cast(pa.dictionary(pa.int8(), pa.string()))
 
 
 def loose_name(name: str) -> str:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike
+from kgdrive.formats.database import SourceDatabase
 from kgdrive.formats.dates import checked_order
 from kgdrive.ingest.add_files import add_files
 from kgdrive.ingest.build_report import BuildReport
@@ -20,6 +21,7 @@ from kgdrive.ingest.drive_mapping import choose_mapping, load_mapping
 from kgdrive.ingest.remap import remap_days
 from kgdrive.ingest.repair import Repair, repair
 from kgdrive.ingest.stored_days import StoredDays
+from kgdrive.mapping.inputs import Inputs
 from kgdrive.reasoning.update import update_derived
 from kgdrive.sources.discover import find_files
 from kgdrive.sparql.index import update_index
@@ -33,6 +35,7 @@ def build_kg(
     mapping: PathLike | None = None,
     remap: bool = False,
     context: PathLike | Sequence[PathLike] = (),
+    database: PathLike | None = None,
     again: bool = False,
     index: bool | None = None,
     date_order: str | None = None,
@@ -47,6 +50,8 @@ def build_kg(
         remap: Whether to move the workspace to `mapping`, by mapping its stored rows anew.
         context: One or more mappings of side tables to add or update, each a YARRRML file or one of "climate",
             "rooms", "firmware" and "firmware-history".
+        database: Where a context's tables and queries are read: `postgresql://USER@HOST/NAME`, `sqlite:///FILE` or a
+            SQLite file's path. It is opened read-only, and the workspace keeps no record of it.
         again: Whether to restore damaged tables, and to read rows that were added before. Those rows fill in what is
             missing, and replace no stored value. By default they are skipped.
         index: Whether to update the SPARQL index. By default that is done if it is quick. Otherwise the next query
@@ -64,7 +69,10 @@ def build_kg(
         raise KgdriveError("--remap needs --mapping, with the mapping to move the workspace to.")
     if not (sources or contexts or again or remap):
         raise KgdriveError("Name at least one file or folder to add, or a mapping with --context.")
+    if database and not contexts:
+        raise KgdriveError("--database is read by a context's mapping. Name that mapping with --context.")
     order, folder = checked_order(date_order), Workspace(workspace)
+    inputs = Inputs(Path(), order, SourceDatabase.at(database) if database else None)
     if not sources:
         require_readings(folder, folder.manifest())
     paths = find_files([Path(source) for source in sources], leave_out=is_workspace)
@@ -76,7 +84,7 @@ def build_kg(
             old, stored = stored, StoredDays(folder, load_mapping(mapping), manifest)
             if manifest.days:
                 report.days_remapped, report.columns_to_read = len(manifest.days), remap_days(old, stored.mapping)
-        new_contexts = read_contexts(contexts, stored, order)
+        new_contexts = read_contexts(contexts, stored, inputs)
         side_tables = {file for new in new_contexts for file in new.files}
         paths = [path for path in paths if path.resolve() not in side_tables]
         try:

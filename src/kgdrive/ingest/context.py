@@ -7,7 +7,7 @@ already is updated: see `context_merge.py`.
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
@@ -15,14 +15,14 @@ import pyarrow.compute as pc
 
 from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive._common.files import PathLike, shipped
-from kgdrive.formats.dates import DateOrder
 from kgdrive.ingest import context_checks as checks
 from kgdrive.ingest.context_merge import by_day, merged, still_stated
-from kgdrive.ingest.drive_mapping import require_subjects
+from kgdrive.ingest.drive_mapping import require_storable
 from kgdrive.ingest.side_table import map_side_tables, without_absent_columns
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.ingest.undated_facts import facts_from_readings, store_facts
 from kgdrive.mapping.document import read_yaml_text
+from kgdrive.mapping.inputs import Inputs
 from kgdrive.mapping.parse import parse_mapping
 from kgdrive.mapping.tables import TripleTable, compact
 from kgdrive.workspace.context_leaks import ALWAYS, stored_leaks
@@ -62,31 +62,31 @@ class NewContext:
     files: set[Path]  # the side tables
 
 
-def read_contexts(asked: Sequence[PathLike], stored: StoredDays, date_order: DateOrder | None) -> list[NewContext]:
+def read_contexts(asked: Sequence[PathLike], stored: StoredDays, inputs: Inputs) -> list[NewContext]:
     """Maps and checks each context. One that is named twice is returned once."""
     found: dict[str, NewContext] = {}
     for name in asked:
-        new = _read_context(name, stored, date_order)
+        new = _read_context(name, stored, inputs)
         if (first := found.setdefault(new.name, new)).path != new.path:
             raise KgdriveError(f"{first.path} and {new.path} would both be the context {new.name!r}. Rename one.")
     return list(found.values())
 
 
-def _read_context(asked: PathLike, stored: StoredDays, date_order: DateOrder | None) -> NewContext:
+def _read_context(asked: PathLike, stored: StoredDays, inputs: Inputs) -> NewContext:
     """Maps and checks one context. Its tables lie beside its mapping or, for a shipped one, in the current folder."""
     examples = {path.stem: path.resolve() for path in sorted((shipped("mappings") / "context").glob("*.yml"))}
     path = examples.get(str(asked), Path(asked))
     if not path.is_file():
         raise KgdriveError(f"There is no context mapping or file {str(asked)!r}. {suggest(str(asked), examples)}")
-    if path.suffix.lower() in (".csv", ".tsv", ".parquet", ".xlsx", ".jsonl", ".gz"):
+    if path.suffix.lower() in (".csv", ".tsv", ".parquet", ".xlsx", ".jsonl", ".xml", ".db", ".sqlite", ".gz"):
         raise KgdriveError(
             f"--context takes the mapping that reads {path}. Start from a copy of {examples['climate']}."
         )
     text, name = read_yaml_text(path), path.stem
     rules = parse_mapping(text, str(path))
-    require_subjects(rules)
+    require_storable(rules)
     is_example = path.resolve() in examples.values()
-    folder = Path() if is_example else path.parent
+    inputs = replace(inputs, folder=Path() if is_example else path.parent)
     if is_example and not Path(rules.sources[0].access).is_file():
         raise KgdriveError(
             f"The context {name!r} reads {rules.sources[0].access} in the current folder, and there is none. "
@@ -101,8 +101,8 @@ def _read_context(asked: PathLike, stored: StoredDays, date_order: DateOrder | N
         )
     before = stored.workspace.table(old.triples_file) if old else None
     was_dated = before is not None and pc.min(before.since).as_py() != ALWAYS
-    present = rules if before is None else without_absent_columns(rules, folder)
-    table = by_day(list(map_side_tables(present, folder, date_order, was_dated)))
+    present = rules if before is None else without_absent_columns(rules, inputs)
+    table = by_day(list(map_side_tables(present, inputs, was_dated)))
     if not table.triple_count:
         raise KgdriveError(f"{path} gives no triples. Check that the columns that it names have values.")
     if was_dated and pc.max(table.since).as_py() == ALWAYS:
@@ -115,7 +115,8 @@ def _read_context(asked: PathLike, stored: StoredDays, date_order: DateOrder | N
     checks.refuse_returning_values(table, str(path))
     checks.refuse_overwriting(table, stored.mapping, str(path))
     checks.refuse_undated_series(table, str(path))
-    return NewContext(name, origin, text, table, {(folder / source.access).resolve() for source in rules.sources})
+    files = {file.resolve() for source in rules.sources if (file := inputs.file_of(source))}
+    return NewContext(name, origin, text, table, files)
 
 
 def add_contexts(stored: StoredDays, contexts: list[NewContext]) -> list[ContextReport]:

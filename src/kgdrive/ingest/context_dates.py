@@ -6,7 +6,6 @@ days, and taking a value for the rows' date would hide the rows. So a table that
 
 import re
 from datetime import date, timedelta
-from pathlib import Path
 from typing import Literal
 
 import pyarrow as pa
@@ -15,6 +14,7 @@ import pyarrow.compute as pc
 from kgdrive._common.columns import flat, map_distinct
 from kgdrive._common.errors import CellError, KgdriveError
 from kgdrive.formats.dates import DateOrder, DateReader, looks_like_date
+from kgdrive.formats.table import TYPE_SUFFIX
 from kgdrive.mapping.rules import MappingRules, Source, Template, Term, references_in
 from kgdrive.mapping.terms import Rows
 from kgdrive.sources.discover import column_key
@@ -40,7 +40,7 @@ _ROW_DATE = re.compile(
 Role = Literal["row", "value", "unclear"]
 
 
-def date_column(rules: MappingRules, source: Source, table: pa.Table, path: Path, was_dated: bool) -> str | None:
+def date_column(rules: MappingRules, source: Source, table: pa.Table, source_name: str, was_dated: bool) -> str | None:
     """Returns the column that is mapped to kg:date, or named `date`, or else the one whose dates are not values.
 
     Columns that the mapping does not use count too. `was_dated` says that earlier tables of this context had dates.
@@ -53,17 +53,16 @@ def date_column(rules: MappingRules, source: Source, table: pa.Table, path: Path
         if line.predicate.value == DATE_PREDICATE and isinstance(line.object, Term)
         for reference in references_in(line.object.value)
     }
-    roles: dict[str, Role] = dict.fromkeys(
-        mapped or [name for name in table.column_names if column_key(name) == "date"], "row"
-    )
+    names = [name for name in table.column_names if not name.endswith(TYPE_SUFFIX)]
+    roles: dict[str, Role] = dict.fromkeys(mapped or [name for name in names if _plain(name) == "date"], "row")
     if not roles:
         keys = {use.column for rule in maps for subject in rule.subjects for use in references_in(subject)}
-        with_dates = [name for name in table.column_names if _holds_dates(name, flat(table[name]))]
+        with_dates = [name for name in names if _holds_dates(name, flat(table[name]))]
         roles = {name: _role(name, table, keys, was_dated) for name in with_dates}
     found = sorted(name for name, role in roles.items() if role != "value")
     if len(found) > 1 or "unclear" in roles.values():
         raise KgdriveError(
-            f"{path} has dates in the column{'s' * (len(roles) > 1)} {' and '.join(map(repr, sorted(roles)))}. "
+            f"{source_name} has dates in the column{'s' * (len(roles) > 1)} {' and '.join(map(repr, sorted(roles)))}. "
             f"It is unclear whether {' or '.join(map(repr, found))} is the day on which a row became known, or a "
             "value such as a warranty's end. Name the column with that day `date`, adding one if there is none, and "
             "map no other to kg:date. All other dates are then values."
@@ -71,15 +70,20 @@ def date_column(rules: MappingRules, source: Source, table: pa.Table, path: Path
     return next((name for name in found if name in table.column_names), None)
 
 
-def row_dates(rows: Rows, column: str, path: Path, date_order: DateOrder | None) -> pa.Array:
+def row_dates(rows: Rows, column: str, source_name: str, date_order: DateOrder | None) -> pa.Array:
     """Reads the column that dates the rows. A date that cannot be true is an error."""
     try:
-        days = _read(flat(rows.table[column]), str(path), date_order)
+        days = _read(flat(rows.table[column]), source_name, date_order)
         if (row := pc.index(pc.or_(pc.less(days, _EARLIEST), _is_future(days)), True).as_py()) >= 0:
             raise CellError(row, f"{days[row]} is after tomorrow or before {_EARLIEST.year}. Correct the row.")
     except CellError as error:
         raise KgdriveError(f"{rows.locate(error.row)}, column {column!r}: {error}") from None
     return days
+
+
+def _plain(name: str) -> str:
+    """Returns the name in a reference such as `$.date`, `@date` or `"Date"`, in lower case."""
+    return column_key(name.strip('$@./"'))
 
 
 def _role(name: str, table: pa.Table, keys: set[str], was_dated: bool) -> Role:
@@ -121,4 +125,4 @@ def _holds_dates(name: str, cells: pa.Array) -> bool:
         return True
     filled = cells.drop_null().cast(pa.string())
     like_dates = map_distinct(filled[:: 1 + len(filled) // _SAMPLED_CELLS], looks_like_date, pa.bool_())
-    return like_dates.true_count > like_dates.false_count or _DATE_NAME.fullmatch(column_key(name)) is not None
+    return like_dates.true_count > like_dates.false_count or _DATE_NAME.fullmatch(_plain(name)) is not None

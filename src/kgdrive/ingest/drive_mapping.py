@@ -62,7 +62,7 @@ class DriveMapping:
         if len(rules.sources) != 1:
             place = rules.sources[1].place if rules.sources else stored.name
             raise KgdriveError(f"{place}: build-kg gives a mapping one source, the readings. Use that one throughout.")
-        require_subjects(rules)
+        require_storable(rules)
         return cls(stored, rules, rules.references(rules.sources[0]))
 
     @property
@@ -111,8 +111,17 @@ class DriveMapping:
         return compact(daily), facts
 
 
-def require_subjects(rules: MappingRules) -> None:
-    """Refuses a rule without a subject. Its blank nodes would be named by row number, and clash between days."""
+def require_storable(rules: MappingRules) -> None:
+    """Refuses a mapping that a workspace cannot keep.
+
+    A workspace stores a mapping's text, so that must hold no password. And each rule needs a subject, since blank nodes
+    would be named by row number, and clash between days.
+    """
+    for source in (source for source in rules.sources if source.has_password):
+        raise KgdriveError(
+            f"{source.place}: this source has a password, and the workspace would keep a copy of the mapping. "
+            "Remove the password. Only --database and $PGPASSWORD are used to connect."
+        )
     for rule in rules.maps.values():
         if not rule.subjects:
             raise KgdriveError(f"{rule.place}: build-kg needs a subject for each mapping. Add `s`.")

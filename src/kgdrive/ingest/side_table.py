@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +20,8 @@ from kgdrive.formats.table import loose_name
 from kgdrive.ingest.context_dates import DATE_PREDICATE, date_column, row_dates
 from kgdrive.ingest.drive_mapping import has_joins
 from kgdrive.mapping.engine import run_mapping
-from kgdrive.mapping.read import SourceFile, read_whole_file
+from kgdrive.mapping.inputs import Inputs
+from kgdrive.mapping.read import SourceReader, read_whole
 from kgdrive.mapping.rules import MappingRules, Source, Statement, Term, references_in
 from kgdrive.mapping.tables import TripleTable
 from kgdrive.mapping.terms import Rows
@@ -32,9 +32,7 @@ log = logging.getLogger(__name__)
 _NO_ROWS = np.array([], np.int64)
 
 
-def map_side_tables(
-    rules: MappingRules, folder: Path, date_order: DateOrder | None, was_dated: bool
-) -> Iterator[TripleTable]:
+def map_side_tables(rules: MappingRules, inputs: Inputs, was_dated: bool) -> Iterator[TripleTable]:
     """Runs the mapping once on the undated tables, and then once for each day of the dated ones.
 
     `was_dated` says that the tables update a context whose rows all have dates.
@@ -42,12 +40,12 @@ def map_side_tables(
     tables: dict[Source, Rows] = {}
     rows_by_day: dict[Source, dict[date, Ints]] = {}  # only for the tables that have dates
     for source in rules.sources:
-        path = folder / source.access
-        tables[source] = rows = read_whole_file(path, source, rules, date_order)
+        name = inputs.name_of(source)
+        tables[source] = rows = read_whole(source, rules, inputs)
         if not len(rows):
-            raise KgdriveError(f"{path} has no rows. To drop its context, use `kgdrive remove --context NAME`.")
-        if column := date_column(rules, source, rows.table, path, was_dated):
-            tables[source], rows_by_day[source] = _group_by_day(rows, column, path, date_order)
+            raise KgdriveError(f"{name} has no rows. To drop its context, use `kgdrive remove --context NAME`.")
+        if column := date_column(rules, source, rows.table, name, was_dated):
+            tables[source], rows_by_day[source] = _group_by_day(rows, column, name, inputs.date_order)
 
     def rows_on(day: date | None, source: Source) -> Rows:
         if source in rows_by_day:
@@ -60,17 +58,17 @@ def map_side_tables(
             yield from (replace(table, since=pa.repeat(day or ALWAYS, len(table))) for table in triples if len(table))
 
 
-def without_absent_columns(rules: MappingRules, folder: Path) -> MappingRules:
+def without_absent_columns(rules: MappingRules, inputs: Inputs) -> MappingRules:
     """Drops the statements whose values a table lacks, so that an update may hold only some of the columns."""
     subjects_only = replace(rules, maps={name: replace(rule, statements=()) for name, rule in rules.maps.items()})
     absent: dict[Source, set[str]] = {}
-    for source in (source for source in rules.sources if source.format != "json"):  # JSON may lack a key anyway
-        columns = SourceFile.open(folder / source.access, source, subjects_only, None, keep_all=True).columns
+    for source in (source for source in rules.sources if source.format not in ("json", "xml")):  # they have no header
+        columns = SourceReader.open(source, subjects_only, inputs, keep_all=True).columns
         used = {reference.column for reference in rules.references(source)}
         absent[source] = {name for name in used if loose_name(name) not in map(loose_name, columns)}
         if absent[source]:
             names = " or ".join(map(repr, sorted(absent[source])))
-            log.warning("%s has no column %s. Stored values stay as they are.", folder / source.access, names)
+            log.warning("%s has no column %s. Stored values stay as they are.", inputs.name_of(source), names)
 
     def is_kept(line: Statement, sources: tuple[Source, ...]) -> bool:
         if not isinstance(line.object, Term) or line.predicate.value == DATE_PREDICATE:
@@ -88,9 +86,9 @@ def _take(rows: Rows, numbers: Ints) -> Rows:
     return Rows(rows.table.take(numbers), lambda row: rows.locate(int(numbers[row])))
 
 
-def _group_by_day(rows: Rows, column: str, path: Path, date_order: DateOrder | None) -> tuple[Rows, dict[date, Ints]]:
+def _group_by_day(rows: Rows, column: str, name: str, date_order: DateOrder | None) -> tuple[Rows, dict[date, Ints]]:
     """Returns the rows with `column` read as dates, and the numbers of each day's rows."""
-    days = row_dates(rows, column, path, date_order)
+    days = row_dates(rows, column, name, date_order)
     table = rows.table.set_column(rows.table.column_names.index(column), column, days).combine_chunks()
     order = pc.sort_indices(days).to_numpy().astype(np.int64)
     groups = np.split(order, np.flatnonzero(np.diff(days.cast(pa.int32()).to_numpy()[order])) + 1)

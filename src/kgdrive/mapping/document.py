@@ -18,7 +18,7 @@ from kgdrive._common.files import read_text
 _UNSUPPORTED = {
     **dict.fromkeys(("targets", "target"), "Remove it, and name the output with -o."),
     **dict.fromkeys(
-        ("query", "queryFormulation", "table", "credentials", "contentType", "operationType", "security"),
+        ("contentType", "operationType", "security"),
         "A source is a local file, so export the data first.",
     ),
     **dict.fromkeys(("quoted", "quotedNonAsserted"), "Describe a triple with a named graph instead."),

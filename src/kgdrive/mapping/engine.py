@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 
 from kgdrive._common.columns import flat, keep_where, map_distinct
 from kgdrive._common.errors import KgdriveError, suggest
+from kgdrive.formats.table import TYPE_SUFFIX
 from kgdrive.mapping.literals import LANG_STRING, language_tag, lexical, natural_datatype, typed
-from kgdrive.mapping.rules import Join, MappingRules, Reference, Source, Statement, Template, Term, TriplesMap
+from kgdrive.mapping.rules import XSD, Join, MappingRules, Reference, Source, Statement, Template, Term, TriplesMap
 from kgdrive.mapping.tables import Property, TripleTable
 from kgdrive.mapping.terms import Rows, evaluate, located, rows_where, term_values
 
@@ -157,6 +158,10 @@ class _BatchMapper:
             elif term.datatype is not None:
                 for datatype, mask in self._distinct_iris(term.datatype, self._every_row):
                     yield datatype, None, typed(keep_where(mask, values), datatype)
+            elif isinstance(term.value, Reference) and term.value.column + TYPE_SUFFIX in self.rows.table.column_names:
+                names = flat(self.rows.table[term.value.column + TYPE_SUFFIX])
+                for name, mask in _masks_by_value(keep_where(values.is_valid(), names)):
+                    yield XSD + name, None, typed(keep_where(mask, values), XSD + name)
             else:
                 datatype = natural_datatype(values.type)
                 yield datatype, None, typed(values, datatype)

@@ -1,10 +1,12 @@
-"""Parses the `sources` of a YARRRML mapping: which local file to read, and in what format. `read` opens the files."""
+"""Parses the `sources` of a YARRRML mapping: which local file to read and in what format, or which table or query."""
 
 import codecs
+import re
 from pathlib import PurePath
 
 from kgdrive._common.errors import suggest
-from kgdrive.formats.records import path_steps
+from kgdrive.formats.json_path import json_path
+from kgdrive.formats.xml_path import check_xpath
 from kgdrive.mapping.document import YamlNode, items_of
 from kgdrive.mapping.rules import Source
 
@@ -21,8 +23,12 @@ _FORMATS = {
     "ndjson": "json",
     "xpath": "xml",
     "xml": "xml",
+    "dataframe": "dataframe",
 }
 _KEYS = ("access", "type", "referenceFormulation", "iterator", "delimiter", "encoding", "nullValues null")
+_DATABASE_KEYS = ("query", "table", "access", "type", "credentials", "queryFormulation", "referenceFormulation")
+_DATABASE_TYPES = ("postgresql", "postgres", "sqlite")
+_PASSWORD_IN_URL = re.compile(r"//[^/:@]*:.+@|[?&;](password|pwd)=[^&;]", re.IGNORECASE)
 
 
 def format_of(file_name: str) -> str | None:
@@ -42,7 +48,11 @@ def source_or_name(node: YamlNode, named: dict[str, Source]) -> Source:
 def parse_source(node: YamlNode) -> Source:
     """Parses a source in its long form, with keys, or in its short form, `[FILE~FORMAT, ITERATOR]`."""
     nulls: list[YamlNode] = []
+    if node.is_dict and node.entries().keys() & {"query", "table"}:
+        return _database_source(node)
     if node.is_dict:
+        if (kind := node.entries().get("type")) and kind.text().lower() in _DATABASE_TYPES:
+            raise kind.error("a database source needs a `table` or a `query`. Add one.")
         if (kind := node.entries().get("type")) and kind.text() != "localfile":
             raise kind.error(f"a source of the type {kind.text()!r} is not supported. Export it to a local file.")
         fields = node.fields(*_KEYS, required=("access",))
@@ -60,6 +70,19 @@ def parse_source(node: YamlNode) -> Source:
         raise node.error(str(error)) from None
 
 
+def _database_source(node: YamlNode) -> Source:
+    """Parses a table or query. Its `access` and `credentials` are not used, since only the user names the database."""
+    fields = node.fields(*_DATABASE_KEYS, "nullValues null")
+    if (kind := fields.get("type")) and kind.text().lower() not in _DATABASE_TYPES:
+        raise kind.error(f"a source of the type {kind.text()!r} is not supported. Use SQLite or PostgreSQL.")
+    if (language := fields.get("queryFormulation")) and language.text().lower().startswith("sparql"):
+        raise language.error("a SPARQL source is not supported. Export its rows to a local file.")
+    options = {key: fields[key].text() for key in fields.keys() & {"query", "table", "access"}}
+    if "credentials" in fields and (password := fields["credentials"].entries().get("password")):
+        options["password"] = password.text()
+    return checked_source(options, node.place, tuple(item.text() for item in items_of(fields, "nullValues")))
+
+
 def checked_source(
     options: dict[str, str],
     place: str,
@@ -70,8 +93,9 @@ def checked_source(
     """Builds a source of a YARRRML or RML mapping, and raises `ValueError` if its options are invalid.
 
     Args:
-        options: For a database, `query` or `table`. For a file, `access` and any of `referenceFormulation` (such as
-            "csv", "jsonpath" or "xpath", in any case), `iterator`, `delimiter` and `encoding`.
+        options: For a database, `query` or `table`, and any `access` and `password` that the mapping holds. For a
+            file, `access` and any of `referenceFormulation` (such as "csv", "jsonpath" or "xpath", in any case),
+            `iterator`, `delimiter` and `encoding`.
         place: The mapping's file and line, for error messages.
         nulls: The texts that stand for a missing value.
         namespaces: Pairs of a prefix and its IRI, for XPaths.
@@ -80,10 +104,11 @@ def checked_source(
     Returns:
         The source. If a database has both a query and a table, the query is read.
     """
-    if "query" in options:
-        return Source("", "sql", place, nulls=nulls, query=options["query"].strip())
-    if "table" in options:
-        return Source("", "sql", place, nulls=nulls, table=options["table"].strip())
+    if options.keys() & {"query", "table"}:
+        has_password = bool(options.get("password") or _PASSWORD_IN_URL.search(options.get("access", "")))
+        query = options.get("query", "").strip() or None
+        table = None if query else options.get("table", "").strip()
+        return Source("", "sql", place, nulls=nulls, table=table, query=query, has_password=has_password)
     access, iterator = options["access"], options.get("iterator") or "$"
     if "://" in access or access.startswith(("//", "\\\\")) or "\0" in access:
         raise ValueError("a source must be a local file. Download it first.")
@@ -91,10 +116,14 @@ def checked_source(
     if declared not in _FORMATS:
         raise ValueError(f"the source format {declared!r} is not supported. {suggest(declared, _FORMATS)}")
     kind = format_of(access) or _FORMATS[declared]
+    if kind == "dataframe":
+        access = access.strip("{}")  # Morph-KGC writes the name in braces.
     if kind not in ("json", "xml") and iterator != "$":
         raise ValueError("only a JSON or XML source takes an iterator. Remove it.")
     if kind == "json":
-        path_steps(iterator)  # raises if the JSONPath is not supported
+        json_path(iterator)  # raises if it is not valid
+    if kind == "xml":
+        check_xpath(iterator := "/" if iterator == "$" else iterator)
     for key in {"delimiter", "encoding"} & options.keys():
         if kind != "csv" and options[key].lower() != "utf-8":
             raise ValueError(f"only a CSV source takes `{key}`. Remove it.")

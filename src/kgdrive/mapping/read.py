@@ -1,38 +1,39 @@
-"""Reads the files that a mapping names as its sources, and hands their rows to the mapping engine.
+"""Reads the sources that `inputs` opens, and hands their rows to the mapping engine.
 
-It matches the mapping's column names to the file's, and respells the numbers, dates and flags in the columns that the
+It matches the mapping's column names to the source's, and respells the numbers, dates and flags in the columns that the
 mapping gives a datatype.
 """
 
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgdrive._common.columns import keep_where
 from kgdrive._common.errors import KgdriveError
-from kgdrive.formats.dates import DateOrder, DateReader
-from kgdrive.formats.delimited import Dialect
+from kgdrive.formats.dates import DateReader
 from kgdrive.formats.numbers import number_text, truth_text, without_missing
-from kgdrive.formats.opening import open_file
-from kgdrive.formats.records import RECORD_NUMBER, open_records
-from kgdrive.formats.table import RawTable, TableFile, loose_name
+from kgdrive.formats.records import RECORD_NUMBER
+from kgdrive.formats.sql_table import unquoted
+from kgdrive.formats.table import TYPE_SUFFIX, RawTable, loose_name
 from kgdrive.mapping.engine import missing_column
+from kgdrive.mapping.inputs import Inputs
 from kgdrive.mapping.literals import INTEGERS, NUMERIC
-from kgdrive.mapping.parse_sources import format_of
 from kgdrive.mapping.rules import XSD, MappingRules, Reference, Source
 from kgdrive.mapping.terms import Rows
+
+log = logging.getLogger(__name__)
 
 _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
 
-def read_whole_file(path: Path, source: Source, mapping: MappingRules, date_order: DateOrder | None) -> Rows:
-    """Reads a source's file into memory, including the columns that the mapping does not use."""
-    table = SourceFile.open(path, source, mapping, date_order, keep_all=True)
+def read_whole(source: Source, mapping: MappingRules, inputs: Inputs) -> Rows:
+    """Reads a source into memory, including the columns that the mapping does not use."""
+    table = SourceReader.open(source, mapping, inputs, keep_all=True)
     pieces = list(table.numbered_pieces())
     if not pieces:
         return Rows(pa.table({name: pa.array([], pa.string()) for name in table.columns}), table.raw.locate)
@@ -42,13 +43,13 @@ def read_whole_file(path: Path, source: Source, mapping: MappingRules, date_orde
 
 
 @dataclass(frozen=True)
-class SourceFile:
+class SourceReader:
     """An open source of a mapping.
 
     Attributes:
         source: The source as the mapping declares it.
-        raw: The file's rows as they were saved.
-        columns: The name in the file of each column, by its name in the mapping.
+        raw: The source's rows as they were saved.
+        columns: The name in the source of each column, by its name in the mapping.
         datatypes: The datatypes that the mapping gives each column that it uses.
         dates: A reader for each column, in case it holds dates.
     """
@@ -60,26 +61,20 @@ class SourceFile:
     dates: dict[str, DateReader]
 
     @classmethod
-    def open(
-        cls, path: Path, source: Source, mapping: MappingRules, date_order: DateOrder | None, *, keep_all: bool = False
-    ) -> "SourceFile":
-        """Opens the file and finds the mapping's columns in it. With `keep_all`, its other columns are read too."""
-        if not path.is_file():
-            raise KgdriveError(f"{source.place}: there is no file {path}. Source paths are relative to the mapping.")
-        uses = {reference.column: reference for reference in mapping.references(source)}
-        if (format_of(path.name) or source.format) == "json":
-            raw = open_records(TableFile.at(path), uses, source.iterator)
-        else:
-            advice = f"Save it as CSV in UTF-8, or declare its `encoding` at {source.place}."
-            raw = open_file(TableFile.at(path), uses, Dialect(source.delimiter, source.encoding, advice))
-        names = [name for name in raw.columns if name != RECORD_NUMBER]
+    def open(cls, source: Source, mapping: MappingRules, inputs: Inputs, *, keep_all: bool = False) -> "SourceReader":
+        """Opens a source and finds the mapping's columns in it. With `keep_all`, its other columns are read too."""
+        raw, label = inputs.open(source, mapping, keep_all), inputs.name_of(source)
         if not raw.columns:
-            raise KgdriveError(f"{path} is empty. Its first line must name the columns.")
-        columns = {name: _name_in_file(use, names, path, source) for name, use in uses.items()}
+            raise KgdriveError(f"{label} is empty. Its first line must name the columns.")
+        uses = {reference.column: reference for reference in mapping.references(source)}
+        names = [name for name in raw.columns if name != RECORD_NUMBER]
+        find = _name_in_database if source.format == "sql" else _name_in_file
+        columns = {name: find(use, names, label, source) for name, use in uses.items()}
         # Without a subject, each row gets a blank node. All columns are then needed to tell which rows are empty.
-        if keep_all or not uses or any(not rule.subjects for rule in mapping.maps.values() if source in rule.sources):
+        by_row = not uses or any(not rule.subjects for rule in mapping.maps.values() if source in rule.sources)
+        if keep_all or (by_row and not raw.is_exact):
             columns = {name.strip(): name for name in names if name.strip() and name not in columns.values()} | columns
-        dates = {name: DateReader(str(path), partial(raw.distinct, columns[name]), date_order) for name in uses}
+        dates = {name: DateReader(label, partial(raw.distinct, columns[name]), inputs.date_order) for name in uses}
         return cls(source, raw, columns, {name: set() for name in uses} | mapping.datatypes(source), dates)
 
     def pieces(self) -> Iterator[Rows]:
@@ -88,12 +83,15 @@ class SourceFile:
 
     def numbered_pieces(self) -> Iterator[tuple[Rows, pa.Array]]:
         """Yields each batch with its rows' numbers in the file. Refuses a last row that holds totals."""
-        wanted = list(dict.fromkeys([*self.columns.values(), *({RECORD_NUMBER} & set(self.raw.columns))]))
+        types = {name + TYPE_SUFFIX: self.columns[name] + TYPE_SUFFIX for name in self.datatypes if self.raw.has_types}
+        wanted = [*dict.fromkeys([*self.columns.values(), *types.values(), *({RECORD_NUMBER} & {*self.raw.columns})])]
         last: tuple[dict[str, pa.Array], int] | None = None
         for cells, rows, _ in self.raw.tidy(wanted or self.raw.columns[:1], trim=not self.raw.is_exact):
             if len(rows):
                 last = (cells, rows[-1].as_py())
-            table = pa.table({name: self._read(name, cells[saved], rows) for name, saved in self.columns.items()})
+            columns = {name: self._read(name, cells[saved], rows) for name, saved in self.columns.items()}
+            columns |= {name: cells[saved] for name, saved in types.items()}
+            table = pa.table(columns or {RECORD_NUMBER: rows})  # A table without columns would have no rows.
             yield Rows(table, partial(_locate, self.raw, rows), cells.get(RECORD_NUMBER, rows)), rows
         if last and not self.raw.is_exact and _ends_in_totals(list(last[0].values())):
             advice = f"Remove it or, if it is data, declare the `delimiter` at {self.source.place}."
@@ -118,17 +116,30 @@ class SourceFile:
             return cells
 
 
-def _name_in_file(use: Reference, names: Sequence[str], path: Path, source: Source) -> str:
+def _name_in_file(use: Reference, names: Sequence[str], label: str, source: Source) -> str:
     """Finds the column that a reference means. Unless a delimiter is declared, case and spacing may differ."""
     found = [name for name in names if name == use.column]
     if not found and not source.delimiter:
         found = [name for name in names if loose_name(name) == loose_name(use.column)]
     if len(found) > 1:
-        raise KgdriveError(f"{path}: two columns are named {use.column!r}. Rename one.")
+        raise KgdriveError(f"{label}: two columns are named {use.column!r}. Rename one.")
     if not found and source.delimiter and len(names) == 1 and use.column in names[0]:
-        raise KgdriveError(f"{path} is not separated by {source.delimiter!r}. Correct `delimiter` at {source.place}.")
+        raise KgdriveError(f"{label} is not separated by {source.delimiter!r}. Correct `delimiter` at {source.place}.")
     if not found:
-        raise missing_column(use, str(path), names)
+        raise missing_column(use, label, names)
+    return found[0]
+
+
+def _name_in_database(use: Reference, names: Sequence[str], label: str, source: Source) -> str:
+    """Finds the column that a reference means. As in SQL, its case matters only if it is in double quotes."""
+    if use.column in names:
+        return use.column
+    if (exact := unquoted(use.column)) in names:
+        return exact
+    found = [name for name in names if name.lower() == use.column.lower()]
+    if len(found) != 1:
+        raise missing_column(use, label, names)
+    log.warning("%s: %s has no column %r, so its column %r is read.", use.place, label, use.column, found[0])
     return found[0]
 
 

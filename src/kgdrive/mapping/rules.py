@@ -92,7 +92,7 @@ class Source:
 
     Attributes:
         access: The file's path, relative to the mapping. It is empty for a database, which only the user may name.
-        format: "csv", "xlsx", "parquet", "json", "xml" or, for a database, "sql".
+        format: "csv", "xlsx", "parquet", "json", "xml", "sql" for a database, or "dataframe" for a table in memory.
         delimiter: The delimiter of a CSV file, or None to detect the file's dialect.
         encoding: The text encoding of a CSV file.
         nulls: The texts that stand for a missing value.
@@ -100,8 +100,9 @@ class Source:
         table: The name of a database's table or view as SQL writes it, with any schema and double quotes.
         query: The SQL query whose rows are read. A database source has either this or a `table`.
         namespaces: Pairs of a prefix and its IRI, for XPaths. The XML file's own prefixes need not be listed.
-        typed_json: Whether JSON numbers and booleans give typed literals, as in today's RML. In YARRRML and the
-            older RML they give plain text.
+        typed_json: Whether JSON is read as today's RML says: numbers and booleans give typed literals, and an array
+            is an error. In YARRRML and the older RML they give plain text, and an array stands for its values.
+        has_password: Whether the mapping's text holds a password for the source. That password is never used.
     """
 
     access: str
@@ -115,6 +116,7 @@ class Source:
     query: str | None = None
     namespaces: tuple[tuple[str, str], ...] = ()
     typed_json: bool = False
+    has_password: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,8 @@ class Rows:
     """Some or all of a source's rows.
 
     Attributes:
-        table: The columns, under the names that the mapping uses.
+        table: The columns, under the names that the mapping uses. A column of text from JSON or SQL may come with
+            another, named with `TYPE_SUFFIX`, that names the XSD datatype of each value.
         locate: Takes a row's index in `table`, and returns its file and line for an error message.
         numbers: Each row's record number in the whole source. None means that it is the row's index in `table`.
     """
