@@ -10,9 +10,12 @@ from pyoxigraph import DefaultGraph, RdfFormat, Store
 import kgdrive
 from kgdrive.forecast.history import SPEC, FleetHistory
 from kgdrive.graph import GraphSpec, from_store
-from kgdrive.graph.convert import Terms
+from kgdrive.graph.terms import Terms
+from kgdrive.graph.times import ALWAYS
 from kgdrive.sparql.index import open_index
 from kgdrive.workspace.folder import Workspace
+
+SHORT = {"": "http://e/"}
 
 
 def contents(data):
@@ -114,3 +117,37 @@ def test_a_real_graph_of_another_domain():
     authorships = sum(edges.num_edges for (_, name, _), edges in data.edge_items() if name == "author")
     assert authorships == len(list(store.query(f"SELECT * {{ ?s <{swrc}author> ?o }}"))) > 1000
     assert data["Person"].num_nodes == len(list(store.query(f"SELECT * {{ ?s a <{swrc}Person> }}")))
+
+
+@pytest.mark.parametrize(
+    ("text", "day", "second"),
+    [
+        ("1970-01-02", 1, 86_400),
+        ("1970-01-02+02:00", 1, 79_200),
+        ("1970-01-02Z", 1, 86_400),
+        ("1970-01-01T14:00:00", 0, 50_400),
+        ("1970-01-01T23:00:00-05:00", 0, 100_800),
+        ("1970-01-01T24:00:00Z", 0, 86_400),
+        ("1970-01-01T00:00:00.25Z", 0, 1),
+        ("1870-01-01", -36_524, -36_524 * 86_400),
+    ],
+)
+def test_every_dated_node_has_a_time(text, day, second):
+    store = store_of(f':a a :Person ; :on "{text}" ; :ran :r, :s . :r a :Race ; :on "{text}" . :s a :Race .')
+    for unit, time in (("day", day), ("second", second)):
+        data = from_store(store, GraphSpec("http://e/Person", time="http://e/on", prefixes=SHORT, time_unit=unit))
+        assert (data["Person"].time.tolist(), data["Race"].time.tolist()) == ([time], [time, ALWAYS])
+        assert time > ALWAYS and data.edge_types == [("Person", "ran", "Race")]
+
+
+def test_without_a_target_class_every_number_is_an_edge():
+    data = from_store(store_of(":a a :Person ; :age 40 ."), GraphSpec(prefixes=SHORT))
+    assert data.edge_types == [("Person", "age", "rdfs:Literal")]
+    assert "x" not in data["Person"] and data["rdfs:Literal"].x.tolist() == [[40]]
+    assert from_store(Store(), GraphSpec()).node_types == []
+
+
+def test_numbers_that_float32_rounds_are_also_kept_exactly():
+    store = store_of(":a a :Person ; :big 16777217 ; :small 2 .")
+    people = from_store(store, GraphSpec("http://e/Person", prefixes=SHORT))["Person"]
+    assert (people.x.tolist(), people.x_exact.tolist(), people.x_exact_names) == ([[2**24, 2]], [[2**24 + 1]], ["big"])

@@ -28,7 +28,7 @@ def reading(drive, day):
 
 
 def timeline_of(*tables):
-    return unfold(lambda: tables, SPEC, "e:Failed", lambda path: True)
+    return unfold(from_tables(tables, SPEC), SPEC, "e:Failed", lambda path: True)
 
 
 STATEMENTS = st.one_of(
@@ -87,3 +87,29 @@ def test_a_fact_reaches_only_the_days_since_it_was_known():
 def test_readings_that_make_no_timeline_are_refused(triples, message):
     with pytest.raises(KgdriveError, match=message):
         timeline_of(table_of(triples))
+
+
+@given(READINGS, st.randoms(use_true_random=False))
+def test_the_graph_does_not_depend_on_how_its_triples_are_laid_out(readings, random):
+    triples = []
+    for (drive, day), statements in ({("A", 1): []} | readings).items():
+        triples += (own := reading(drive, day)) + [(own[0][0], *statement) for statement, _ in statements]
+    shuffled = random.sample(triples * 2, 2 * len(triples))
+    cut = random.randrange(1, len(shuffled))
+    parts = [table_of(shuffled[:cut]), table_of(shuffled[cut:])]
+    parts = [part.take(pa.array(random.sample(range(len(part)), len(part)))) for part in parts]
+    one, other = from_tables([table_of(triples)], SPEC), from_tables(parts, SPEC)
+    assert (one.node_types, one.edge_types) == (other.node_types, other.edge_types)
+    for first, second in zip(one.stores, other.stores, strict=True):
+        plain = [{key: v.tolist() if hasattr(v, "tolist") else v for key, v in s.items()} for s in (first, second)]
+        np.testing.assert_equal(*plain)
+
+
+def test_a_path_ends_at_another_entity():
+    drives = [(f"e:drive/{name}", *fact) for name in "ABCD" for fact in ((RDF_TYPE, "e:Drive"), ("e:model", "e:m"))]
+    pairs = [(f"e:drive/{one}", "e:mirror", f"e:drive/{other}") for one, other in ("AC", "CA", "DB")]
+    timeline = timeline_of(table_of(drives + pairs), table_of(reading("A", 1) + reading("C", 1) + reading("D", 1)))
+    assert set(timeline.links) == {"drive/mirror", "drive/model"}
+    mirror, entities = timeline.links["drive/mirror"], timeline.take(np.array([1])).entity_links
+    assert mirror.names == ["e:drive/A", "e:drive/B", "e:drive/C"]
+    assert {name: numbers[mirror.codes].tolist() for name, numbers in entities.items()} == {"drive/mirror": [1, 0, -1]}

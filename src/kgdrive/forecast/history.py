@@ -63,12 +63,11 @@ def load_graph(
     Returns:
         A `HeteroData` whose `Reading` nodes have `x`, `y` and `time`. docs/graph.md gives the whole layout.
     """
-    from kgdrive.graph.convert import from_tables
+    from kgdrive.graph.convert import convert
 
     chosen = Selection.of(workspace, drives, since, until)
-    if chosen.drives:
-        return from_tables(chosen.tables(for_models=True), SPEC)
-    return from_tables(chosen.workspace.triple_tables(chosen.manifest, chosen.first, chosen.last), SPEC)
+    every = chosen.workspace.triple_tables(chosen.manifest, chosen.first, chosen.last)
+    return convert(chosen.tables(for_models=True) if chosen.drives else every, SPEC, may_repeat=False)
 
 
 @dataclass(frozen=True)
@@ -81,10 +80,16 @@ class FleetHistory:
     def load(
         cls, workspace: Workspace, manifest: Manifest, first: date = date.min, last: date = date.max
     ) -> "FleetHistory":
+        from kgdrive.graph.convert import convert
+
         require_readings(workspace, manifest, first, last)
-        timeline = unfold(
-            lambda: workspace.triple_tables(manifest, first, last), SPEC, KG + "Failed", wanted=_is_wanted
-        )
+        data = convert(workspace.triple_tables(manifest, first, last), SPEC, may_repeat=False, wanted=_is_wanted)
+        return cls.of(data, manifest, last)
+
+    @classmethod
+    def of(cls, data: "HeteroData", manifest: Manifest, last: date = date.max) -> "FleetHistory":
+        """Views a workspace's graph as a history, and adds the failures that were recorded up to `last`."""
+        timeline = unfold(data, SPEC, KG + "Failed", _is_wanted)
         if _SERIAL not in timeline.links:
             raise KgdriveError("The drives have no kg:serialNumber as text. Add it to the mapping, and build anew.")
         recorded = [event for event in manifest.derived.events if event.kind == "failed" and event.day <= last]
@@ -129,7 +134,8 @@ class FleetHistory:
         every, rows = self.timeline, self.hard_disk_rows
         values = {name: column for name, column in every.values.items() if is_input(name)}
         links = {name: link for name, link in every.links.items() if is_input(name)}
-        inputs = replace(every, values=values, links=links)
+        entity_links = {name: entities for name, entities in every.entity_links.items() if name in links}
+        inputs = replace(every, values=values, links=links, entity_links=entity_links)
         return inputs if len(rows) == len(every) else inputs.take(rows)
 
     def with_peers(self, settings: FeatureSettings | None) -> "FleetHistory":

@@ -1,8 +1,8 @@
 """Turns RDF into what models learn from: triple tables or an Oxigraph store go in, and tensors come out.
 
-`from_tables` and `from_store` give a PyG `HeteroData`. `unfold` gives a `Timeline`, which has a row for each entity and
-day, and from which `features`, `activity` and `peers` derive a model's inputs. A `GraphSpec` tells them which class and
-predicates matter, so nothing here is about drives.
+`from_tables` and `from_store` give a PyG `HeteroData`, by way of `convert`, which is the module to read first. `flat`
+views that graph as plain arrays. `unfold` views it as a `Timeline`, which has a row for each entity and day, and from
+which a model's inputs are derived. A `GraphSpec` says which predicates matter, so nothing here is about drives.
 """
 
 import lazy_loader

@@ -1,3 +1,4 @@
 from .convert import from_tables as from_tables
 from .spec import GraphSpec as GraphSpec
 from .store import from_store as from_store
+from .times import ALWAYS as ALWAYS

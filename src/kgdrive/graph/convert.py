@@ -1,40 +1,38 @@
 """Triple tables to `HeteroData`. Nodes and edges are sorted, so the same triples give the same tensors."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 import torch
 from torch_geometric.data import HeteroData
+from torch_geometric.data.storage import NodeStorage
 
-from kgdrive._common.arrays import Ints
-from kgdrive._common.columns import keep_where
-from kgdrive._common.errors import KgdriveError
-from kgdrive.graph.numbering import ALWAYS, Edges, Numbered, number_terms, to_float32
+from kgdrive._common.arrays import Floats, Ints, Mask
+from kgdrive._common.parallel import in_threads
+from kgdrive.graph.joining import NumberedGraph
+from kgdrive.graph.numbering import Edges
 from kgdrive.graph.spec import LITERAL, RESOURCE, GraphSpec
+from kgdrive.graph.targets import literal_numbers, narrowest, split_targets
+from kgdrive.graph.terms import Terms
+from kgdrive.graph.times import ALWAYS
 from kgdrive.mapping.rules import RDF_TYPE
 from kgdrive.mapping.tables import TripleTable
 
 _TARGET, _LITERAL, _RESOURCE = range(3)  # the first node types; the other classes follow
-_NO_EDGES = Edges(*[np.zeros(0, np.int64)] * 3)
 
 
-@dataclass(frozen=True, repr=False)
-class Terms:
-    """The RDF term of each node of one type. Millions of Python strings would not fit, so they stay in Arrow."""
+class NamedNodes(NodeStorage):  # type: ignore[misc]
+    """The nodes of one type. PyG would take a list of names for a node attribute if it had one name for each node."""
 
-    array: pa.Array
+    def is_node_attr(self, key: str) -> bool:
+        return key not in ("x_names", "x_exact_names", "classes") and super().is_node_attr(key)
 
-    def __getitem__(self, node: int) -> str:
-        return self.array[int(node)].as_py()
 
-    def __repr__(self) -> str:
-        return f"[{len(self.array)}]"
-
-    def tolist(self) -> list[str]:
-        return self.array.to_pylist()
+def add_nodes(data: HeteroData, node_type: str, **attributes: Any) -> NodeStorage:
+    """Adds a node type whose lists of names survive `subgraph`. PyG has no public way to choose a storage's class."""
+    data._node_store_dict[node_type] = store = NamedNodes(_parent=data, _key=node_type, **attributes)
+    return store
 
 
 def from_tables(tables: Iterable[TripleTable], spec: GraphSpec) -> HeteroData:
@@ -47,99 +45,152 @@ def from_tables(tables: Iterable[TripleTable], spec: GraphSpec) -> HeteroData:
     Returns:
         A graph with a node type for each class. The targets' numbers are their `x`, and every other triple is an edge.
     """
-    graph = number_terms(tables, spec)
-    if not graph.is_target.any():
-        raise KgdriveError(f"The graph has no node of the class {spec.target}. Check the mapping's `a` lines.")
-    edges = dict(graph.edges)
-    labels = edges.pop(spec.label or "", _NO_EDGES)
-    type_names, node_type, edges[RDF_TYPE] = _node_types(graph, edges[RDF_TYPE], spec)
-    # A term that was only ever a label or a node's main class is no node. Its presence could give a label away.
-    is_node = graph.is_target | (node_type > _RESOURCE)
-    for found in edges.values():
-        is_node[found.source] = is_node[found.target] = True
+    return convert(tables, spec, may_repeat=True)
 
-    data, position = HeteroData(), np.full(len(graph.terms), -1)
-    for code in sorted(np.flatnonzero(np.bincount(node_type[is_node])), key=lambda code: type_names[code]):
-        members = np.flatnonzero(is_node & (node_type == code))
-        nodes = _sorted_targets(graph, members, spec) if code == _TARGET else members[_order(graph, members)]
-        position[nodes] = np.arange(len(nodes))
-        store = data[type_names[code]]
-        store.num_nodes, store.terms = len(nodes), Terms(graph.terms.take(nodes))
+
+def convert(
+    tables: Iterable[TripleTable], spec: GraphSpec, may_repeat: bool, wanted: Callable[[str], bool] = lambda name: True
+) -> HeteroData:
+    """Does the work of `from_tables`.
+
+    Args:
+        tables: The triples. They are read once, and few are held at a time.
+        spec: Which nodes are the targets, and which predicates hold their label, time and entity.
+        may_repeat: False promises that each target's class and time stand together in only one place, as they do in a
+            workspace. The targets' names then need not be compared.
+        wanted: Says, by its short name, whether a numeric predicate of the targets gets a column in `x`.
+    """
+    graph = NumberedGraph(split_targets(tables, spec, wanted), spec, may_repeat)
+    graph.edges.pop(spec.label or "", None)
+    type_names, node_type = _node_types(graph, spec)
+    row_of, targets = _targets(graph, spec, wanted) if spec.target else (np.zeros(0, np.int32), {})
+    links = {predicate: graph.pop_links(predicate) for predicate in graph.link_predicates}
+
+    # A term that was only ever a label, a number in `x` or a main class is no node. It could give a label away.
+    is_node = (node_type > _RESOURCE) | (graph.term_time != ALWAYS)
+    for edges in graph.edges.values():
+        is_node[edges.source] = is_node[edges.target] = True
+    for _, terms in links.values():
+        is_node[terms] = True
+    data, position = HeteroData(), np.full(len(graph.terms), -1, np.int32)
+    position[node_type == _TARGET] = row_of[graph.target_of[node_type == _TARGET]]
+    codes = {*np.unique(node_type[is_node]), *([_TARGET] if spec.target else [])}
+    for code in sorted(codes, key=lambda code: type_names[code]):
         if code == _TARGET:
-            store.update(_target_tensors(graph, nodes, labels, spec))
-        elif code == _LITERAL:
-            numbers = keep_where(pc.invert(pc.starts_with(store.terms.array, '"')), store.terms.array)
-            store.x = torch.from_numpy(to_float32(numbers.cast(pa.float64()))[:, None])
+            add_nodes(data, type_names[code], **targets)
+            continue
+        members = np.flatnonzero(is_node & (node_type == code))
+        position[members] = np.arange(len(members))
+        store = add_nodes(data, type_names[code], num_nodes=len(members), terms=Terms.of(graph.terms.take(members)))
+        if code == _LITERAL:
+            store.x = torch.from_numpy(literal_numbers(store.terms.array).astype(np.float32)[:, None])
+        if (graph.term_time[members] != ALWAYS).any():
+            store.time = torch.from_numpy(graph.term_time[members])
 
-    for predicate, found in sorted(edges.items()):
-        pair = node_type[found.source].astype(np.int64) * len(type_names) + node_type[found.target]
-        ends = {code: tuple(type_names[part] for part in divmod(code, len(type_names))) for code in np.unique(pair)}
-        for code, (source, target) in sorted(ends.items(), key=lambda item: item[1]):
-            picked = found.select(pair == code)
-            picked = Edges(position[picked.source], position[picked.target], picked.since).distinct()
-            store = data[source, spec.short(predicate), target]
-            store.edge_index = torch.from_numpy(np.stack([picked.source, picked.target]))
-            if source != type_names[_TARGET] and (picked.since != ALWAYS).any():
-                store.since = torch.from_numpy(picked.since.astype(np.int64))
+    for predicate in sorted({*graph.edges, *links}):
+        found = dict(_other_edges(graph.edges.get(predicate), node_type, position))
+        if predicate in links:
+            found |= _target_edges(*links.pop(predicate), row_of, node_type, position)
+        for start, end in sorted(found, key=lambda pair: (type_names[pair[0]], type_names[pair[1]])):
+            data[type_names[start], spec.short(predicate), type_names[end]].update(found[start, end])
     return data
 
 
-def _order(graph: Numbered, nodes: Ints) -> Ints:
-    return pc.sort_indices(graph.terms.take(nodes)).to_numpy()
-
-
-def _rank(graph: Numbered, nodes: Ints) -> tuple[Ints, Ints]:
-    """Returns the distinct nodes sorted by term, and each given node's position among them."""
-    distinct = np.flatnonzero(np.bincount(nodes))
-    distinct = distinct[_order(graph, distinct)]
-    rank = np.zeros(len(graph.terms), np.int32)
-    rank[distinct] = np.arange(len(distinct))
-    return distinct, rank[nodes]
-
-
-def _node_types(graph: Numbered, typing: Edges, spec: GraphSpec) -> tuple[list[str], Ints, Edges]:
-    """Returns the types' names, each term's type, and the rdf:type triples that stay as edges.
+def _node_types(graph: NumberedGraph, spec: GraphSpec) -> tuple[list[str], Ints]:
+    """Returns the types' names and each term's type, and removes the rdf:type triples that gave those types.
 
     A node with several classes takes the first by name as its type.
     """
-    classes, rank = _rank(graph, typing.target)
-    fixed = [spec.short(spec.target), LITERAL, RESOURCE]
-    class_names = [spec.short(iri) for iri in graph.terms.take(classes).to_pylist()]
-    names = fixed + [name for name in class_names if name not in fixed]
-    # Being declared a literal or a resource says nothing more about a node, so those classes stay as edges.
-    code = np.array([len(names) if name in fixed[1:] else names.index(name) for name in class_names])[rank]
-    node_type = np.full(len(graph.terms), len(names), np.int32)
-    np.minimum.at(node_type, typing.source, code.astype(np.int32))
-    node_type[node_type == len(names)] = _RESOURCE
+    fixed = [spec.short(spec.target or ""), LITERAL, RESOURCE]
+    names, node_type = fixed, np.full(len(graph.terms), _RESOURCE, np.int32)
+    if typing := graph.edges.get(RDF_TYPE):
+        classes, rank = np.unique(typing.target, return_inverse=True)
+        class_names = [spec.short(iri) for iri in graph.terms.take(classes).to_pylist()]
+        names = fixed + [name for name in class_names if name not in fixed]
+        # Being declared a literal or a resource says nothing more about a node, so those classes stay as edges.
+        code = np.array([len(names) if name in fixed else names.index(name) for name in class_names], np.int32)[rank]
+        node_type[typing.source] = len(names)
+        np.minimum.at(node_type, typing.source, code)
+        node_type[node_type == len(names)] = _RESOURCE
+        graph.edges[RDF_TYPE] = typing.select(code != node_type[typing.source])
     node_type[graph.is_literal] = _LITERAL
-    return names, node_type, typing.select(code != node_type[typing.source])
+    node_type[graph.target_of >= 0] = _TARGET
+    return names, node_type
 
 
-def _sorted_targets(graph: Numbered, nodes: Ints, spec: GraphSpec) -> Ints:
-    entity = np.full(len(graph.terms), -1, np.int32)
-    if links := graph.edges.get(spec.entity or ""):
-        np.maximum.at(entity, links.source, _rank(graph, links.target)[1])
-    for predicate, missing in ((spec.entity, entity[nodes] < 0), (spec.time, graph.time[nodes] == ALWAYS)):
-        if predicate and missing.any():
-            node = graph.terms[nodes[missing][0]].as_py()
-            raise KgdriveError(f"{node} has no {predicate}. The mapping must give one to every {spec.target}.")
-    keys = pa.table({"entity": entity[nodes], "time": graph.time[nodes], "term": graph.terms.take(nodes)})
-    return nodes[pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names]).to_numpy()]
+def _targets(graph: NumberedGraph, spec: GraphSpec, wanted: Callable[[str], bool]) -> tuple[Ints, dict[str, Any]]:
+    """Sorts the targets. Returns each one's row, and the attributes of their node type."""
+    order, time = graph.in_order()
+    row_of = np.empty_like(order)
+    row_of[order] = np.arange(len(order), dtype=np.int32)
+    predicates = [predicate for predicate in graph.value_predicates if wanted(spec.short(predicate))]
+    names = [spec.short(predicate) for predicate in predicates]
+    x = np.empty((len(names), len(order)), np.float32)  # a column is contiguous, so a table can be a view of it
 
+    def fill(column: int) -> Floats:
+        parts = graph.pop_values(predicates[column])
+        values = np.full(len(order), np.nan, np.result_type(*(numbers.dtype for _, numbers in parts)))
+        for targets, numbers in parts:
+            np.fmax.at(values, targets, numbers.astype(values.dtype, copy=False))
+        x[column] = values = values[order]
+        return x[column] if values.dtype == np.float32 else narrowest(values)
 
-def _target_tensors(graph: Numbered, nodes: Ints, labels: Edges, spec: GraphSpec) -> dict[str, object]:
-    predicates = sorted(graph.values)
-    x = np.empty((len(nodes), len(predicates)), np.float32)
-    for column, predicate in enumerate(predicates):
-        x[:, column] = graph.values[predicate][nodes]
-    tensors: dict[str, object] = {"x": torch.from_numpy(x), "x_names": [spec.short(name) for name in predicates]}
+    columns = zip(names, in_threads(fill, range(len(names))), strict=True)
+    exact = {name: values for name, values in columns if values.dtype == np.float64}
+    found = {
+        "num_nodes": len(order),
+        "terms": Terms.at(order, graph.names),
+        "x": torch.from_numpy(x.T),
+        "x_names": names,
+    }
+    if exact:
+        found |= {"x_exact": torch.from_numpy(np.stack(list(exact.values())).T), "x_exact_names": list(exact)}
     if spec.time:
-        tensors["time"] = torch.from_numpy(graph.time[nodes].astype(np.int64))
+        found["time"] = torch.from_numpy(time)
     if spec.label:
-        labels = labels.select(graph.is_target[labels.source])
-        classes, rank = _rank(graph, labels.target)
-        y = np.full(len(graph.terms), -1, np.int32)
-        np.maximum.at(y, labels.source, rank)
-        tensors["y"] = torch.from_numpy(y[nodes].astype(np.int64))
-        tensors["classes"] = [spec.short(term) for term in graph.terms.take(classes).to_pylist()]
-    return tensors
+        targets, labels = graph.pop_links(spec.label)
+        is_class = _flags(labels, len(graph.terms))
+        y = np.full(len(order), -1)
+        np.maximum.at(y, row_of[targets], (np.cumsum(is_class) - 1)[labels])
+        found["y"] = torch.from_numpy(y)
+        found["classes"] = [spec.short(term) for term in graph.terms.filter(is_class).to_pylist()]
+    return row_of, found
+
+
+_EdgesByTypes = Iterator[tuple[tuple[int, int], dict[str, torch.Tensor]]]
+
+
+def _other_edges(edges: Edges | None, node_type: Ints, position: Ints) -> _EdgesByTypes:
+    """Yields the edges of one predicate that start at other nodes than targets, for each pair of node types."""
+    if edges is None:
+        return
+    count = int(node_type.max()) + 1
+    pair = node_type[edges.source].astype(np.int64) * count + node_type[edges.target]
+    for code in np.unique(pair).tolist():
+        picked = edges.select(pair == code)
+        picked = Edges(position[picked.source], position[picked.target], picked.since).distinct()
+        tensors = {"edge_index": torch.from_numpy(np.stack([picked.source, picked.target], dtype=np.int64))}
+        if (picked.since != ALWAYS).any():
+            tensors["since"] = torch.from_numpy(picked.since)
+        yield divmod(code, count), tensors
+
+
+def _target_edges(targets: Ints, terms: Ints, row_of: Ints, node_type: Ints, position: Ints) -> _EdgesByTypes:
+    """Yields the edges of one predicate that start at targets, sorted and without repeats, for each type of end."""
+    codes = np.unique(node_type[_flags(terms, len(node_type))]).tolist()
+    for code in codes:
+        keep = node_type[terms] == code if len(codes) > 1 else slice(None)
+        rows, ends = row_of[targets[keep]], position[terms[keep]]
+        only = np.full(len(row_of), -1, np.int32)
+        only[rows] = ends
+        if np.count_nonzero(only >= 0) == len(rows):  # With at most one edge for each target, nothing needs sorting.
+            pair = np.flatnonzero(only >= 0), only[only >= 0]
+        else:
+            pair = np.divmod(np.unique(rows.astype(np.int64) * 2**32 + ends), 2**32)
+        yield (_TARGET, code), {"edge_index": torch.from_numpy(np.stack(pair, dtype=np.int64))}
+
+
+def _flags(members: Ints, size: int) -> Mask:
+    flags = np.zeros(size, bool)
+    flags[members] = True
+    return flags

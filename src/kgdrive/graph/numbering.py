@@ -1,29 +1,25 @@
-"""The first step towards tensors: every term gets a number, and every triple becomes an edge or a value."""
+"""Gives every term of some triple tables a number, so that every triple becomes an edge or a time."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgdrive._common.arrays import Floats, Ints, Mask
-from kgdrive._common.columns import flat, map_distinct
-from kgdrive._common.errors import CellError, KgdriveError
+from kgdrive._common.columns import map_distinct
 from kgdrive.graph.spec import GraphSpec
+from kgdrive.graph.times import ALWAYS, as_times
 from kgdrive.mapping.literals import NUMERIC, lexical
-from kgdrive.mapping.rules import RDF_TYPE
 from kgdrive.mapping.tables import Property, TripleTable
-
-ALWAYS = -(2**31)  # the `since` of a triple whose table has none
 
 
 @dataclass(frozen=True)
 class Edges:
-    """The triples of one predicate as pairs of term numbers, each with the day from which it holds."""
+    """The triples of one predicate as pairs of term numbers, each with the time from which it holds."""
 
     source: Ints
     target: Ints
@@ -43,38 +39,25 @@ class Edges:
 
 @dataclass(frozen=True)
 class Numbered:
-    terms: pa.Array  # IRIs, `_:blank` nodes, "quoted text", and bare numbers
-    is_target: Mask
-    is_literal: Mask
+    terms: pa.Array  # the subjects, and then the other terms: IRIs, `_:blank` nodes, "quoted text", and bare numbers
     edges: dict[str, Edges]
-    values: dict[str, Floats]  # each numeric predicate of the targets, by term
-    time: Ints  # by term; ALWAYS where there is none
+    time: Ints  # of each subject; ALWAYS where there is none
 
 
 def number_terms(source: Iterable[TripleTable], spec: GraphSpec) -> Numbered:
     tables = [table for table in source if len(table)]
     subjects, subject_ids = encode([table.subjects for table in tables])
-    is_target = np.zeros(len(subjects), bool)
-    for table, ids in zip(tables, subject_ids, strict=True):
-        for kind, cells in table.objects:
-            if kind == Property(RDF_TYPE):
-                is_target[ids[as_mask(pc.equal(flat(cells), spec.target))]] = True
-
-    values: dict[str, Floats] = defaultdict(lambda: np.full(len(subjects), np.nan, np.float32))
-    time = np.full(len(subjects), ALWAYS, np.int32)
+    time = np.full(len(subjects), ALWAYS)
     pending: list[tuple[str, Ints, Ints, pa.DictionaryArray]] = []
     for table, ids in zip(tables, subject_ids, strict=True):
-        since = np.full(len(ids), ALWAYS, np.int32) if table.since is None else table.since.cast(pa.int32()).to_numpy()
+        since = np.full(len(ids), ALWAYS) if table.since is None else as_times(table.since, spec)
         for kind, cells in table.objects:
-            rest = as_mask(cells.is_valid())
-            if kind.predicate == spec.time or (kind.datatype in NUMERIC and kind.predicate != spec.label):
-                own, rest = rest & is_target[ids], rest & ~is_target[ids]
-                if own.any() and kind.predicate == spec.time:
-                    np.maximum.at(time, ids[own], as_days(cells.filter(own), spec))
-                elif own.any():
-                    np.fmax.at(values[kind.predicate], ids[own], to_float32(as_numbers(cells.filter(own))))
-            if rest.any():
-                pending.append((kind.predicate, ids[rest], since[rest], object_terms(kind, cells.filter(rest))))
+            if not (valid := as_mask(cells.is_valid())).any():
+                continue
+            if kind.predicate == spec.time:
+                np.maximum.at(time, ids[valid], as_times(cells.filter(valid), spec))
+            else:
+                pending.append((kind.predicate, ids[valid], since[valid], object_terms(kind, cells.filter(valid))))
     del tables
 
     objects, object_ids = encode([terms.dictionary for *_, terms in pending])
@@ -87,14 +70,8 @@ def number_terms(source: Iterable[TripleTable], spec: GraphSpec) -> Numbered:
     parts: dict[str, list[tuple[Ints, Ints, Ints]]] = defaultdict(list)
     for (predicate, sources, since, terms), ids in zip(pending, object_ids, strict=True):
         parts[predicate].append((sources, number[ids][terms.indices.to_numpy()], since))
-    return Numbered(
-        terms=pa.concat_arrays([subjects, new]),
-        is_target=np.pad(is_target, (0, len(new))),
-        is_literal=np.pad(as_mask(pc.match_substring_regex(new, '^"|^[^:]*$')), (len(subjects), 0)),
-        edges={name: Edges(*map(np.concatenate, zip(*found, strict=True))) for name, found in parts.items()},
-        values=dict(values),
-        time=np.pad(time, (0, len(new)), constant_values=ALWAYS),
-    )
+    edges = {name: Edges(*map(np.concatenate, zip(*found, strict=True))) for name, found in parts.items()}
+    return Numbered(pa.concat_arrays([subjects, new]), edges, time)
 
 
 def to_float32(numbers: pa.Array) -> Floats:
@@ -124,15 +101,6 @@ def as_numbers(cells: pa.Array) -> pa.Array:
     with suppress(pa.ArrowInvalid):
         return cells.cast(pa.float64(), safe=False)
     return map_distinct(cells, read, pa.float64())
-
-
-def as_days(cells: pa.Array, spec: GraphSpec) -> Ints:
-    try:
-        if not pa.types.is_date32(cells.type):
-            cells = map_distinct(lexical(flat(cells)), lambda text: date.fromisoformat(text[:10]), pa.date32())
-    except CellError as error:
-        raise KgdriveError(f"{spec.time} must be a date, such as 2018-01-31: {error}.") from None
-    return cells.cast(pa.int32()).to_numpy()
 
 
 def object_terms(kind: Property, cells: pa.Array) -> pa.DictionaryArray:

@@ -5,47 +5,65 @@ thing observed, so a room has the humidity of its newest observation.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from kgdrive._common.arrays import Ints, Mask, ranges
-from kgdrive._common.columns import keep_where
-from kgdrive.graph.numbering import ALWAYS, Edges
+from kgdrive.graph.numbering import Edges
 from kgdrive.graph.spec import GraphSpec
-from kgdrive.graph.targets import exact_floats
+from kgdrive.graph.targets import literal_numbers
 from kgdrive.graph.timeline import Link
 from kgdrive.mapping.prefixes import PREFIXES
 
 _LONGEST_PATH = 3
+_FIRST_DAY = -(2**31)  # stands for ALWAYS here, so that a day fits in 32 bits
 _OBSERVES = PREFIXES["sosa"] + "hasFeatureOfInterest"
 _LABEL = PREFIXES["rdfs"] + "label"
 
 
 class Paths:
-    def __init__(self, terms: pa.Array, steps: dict[str, Edges], spec: GraphSpec) -> None:
-        self._terms = terms
-        self.numbers = exact_floats(keep_where(pc.match_substring_regex(terms, '^[^":]+$'), terms).cast(pa.float64()))
+    """Walks paths from a timeline's rows.
+
+    Args:
+        terms: The nodes that paths can reach, in sorted order.
+        steps: Each predicate's edges between those nodes, by its short name.
+        spec: Gives the short names.
+        day: Each row's day.
+        owner: Each row's entity, as a node.
+        is_entity: Marks the nodes that are entities.
+    """
+
+    def __init__(
+        self, terms: pa.Array, steps: dict[str, Edges], spec: GraphSpec, day: Ints, owner: Ints, is_entity: Mask
+    ) -> None:
+        self._terms, self._day, self._owner, self._is_entity = terms, day, owner, is_entity
+        self.numbers = literal_numbers(terms)
         self.is_number = ~np.isnan(self.numbers)
         steps = {predicate: edges.distinct() for predicate, edges in steps.items() if len(edges.source)}
-        observes, self._steps = steps.pop(_OBSERVES, None), {}
+        observes, self._steps = steps.pop(spec.short(_OBSERVES), None), {}
         for predicate, edges in steps.items():
-            if observes and predicate != _LABEL:
+            if observes and predicate != spec.short(_LABEL):
                 edges = _with_observed(edges, observes)
-            order = np.argsort(_key(edges.source, edges.since), kind="stable")
-            self._steps[spec.short(predicate)] = edges.select(order)
+            edges = replace(edges, since=np.maximum(edges.since, _FIRST_DAY))
+            self._steps[predicate] = edges.select(np.argsort(_key(edges.source, edges.since), kind="stable"))
 
     def walk(
-        self, path: str, rows: Ints, nodes: Ints, day: Ints, steps: int = _LONGEST_PATH - 1
-    ) -> Iterator[tuple[str, Ints, Ints]]:
-        """Yields `path` and every longer path that continues it, each as (name, rows, the nodes that they reach)."""
-        yield path, rows, nodes
-        if steps:
-            reached = self._flags(nodes)
+        self, path: str, rows: Ints, nodes: Ints, steps: int = _LONGEST_PATH - 1
+    ) -> Iterator[tuple[str, Ints, Ints, bool]]:
+        """Yields `path` and every longer path that continues it.
+
+        Each comes as its name, its rows, the nodes that they reach, and whether it ends because some of those nodes
+        are other entities than the rows' own.
+        """
+        reached = self._flags(nodes)
+        ends = (reached & self._is_entity).any() and (self._is_entity[nodes] & (nodes != self._owner[rows])).any()
+        yield path, rows, nodes, bool(ends)
+        if steps and not ends:
             for predicate, edges in self._steps.items():
-                if reached[edges.source].any() and len((found := self._step(edges, rows, nodes, day))[0]):
-                    yield from self.walk(f"{path}/{predicate}", *found, day, steps - 1)
+                if reached[edges.source].any() and len((found := self._step(edges, rows, nodes, self._day))[0]):
+                    yield from self.walk(f"{path}/{predicate}", *found, steps - 1)
 
     def link(self, rows: Ints, nodes: Ints) -> Link:
         used = self._flags(nodes)
@@ -82,4 +100,4 @@ def _with_observed(edges: Edges, observes: Edges) -> Edges:
 
 
 def _key(nodes: Ints, days: Ints) -> Ints:
-    return nodes.astype(np.int64) * 2**32 + days - ALWAYS
+    return nodes.astype(np.int64) * 2**32 + days - _FIRST_DAY

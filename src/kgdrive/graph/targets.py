@@ -1,7 +1,7 @@
-"""The first step of `unfold`: separates the triples about targets, which are many, from all others, which are few.
+"""The converter's first step: separates the triples about targets, which are many, from all others, which are few.
 
-A target's class and day must come from one table only. Targets can then be numbered in the order in which they come,
-and their millions of names need not be kept.
+Targets are found where their class and time stand together in adjacent rows of a table. They are numbered in the order
+in which they come, and their millions of names are compressed. Whatever other rows say of them is joined later.
 """
 
 from collections import defaultdict
@@ -13,10 +13,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgdrive._common.arrays import Floats, Ints, Mask
-from kgdrive._common.columns import flat
+from kgdrive._common.columns import flat, keep_where
 from kgdrive._common.parallel import in_threads
-from kgdrive.graph.numbering import ALWAYS, as_days, as_mask, as_numbers, encode, object_terms
+from kgdrive.graph.numbering import as_mask, as_numbers, encode, object_terms
 from kgdrive.graph.spec import GraphSpec
+from kgdrive.graph.terms import pack
+from kgdrive.graph.times import ALWAYS, as_times
 from kgdrive.mapping.literals import NUMERIC
 from kgdrive.mapping.rules import RDF_TYPE
 from kgdrive.mapping.tables import Property, TripleTable
@@ -29,26 +31,22 @@ _LARGEST_VALUE = np.finfo(np.float32).max
 class Targets:
     """The targets of a few tables, numbered from 0, with those tables' other triples in `rest`."""
 
-    bounds: list[str] = field(default_factory=list)  # each table's first name and last
-    days: list[Ints] = field(default_factory=list)
+    count: int = 0
+    names: list[pa.Buffer] = field(default_factory=list)  # each table's, compressed
+    bounds: list[str] = field(default_factory=list)  # each table's lowest name and highest
+    times: list[Ints] = field(default_factory=list)
     values: dict[str, Floats] = field(default_factory=dict)
     links: dict[str, list[tuple[Ints, Ints]]] = field(default_factory=lambda: defaultdict(list))  # (targets, objects)
     objects: pa.Array = None  # the terms that the links' numbers stand for
     rest: list[TripleTable] = field(default_factory=list)
 
     def __len__(self) -> int:
-        return sum(map(len, self.days))
+        return self.count
 
 
 def split_targets(tables: Iterable[TripleTable], spec: GraphSpec, wanted: Callable[[str], bool]) -> list[Targets]:
-    """Splits tables that are sorted by subject. Numeric values are kept only for the `wanted` predicates."""
+    """Splits the tables, a few at a time. Numeric values are kept only for the `wanted` predicates."""
     return list(in_threads(lambda some: _split(some, spec, wanted), _in_groups(tables)))
-
-
-def target_names(tables: Iterable[TripleTable], spec: GraphSpec) -> pa.ChunkedArray:
-    """Returns the targets' IRIs, in the order of their numbers."""
-    names = [table.subjects.filter(_target_rows(table, spec) & _first_rows(table)) for table in filter(len, tables)]
-    return pa.chunked_array(names, pa.string())
 
 
 def exact_floats(cells: pa.Array) -> Floats:
@@ -59,6 +57,11 @@ def exact_floats(cells: pa.Array) -> Floats:
     numbers = as_numbers(cells).to_numpy(zero_copy_only=False)
     numbers = np.where(np.abs(numbers) <= _LARGEST_VALUE, numbers, np.nan)
     return narrowest(numbers)
+
+
+def literal_numbers(terms: pa.Array) -> Floats:
+    """Returns the value of each term that is a number, and NaN for the others."""
+    return exact_floats(keep_where(pc.match_substring_regex(terms, '^[^":]+$'), terms))
 
 
 def narrowest(numbers: Floats) -> Floats:
@@ -90,18 +93,21 @@ def _split(tables: list[TripleTable], spec: GraphSpec, wanted: Callable[[str], b
                 continue
         begins, offset = _first_rows(table), len(found)
         ids = np.cumsum(begins, dtype=np.int32) + np.int32(offset - 1)
-        found.bounds += [table.subjects[0].as_py(), table.subjects[-1].as_py()]
-        found.days.append(np.full(np.count_nonzero(begins), ALWAYS, np.int32))
+        names = table.subjects if begins.all() else table.subjects.filter(begins)
+        found.count += len(names)
+        found.names.append(pack(names))
+        found.bounds += pc.min_max(names).as_py().values()
+        found.times.append(np.full(len(names), ALWAYS))
         for kind, cells in table.objects:
             rows: Ints = ids
             if cells.null_count:
                 rows, cells = ids[as_mask(cells.is_valid())], cells.drop_null()
-            if kind == Property(RDF_TYPE):
+            if spec.target and kind == Property(RDF_TYPE):
                 rows, cells = rows[keep := ~_equal(cells, spec.target)], cells.filter(keep)
             if not len(rows):
                 continue
             if kind.predicate == spec.time:
-                np.maximum.at(found.days[-1], rows - offset, as_days(cells, spec))
+                np.maximum.at(found.times[-1], rows - offset, as_times(cells, spec))
             elif kind.datatype not in NUMERIC or kind.predicate == spec.label:
                 links.append((kind.predicate, rows, object_terms(kind, cells) if kind.datatype else cells))
             elif wanted(spec.short(kind.predicate)):
@@ -110,7 +116,7 @@ def _split(tables: list[TripleTable], spec: GraphSpec, wanted: Callable[[str], b
                     found.values[kind.predicate].fill(np.nan)
                 if (numbers := exact_floats(cells)).dtype == np.float64:
                     found.values[kind.predicate] = found.values[kind.predicate].astype(np.float64, copy=False)
-                if len(rows) == len(table) == len(found.days[-1]):  # a row each, as is usual
+                if len(rows) == len(table) == len(names):  # a row each, as is usual
                     np.fmax(place := found.values[kind.predicate][offset : offset + len(rows)], numbers, out=place)
                 else:
                     np.fmax.at(found.values[kind.predicate], rows, numbers)
@@ -131,7 +137,9 @@ def _equal(cells: pa.Array, term: str) -> Mask:
 
 
 def _target_rows(table: TripleTable, spec: GraphSpec) -> Mask:
-    typed, dated = np.zeros((2, len(table)), bool)
+    typed, dated = np.zeros(len(table), bool), np.full(len(table), spec.time is None)
+    if spec.target is None:
+        return typed
     for kind, cells in table.objects:
         if kind == Property(RDF_TYPE):
             typed |= _equal(cells, spec.target)

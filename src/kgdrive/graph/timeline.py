@@ -59,6 +59,9 @@ class Timeline:
 
     A failure that is dated between two rows, or after the last, marks the row before it as `failed`. `failure_delay`
     then holds the days from that row to the failure. It is None if every failure is on its row's own day.
+
+    `entity_links` has an entry for each link that leads to other entities, such as to a partner. It gives the `entity`
+    number of each of the link's `names`, or -1 for one that has no row.
     """
 
     entity: Ints
@@ -68,6 +71,7 @@ class Timeline:
     links: dict[str, Link]
     traits: InputTraits = field(default_factory=InputTraits)
     failure_delay: Ints | None = None
+    entity_links: dict[str, Ints] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.day)
@@ -94,7 +98,8 @@ class Timeline:
         values = {name: column[rows] for name, column in self.values.items()}
         links = {name: link.take(rows) for name, link in self.links.items()}
         delay = None if self.failure_delay is None else self.failure_delay[rows]
-        return Timeline(self.entity[rows], self.day[rows], self.failed[rows], values, links, self.traits, delay)
+        columns = self.entity[rows], self.day[rows], self.failed[rows]
+        return Timeline(*columns, values, links, self.traits, delay, self.entity_links)
 
     def select(self, keep: Mask) -> "Timeline":
         return self if keep.all() else self.take(np.flatnonzero(keep))
