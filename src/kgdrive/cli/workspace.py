@@ -14,7 +14,7 @@ app = Typer()
 @app.command()
 def build_kg(
     sources: Annotated[
-        list[Path] | None, Argument(metavar="SOURCE...", help="Tables, smartctl JSON, zips or folders.")
+        list[Path] | None, Argument(metavar="SOURCE...", help="Tables, smartctl's output, histories, zips or folders.")
     ] = None,
     mapping: Annotated[
         str | None,

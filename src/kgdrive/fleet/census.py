@@ -20,6 +20,7 @@ from kgdrive.fleet.departures import NEVER, PathTakeovers, TableDepartures, most
 from kgdrive.fleet.health_columns import SIGN_COLUMNS, has_counters, shows_sign, tells_health
 from kgdrive.fleet.locations import FINEST_PLACE, LOCATION_COLUMNS, SITE, Locations
 from kgdrive.ingest.reading_times import reading_times
+from kgdrive.sources.merging import IMPORTED
 from kgdrive.workspace.derived import Event
 from kgdrive.workspace.failures import failure_days
 from kgdrive.workspace.folder import Workspace, require_readings
@@ -29,7 +30,7 @@ from kgdrive.workspace.selection import triples_with
 from kgdrive.workspace.vocabulary import KG
 
 _WEEKLY = 7  # An alarm that was read only once may be that of a drive which is read weekly.
-_COLUMNS = ("serial_number", "unread", "collected_at", *LOCATION_COLUMNS, *SIGN_COLUMNS)
+_COLUMNS = ("serial_number", "unread", "collected_at", IMPORTED, *LOCATION_COLUMNS, *SIGN_COLUMNS)
 
 
 class Census:
@@ -169,6 +170,8 @@ class Census:
             self._signs[column][drives[is_stated]] = np.where(shows_sign(rows, column)[is_stated], number, NEVER)
 
         awaited = read[self._locations.last["device_path"][read] < 0]
+        if IMPORTED in rows.column_names:  # An imported history is no table of the drives that are in service.
+            awaited = np.setdiff1d(awaited, drives[np.asarray(rows[IMPORTED].is_valid())])
         for tables, place, at_first in ((self.tables, SITE, 1), (self.whole_tables, FINEST_PLACE, _WEEKLY)):
             intervals = np.where(self.read_before == NEVER, at_first, self.read - self.read_before)
             tables.add_day(number, drives, read, self._locations.places(read, place), awaited, intervals)

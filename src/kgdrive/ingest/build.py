@@ -45,7 +45,8 @@ def build_kg(
     """Adds drive files and context to the knowledge graph. After an error, nothing has been added.
 
     Args:
-        *sources: Tables of readings, smartctl's JSON outputs, and zips or folders of those.
+        *sources: Tables of readings, smartctl's JSON or text, smartd's attribute logs, Ceph's health metrics,
+            smartctl_exporter's metrics, and zips or folders of those.
         mapping: "default", "paper", "full" or a YARRRML file. A workspace keeps the mapping that it was built with.
         remap: Whether to move the workspace to `mapping`, by mapping its stored rows anew.
         context: One or more mappings of side tables to add or update, each a YARRRML file or one of "climate",

@@ -23,6 +23,8 @@ from kgdrive.formats.table import RawTable, TableFile, readable
 from kgdrive.ingest.format_1_files import size_added_by_format_1
 from kgdrive.sources.discover import short_digest
 from kgdrive.sources.drive_files import open_table
+from kgdrive.sources.smartctl.imports.formats import format_of, head_of
+from kgdrive.sources.smartctl.imports.smartd import drive_in_name
 from kgdrive.workspace.manifest import ContentEntry, Format1Sources
 
 ALL_ROWS = sys.maxsize
@@ -87,15 +89,20 @@ class FileHistory:
         Also returns the entry by which to recognise the file later.
         """
         file = source.file
-        size, entry = self._known_text(source, None)
+        # Only its name says which drive a log of smartd is of, so the drive counts as the start of its content.
+        drive = drive_in_name(file.name).encode()
+        size, entry = self._known_text(_with_prefix(source, drive) if drive else source, None)
         if size == entry.size > 0:
             return file, None, entry
         if not size or entry.size > limits.JSON_BYTES:  # The reader refuses a file that is too large.
             return None, file, entry
         with readable(file), file.open() as stream:
             content = stream.read(entry.size)
-        last_output = content.rfind(b"\n{", 0, size) + 1
-        if not _is_json(content[last_output:size]):  # It was still being written.
+        size = max(size - len(drive), 0)
+        if history_format := format_of(head_of(file)):
+            size = history_format.resume_at(content, size)
+        elif not _is_json(content[(last_output := content.rfind(b"\n{", 0, size) + 1) : size]):
+            # It was still being written.
             size = last_output
         new = b"\n" * content.count(b"\n", 0, size) + content[size:]  # The empty lines keep the line numbers true.
         known_part, new_part = (
@@ -139,6 +146,12 @@ class FileHistory:
         with opener() as stream:
             checksums = _checksums(stream, {other.size for other in alike})
         return max((other.size for other in alike if other.checksum in checksums[other.size]), default=0), entry
+
+
+def _with_prefix(source: InputFile, prefix: bytes) -> InputFile:
+    with readable(source.file), source.file.open() as stream:
+        content = prefix + stream.read(limits.JSON_BYTES + 1)
+    return replace(source, file=replace(source.file, unpacked=partial(io.BytesIO, content), checksum=None))
 
 
 def _checksums(stream: IO[bytes], sizes: set[int]) -> dict[int, tuple[str, str]]:

@@ -77,7 +77,7 @@ def read_sources(
                 _record([read_file(number, source, job, checkpoint.spool, advance)], sources, checkpoint)
     smartctl_rows = _read_smartctl(list(outputs.values()), job, stored, checkpoint.progress)
     if files and len(outputs) == len(files) and smartctl_rows is None and not checkpoint.progress.partly_known:
-        raise KgdriveError("Nothing was added: no file holds an output of smartctl --json.")
+        raise KgdriveError("Nothing was added: no file holds an output of smartctl --json, or a history to import.")
     _check_columns(checkpoint.progress.columns_seen, stored)
 
     pieces, smartctl_rows, new_rows = checkpoint.spool.pieces(), smartctl_rows or {}, []

@@ -13,8 +13,9 @@ import pyarrow as pa
 
 from kgdrive._common import limits
 from kgdrive._common.errors import KgdriveError
-from kgdrive._common.files import TextReader
+from kgdrive.formats.opening import is_text
 from kgdrive.formats.table import TableFile, readable
+from kgdrive.ingest.imported_readings import fit_imported
 from kgdrive.ingest.read_file import REPEATED
 from kgdrive.ingest.smartctl_history import SmartctlHistory, take_out
 from kgdrive.ingest.stored_days import StoredDays
@@ -23,7 +24,8 @@ from kgdrive.sources.readings import readings_schema
 from kgdrive.sources.smartctl import clock
 from kgdrive.sources.smartctl.documents import SmartctlOutputs
 from kgdrive.sources.smartctl.identity import DriveRegistry, is_placeholder
-from kgdrive.sources.smartctl.reading import SmartctlReading, is_covered, member_paths
+from kgdrive.sources.smartctl.imports.formats import format_of, head_of
+from kgdrive.sources.smartctl.reading import SMARTD, UNDATED, SmartctlReading, is_covered, member_paths
 from kgdrive.sources.smartctl.redating import is_ahead, redate_ahead, redate_if_behind, redate_impossible
 
 log = logging.getLogger(__name__)
@@ -34,13 +36,14 @@ _MOST_MESSAGES = 30
 
 
 def is_smartctl(file: TableFile) -> bool:
+    """Tells whether a file holds smartctl's JSON or a history to import, and not a table."""
     name = file.name.lower().removesuffix(".gz")
     if name.endswith((".json", ".jsonl", ".ndjson")):
         return True
-    if name.endswith((".csv", ".tsv", ".parquet")):
+    if not is_text(file):
         return False
-    with readable(file), TextReader(file.open(), "utf-8", errors="replace") as text:
-        return text.read(64).lstrip().startswith("{")
+    head = head_of(file)
+    return format_of(head) is not None or (head.lstrip().startswith("{") and not name.endswith((".csv", ".tsv")))
 
 
 def read_smartctl(
@@ -62,7 +65,6 @@ def read_smartctl(
     for reading in outputs.readings:
         reading.values[REPEATED] = True
     _read_files(files, outputs)
-    outputs.unpack()
     _warn(outputs.problems)
     if not outputs.readings:
         return None
@@ -86,6 +88,8 @@ def read_smartctl(
     moved = _redate_stored(take_out(stored, history.misdated), outputs.readings, registry)
     _name_drives([reading for reading in readings if reading.answered], registry)
     moved += _move_back(history.latest, readings, stored)
+    moved += fit_imported(readings, history, registry, stored)
+    outputs.unpack()
     # A device that did not answer is taken for the drive that was seen at its place. Until there is one, the place is
     # its name, and its stored rows move to the drive later.
     waiting = (reading for reading in history.driveless if not reading.raid_controller)
@@ -135,9 +139,8 @@ def _move_back(
     for reading in moved + ahead(new):
         stated = reading.day
         redate_ahead(reading, most_hours[reading.name])
-        warnings.append(
-            f"{reading.name}: by its hours, {stated}'s reading is of {reading.day}. Check the host's clock."
-        )
+        advice = "Its file states no time." if UNDATED in reading.values else "Check the host's clock."
+        warnings.append(f"{reading.name}: by its hours, {stated}'s reading is of {reading.day}. {advice}")
     _warn(warnings)
     return moved
 
@@ -145,9 +148,10 @@ def _move_back(
 def _name_drives(readings: Sequence[SmartctlReading], registry: DriveRegistry) -> None:
     """Sets each reading's `name`, adds new drives to the registry, and warns of names that are not a plain serial."""
     placeholders, warnings = [], []
-    for reading in sorted(readings, key=lambda each: each.time):
+    # smartd's logs come last, so that a drive gets the true spelling of its serial number if any reading has it.
+    for reading in sorted(readings, key=lambda each: (each.imported_from == SMARTD, each.time)):
         if reading.raid_controller:  # A virtual disk often has its controller's serial number, and is no drive.
-            reading.name = reading.place
+            reading.name = reading.place or reading.model or ""
             continue
         name = reading.name = registry.name(reading)
         if redate_if_behind(reading, registry.latest(name)):
@@ -176,7 +180,7 @@ def _name_drives(readings: Sequence[SmartctlReading], registry: DriveRegistry) -
 def _tables_by_day(readings: Sequence[SmartctlReading]) -> dict[date, pa.Table]:
     """Returns each day's rows. Of two rows with the same time the later wins, so a failed status goes last."""
     days = defaultdict(list)
-    for reading in sorted(readings, key=lambda each: each.values.get("smart_passed") is False):
+    for reading in sorted(readings, key=lambda each: each.has_failed):
         days[reading.day].append({REPEATED: False} | reading.row())
     tables = {}
     for day, rows in days.items():

@@ -14,13 +14,14 @@ import pyarrow.parquet as pq
 from kgdrive._common.columns import arrow_reader
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.ingest.undated_facts import store_facts
-from kgdrive.sources.merging import TIME
+from kgdrive.sources.merging import IMPORTED, TIME
 from kgdrive.sources.smartctl import clock
 from kgdrive.sources.smartctl.identity import IDENTIFYING_COLUMNS
-from kgdrive.sources.smartctl.reading import SmartctlReading
+from kgdrive.sources.smartctl.reading import EXPORTER, SMARTD, SmartctlReading
 
 # Every row from smartctl has a time and one of these columns.
-_SMARTCTL_COLUMNS = ("device_path", "smart_passed", "unread")
+_SMARTCTL_COLUMNS = ("device_path", "smart_passed", "unread", IMPORTED)
+_DESCRIPTION = ("date", "serial_number", "model", "drive_kind", IMPORTED)
 
 
 @dataclass
@@ -28,20 +29,24 @@ class SmartctlHistory:
     """The stored readings that matter for new outputs. They have only the values that tell drives apart.
 
     Attributes:
-        latest: The latest reading of each drive at each of its places, oldest first.
+        latest: The latest reading of each drive from each of its places and sources, oldest first.
         driveless: The readings that are stored under a device, because no drive was known to be there: devices that
             did not answer, and RAID virtual disks.
         misdated: The readings of days that cannot be true.
+        guessed: The imports whose model or kind may be a guess. They have no other values.
     """
 
     latest: list[SmartctlReading] = field(default_factory=list)
     driveless: list[SmartctlReading] = field(default_factory=list)
     misdated: list[SmartctlReading] = field(default_factory=list)
+    guessed: list[SmartctlReading] = field(default_factory=list)
 
     @classmethod
     def load(cls, stored: StoredDays) -> Self:
         history = cls()
-        settled: set[tuple[str | None, ...]] = set()  # the names, hosts and paths whose latest reading was found
+        settled: set[tuple[str | None, ...]] = (
+            set()
+        )  # the names, hosts, paths and sources whose latest reading was found
         impossible = _impossible_days(stored)
         for day in sorted(stored.manifest.days, reverse=True):
             if (rows := _smartctl_rows(stored, day)) is None:
@@ -49,13 +54,18 @@ class SmartctlHistory:
             if day in impossible:
                 history.misdated += _as_readings(rows)
                 continue
-            keys = zip(*(_cells(rows, name) for name in ("serial_number", "host", "device_path")), strict=True)
+            if IMPORTED in rows.column_names:
+                imports = rows.filter(pc.is_in(rows[IMPORTED], pa.array([EXPORTER, SMARTD])))
+                history.guessed += _as_readings(imports.select([n for n in _DESCRIPTION if n in rows.column_names]))
+            keys = zip(
+                *(_cells(rows, name) for name in ("serial_number", "host", "device_path", IMPORTED)), strict=True
+            )
             for reading in _as_readings(rows.filter(pa.array([key not in settled for key in keys], pa.bool_()))):
                 if reading.raid_controller or (not reading.answered and reading.name == reading.place):
                     history.driveless.append(reading)
                 elif reading.answered:
                     history.latest.append(reading)
-                    settled.add((reading.name, reading.host, reading.path))
+                    settled.add((reading.name, reading.host, reading.path, reading.imported_from))
         history.latest.reverse()
         return history
 

@@ -17,11 +17,13 @@ from typing import IO
 
 from kgdrive._common.errors import KgdriveError
 from kgdrive.formats.table import TableFile, check_archive, loose_name
+from kgdrive.sources.smartctl.imports.formats import format_of, head_of
+from kgdrive.sources.smartctl.imports.smartd import drive_in_name
 
 log = logging.getLogger(__name__)
 
 _TABLES = (".csv", ".tsv", ".gz", ".parquet", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson")
-_KINDS = "CSV or smartctl JSON (plain or .gz), Parquet, .xlsx, or a zip of those"
+_KINDS = "CSV or smartctl's output (plain or .gz), Parquet, .xlsx, or a zip of those"
 _UNREAD_DATA = (".xls", ".xlsb", ".ods", ".zip", ".7z", ".tar", ".tar.gz", ".tgz", ".bz2", ".xz", ".zst")
 _NAMES = ("serial_number", "capacity_bytes", "cluster_id", "vault_id", "pod_id", "pod_slot_num")
 _STANDARD = {loose_name(name): name for name in (*_NAMES, "date", "failure", "model")}
@@ -44,7 +46,7 @@ def find_files(sources: Sequence[Path], leave_out: Callable[[Path], bool]) -> li
             found.append(source)
         elif not source.is_dir():
             raise KgdriveError(f"{source}: no such file or folder. Check the path.")
-        elif inside := _choose(sorted(_walk(source, leave_out)), (*_TABLES, ".zip"), str(source)):
+        elif inside := _choose(sorted(_walk(source, leave_out)), (*_TABLES, ".zip"), str(source), _file_at):
             found += map(Path, inside)
         else:
             raise KgdriveError(f"{source} holds no drive files. kgdrive reads {_KINDS}.")
@@ -52,9 +54,12 @@ def find_files(sources: Sequence[Path], leave_out: Callable[[Path], bool]) -> li
 
 
 def fingerprint(path: Path) -> tuple[int, str]:
-    """Returns a file's size and a hash of its content, by which a file that was added before is recognised."""
+    """Returns a file's size and a hash of its content, by which a file that was added before is recognised.
+
+    For a log of smartd, the drive in its name counts too.
+    """
     with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256")
+        digest = hashlib.file_digest(file, lambda: hashlib.sha256(os.fsencode(drive_in_name(path.name))))
         return file.tell(), short_digest(digest)
 
 
@@ -80,7 +85,8 @@ def tables_in(path: Path, checksum: tuple[int, str] | None = None) -> list[Table
     except zipfile.BadZipFile as error:
         raise KgdriveError(f"{path} is not a whole zip file. Copy or download it again.") from error
     visible = [m for m in members if not m.is_dir() and not any(map(_is_hidden, PurePosixPath(m.filename).parts))]
-    if not (names := set(_choose([member.filename for member in visible], _TABLES, str(path)))):
+    files = {member.filename: _member_file(path, member) for member in visible}
+    if not (names := set(_choose(list(files), _TABLES, str(path), files.get))):
         raise KgdriveError(f"{path} holds no drive files. kgdrive reads {_KINDS}.")
     return [_member_file(path, member) for member in visible if member.filename in names]
 
@@ -117,9 +123,22 @@ def _walk(folder: Path, leave_out: Callable[[Path], bool]) -> Iterator[str]:
         yield from (str(here / name) for name in files if not _is_hidden(name))
 
 
-def _choose(names: Sequence[str], suffixes: tuple[str, ...], container: str) -> list[str]:
-    """Returns the names that have one of the suffixes, and warns of the others."""
-    chosen = [name for name in names if name.lower().endswith(suffixes) and not name.lower().endswith(".tar.gz")]
+def _file_at(name: str) -> TableFile | None:
+    """Returns a regular file that can be read, or None for anything else that a folder may hold, such as a pipe."""
+    return TableFile.at(Path(name)) if Path(name).is_file() and os.access(name, os.R_OK) else None
+
+
+def _choose(
+    names: Sequence[str], suffixes: tuple[str, ...], container: str, file_of: Callable[[str], TableFile | None]
+) -> list[str]:
+    """Returns the names that have one of the suffixes or hold a history to import, and warns of the others."""
+
+    def is_wanted(name: str) -> bool:
+        if name.lower().endswith((*suffixes, *_UNREAD_DATA)):
+            return name.lower().endswith(suffixes) and not name.lower().endswith(".tar.gz")
+        return (file := file_of(name)) is not None and format_of(head_of(file)) is not None
+
+    chosen = list(filter(is_wanted, names))
     if chosen and (others := sorted(set(names) - set(chosen))):
         log.warning("%s: passed over %d file(s) of other kinds, such as %s.", container, len(others), others[0])
     return chosen

@@ -20,6 +20,7 @@ from kgdrive._common.arrays import Ints, Mask
 from kgdrive._common.columns import flat
 
 TIME = "collected_at"  # seconds since 1970
+IMPORTED = "imported_from"  # the tool whose history a row came from, such as smartd
 HOURS = "smart_9_raw"
 FEWEST_HOURS = (
     24  # Fewer power-on hours say nothing about order, since the counter may just have wrapped or been reset.
@@ -32,7 +33,8 @@ _FROM_SMARTCTL = ("smartctl_output", "smartctl_short_output", "smart_passed")  #
 # These columns say which drive a row is about and where it is. A row that has nothing else holds no measurement.
 _DESCRIPTIVE = frozenset(
     ["date", "serial_number", "failure", "model", "manufacturer", "family", "drive_kind", "capacity_bytes", "wwn",
-     "reported_serial", "datacenter", "cluster_id", "vault_id", "pod_id", "pod_slot_num", "host", "device_path", TIME]
+     "reported_serial", "datacenter", "cluster_id", "vault_id", "pod_id", "pod_slot_num", "host", "device_path", TIME,
+     IMPORTED, "is_undated"]
 )  # fmt: skip
 
 
@@ -95,8 +97,9 @@ def merge_rows(rows: pa.Table, labels: Collection[str] = ()) -> tuple[pa.Table, 
             merged[name] = pc.if_else(has_values, None, merged[name])
 
     is_repeated = ~(is_first & np.append(is_first[1:], True))
-    if "device_path" in data:  # smartctl is often run several times a day, and its rows are expected to differ.
-        is_repeated &= np.asarray(rows["device_path"].is_null())
+    for name in {"device_path", IMPORTED}.intersection(data):
+        # smartctl is often run several times a day, and its rows are expected to differ.
+        is_repeated &= np.asarray(rows[name].is_null())
     versions = rows.select(data).filter(is_repeated).group_by(data).aggregate([])["serial_number"].value_counts()
     return pa.table(merged), pc.greater(versions.field("counts"), 1).true_count
 

@@ -5,5 +5,6 @@ values under the column names that Backblaze's tables use.
 
 Read `reading` first. `machine` runs smartctl, and `documents` splits a file into outputs. `values` extracts an output's
 numbers, with `ata_attributes` and `logs`. `clock` dates an output, `raid` recognises virtual disks, and `identity`
-works out which drive a reading describes. `ingest.smartctl` puts them together.
+works out which drive a reading describes. `imports` translates other tools' histories into outputs.
+`ingest.smartctl` puts them together.
 """

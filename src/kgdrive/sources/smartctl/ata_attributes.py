@@ -36,6 +36,7 @@ def attribute_values(output: object) -> Values:
     """Returns the attributes as columns, with the number of those that are failing now, and one of them or 0.
 
     The raw value of an attribute that does not have its usual meaning goes to `smart_N_other`, not `smart_N_raw`.
+    An import marks its table as `incomplete` if it lacks rows or thresholds. Such a table cannot show that none fails.
     """
     values: Values = {}
     failing: list[tuple[bool, int]] = []
@@ -53,10 +54,20 @@ def attribute_values(output: object) -> Values:
             continue
         values[stem + "raw"], values[stem + "packed"] = _decoded(raw, find(row, str, "raw", "string") or "")
         values[stem + "normalized"] = number(row, "value")
-    if values or failing:
+    if failing or (values and not find(output, bool, "ata_smart_attributes", "incomplete")):
         values["failing_attributes"] = len(failing)
         values["failing_attribute"] = min(failing)[1] if failing else 0  # Pre-failure attributes sort first.
     return values
+
+
+def default_raw(attribute: int, raw: int) -> Values:
+    """Returns the JSON of a raw value whose text is not known. `decoding.unpack` then decodes it.
+
+    Only for attributes 5 and 196 does smartctl take more values to be packed than `unpack` does, so those get a text.
+    """
+    if attribute in (5, 196) and raw >> 16 and raw & 0xFFFF:
+        return {"value": raw, "string": f"{raw & 0xFFFF} ({raw >> 32} {raw >> 16 & 0xFFFF})"}
+    return {"value": raw}
 
 
 def wear_from_attributes(output: object) -> list[int]:

@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
 from kgdrive.sources.merging import TIME
-from kgdrive.sources.smartctl.lookup import number, text
+from kgdrive.sources.smartctl.lookup import Values, number, text
 
 HOUR, DAY = 3600, 24 * 3600
 
@@ -40,6 +40,15 @@ def is_possible(day: date) -> bool:
 def possible_or_now(time: int) -> Moment:
     """Returns the moment of a time such as a file's, or the present moment if that time cannot be true."""
     return Moment.at(time if 0 <= time <= now() + DAY and is_possible(date.fromtimestamp(time)) else now())
+
+
+def local_time(time: datetime) -> Values:
+    """Returns a time as smartctl's JSON states it. A time without a zone is in this machine's.
+
+    A host further east would then seem to be in the future, and hide the readings that follow. So that is cut off.
+    """
+    seconds = int(time.timestamp())
+    return {"time_t": now() if not time.tzinfo and 0 < seconds - now() < DAY else seconds, "asctime": time.ctime()}
 
 
 def stated_time(output: object) -> int | None:

@@ -1,6 +1,6 @@
-"""Splits files of `smartctl --json` output into single outputs, and collects a reading from each.
+"""Splits files of `smartctl --json` output, or of a history that `imports` translates, into single outputs.
 
-A broken output is noted as a problem, and does not stop the others from being read.
+A reading is collected from each output. A broken output is noted as a problem, and does not stop the others.
 """
 
 import io
@@ -15,7 +15,9 @@ from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import TextReader
 from kgdrive.formats.json_text import json_values
 from kgdrive.sources.decoding import unpack
+from kgdrive.sources.merging import IMPORTED
 from kgdrive.sources.smartctl.clock import believed_moment, moments_in_file, stated_time
+from kgdrive.sources.smartctl.imports.formats import HistoryFormat, format_of
 from kgdrive.sources.smartctl.lookup import without_none
 from kgdrive.sources.smartctl.reading import SmartctlReading, parse_output
 
@@ -39,13 +41,11 @@ class SmartctlOutputs:
         """Adds the outputs of a file that was last `modified` at that many seconds since 1970."""
         if len(content) > limits.JSON_BYTES:
             raise KgdriveError(f"{name} is larger than {limits.JSON_BYTES >> 20} MB. Split it into several files.")
-        try:
-            text = TextReader(io.BytesIO(content), "utf-8", newline="").read()
-        except UnicodeDecodeError:
-            self.problems.append(f"{name}: passed over, since it is not UTF-8 text. Save it as UTF-8.")
-            return
         count_before = len(self.readings) + len(self.problems)
-        outputs = list(self._outputs(text, name))
+        # smartctl's text has the locale's digit separators, and whatever bytes a drive gives as its name.
+        text = TextReader(io.BytesIO(content), "utf-8", errors="replace").read()
+        history_format = format_of(text)
+        outputs = list(self._imported(history_format, text, name) if history_format else self._outputs(content, name))
         moments = moments_in_file([output for _, output in outputs], modified)
         for (line, output), moment in zip(outputs, moments, strict=True):
             source = name if line == 1 else f"{name}, line {line}"
@@ -73,8 +73,20 @@ class SmartctlOutputs:
             for reading, value, reported in zip(readings, decoded.to_pylist(), packed.to_pylist(), strict=True):
                 reading.values |= without_none({column: value, packed_column: reported})
 
-    def _outputs(self, text: str, name: str) -> Iterator[tuple[int, object]]:
+    def _imported(self, history_format: HistoryFormat, text: str, name: str) -> Iterator[tuple[int, object]]:
+        try:
+            for line, output in history_format.read(text, name, self.problems):
+                yield line, output | {IMPORTED: history_format.source}
+        except KgdriveError as error:
+            self.problems.append(str(error))
+
+    def _outputs(self, content: bytes, name: str) -> Iterator[tuple[int, object]]:
         """Yields each output with its line. Each is parsed separately, unless the file is one JSON array."""
+        try:
+            text = TextReader(io.BytesIO(content), "utf-8", newline="").read()
+        except UnicodeDecodeError:
+            self.problems.append(f"{name}: passed over, since it is not UTF-8 text. Save it as UTF-8.")
+            return
         is_array = re.match(r"\s*\[\s*\{", text)
         starts = [] if is_array else [found.start() for found in _OUTPUT_START.finditer(text)]
         first_line = 1

@@ -11,12 +11,12 @@ from collections.abc import Hashable
 from itertools import count
 
 from kgdrive.sources.smartctl.clock import DAY, HOUR
-from kgdrive.sources.smartctl.reading import FIELD_COLUMNS, SmartctlReading
+from kgdrive.sources.smartctl.reading import FIELD_COLUMNS, SMARTD, UNDATED, SmartctlReading
 
 _PLACEHOLDER = re.compile(
     r"\W*(redacted|removed|hidden|masked|unknown|none|null|n/a|not (available|specified|applicable)|default string"
     r"|no information found|to be filled.*|serial( ?number)?|volume\d*|(?P<same>.)(?P=same){3,}|0{8,}\w{0,2}"
-    r"|0?12345678(9(0|0?a(b(c(d(ef?)?)?)?)?)?)?)?\W*",
+    r"|.*(x{5}|\*{3}|\.{3}).*|0?12345678(9(0|0?a(b(c(d(ef?)?)?)?)?)?)?)?\W*",
     re.IGNORECASE,
 )
 _COUNTERS = ("smart_5_raw", "smart_187_raw", "smart_193_raw", "smart_197_raw", "smart_198_raw", "smart_199_raw",
@@ -25,7 +25,8 @@ _COUNTERS = ("smart_5_raw", "smart_187_raw", "smart_193_raw", "smart_197_raw", "
 _LIFETIME_COUNTERS = ("smart_4_raw", "smart_5_raw", "smart_12_raw", "smart_187_raw", "smart_193_raw", "smart_199_raw",
                       "media_errors", "grown_defects", "uncorrected_errors")  # fmt: skip
 # All the columns that are compared.
-IDENTIFYING_COLUMNS = (*FIELD_COLUMNS.values(), "reported_serial", "smart_9_raw", *_COUNTERS, *_LIFETIME_COUNTERS)
+IDENTIFYING_COLUMNS = (*FIELD_COLUMNS.values(), "reported_serial", "smart_9_raw", "smart_passed", "drive_kind", UNDATED,
+                       "error_log_entries", *_COUNTERS, *_LIFETIME_COUNTERS)  # fmt: skip
 _MINUTE = 60
 
 
@@ -35,10 +36,10 @@ def is_placeholder(serial: str | None) -> bool:
 
 
 class DriveRegistry:
-    """The drives that are known so far, each with its latest reading at every place where it was seen."""
+    """The drives that are known so far, each with its latest reading from every place and source."""
 
     def __init__(self) -> None:
-        self._latest: dict[str, dict[str, SmartctlReading]] = {}
+        self._latest: dict[str, dict[tuple[str, str | None], SmartctlReading]] = {}
         self._names_by_key: dict[Hashable, dict[str, None]] = defaultdict(dict)
 
     def __contains__(self, name: str) -> bool:
@@ -46,12 +47,12 @@ class DriveRegistry:
 
     def add(self, reading: SmartctlReading) -> None:
         """Records a reading whose `name` has been set."""
-        self._latest.setdefault(reading.name, {})[reading.place] = reading
+        self._latest.setdefault(reading.name, {})[reading.place, reading.imported_from] = reading
         for key in [*_lookup_keys(reading), reading.place]:
             self._names_by_key[key][reading.name] = None
 
     def latest(self, name: str) -> list[SmartctlReading]:
-        """Returns a drive's latest reading at each of its places. The list is empty for an unknown drive."""
+        """Returns a drive's latest reading from each place and source. The list is empty for an unknown drive."""
         return list(self._latest.get(name, {}).values())
 
     def name(self, reading: SmartctlReading) -> str:
@@ -59,7 +60,7 @@ class DriveRegistry:
         mismatches = {}
         for name in (name for key in _lookup_keys(reading) for name in self._names_by_key[key]):
             seen = min(self._latest[name].values(), key=lambda other: _seconds_apart(other, reading))
-            was_here = reading.place in self._latest[name]
+            was_here = any(other.place == reading.place for other in self.latest(name))
             if _is_same_drive(seen, reading, was_here):
                 hours = abs(_hours_between(seen, reading) or 0)
                 mismatches[name] = (not _ages_agree(seen, reading), not was_here, _cycles_apart(seen, reading), hours)
@@ -77,8 +78,10 @@ class DriveRegistry:
         This identifies a drive that did not answer. If there is no host and two drives had the path on the same day,
         the path belongs to several machines, and no guess is made.
         """
-        seen = [self._latest[name][reading.place] for name in self._names_by_key[reading.place]]
-        if not seen or (not reading.host and len({other.day for other in seen}) < len(seen)):
+        names = self._names_by_key[reading.place]
+        seen = [other for name in names for other in self.latest(name) if other.place == reading.place]
+        days = {(other.name, other.day) for other in seen}
+        if not seen or (not reading.host and len({day for _, day in days}) < len(days)):
             return None
         return min(seen, key=lambda other: _seconds_apart(other, reading)).name
 
@@ -86,7 +89,7 @@ class DriveRegistry:
 def _lookup_keys(reading: SmartctlReading) -> list[Hashable]:
     """Returns the keys under which to look for the same drive: its serial number, or else its place and its WWN."""
     if not is_placeholder(reading.serial):
-        return [("serial", reading.serial)]
+        return [("serial", _letters_and_digits(reading.serial or ""))]
     by_place = ("place", reading.place, reading.model)
     return [by_place, ("wwn", reading.wwn, reading.model)] if reading.wwn else [by_place]
 
@@ -101,18 +104,50 @@ def _is_same_drive(seen: SmartctlReading, reading: SmartctlReading, was_here: bo
     same_wwn = reading.wwn is not None and reading.wwn == seen.wwn
     if is_placeholder(reading.serial):
         fits = _ages_agree(seen, reading) and _counters_agree(seen, reading)
+        if not (reading.place or same_wwn):
+            fits = fits and _ran_on(seen, reading)
         return fits and (same_wwn or not _a_counter_fell(seen, reading))
+    if seen.serial != reading.serial and SMARTD not in (seen.imported_from, reading.imported_from):
+        return False
     if not same_wwn and seen.model and reading.model and not _models_agree(seen.model, reading.model):
         return False
     # Power-on hours can wrap round or be reset, so they overrule a real serial only for two places within a day.
-    if was_here or _seconds_apart(seen, reading) > DAY:
+    # An import names a place in its own way, or not at all.
+    if was_here or seen.imported_from != reading.imported_from or _seconds_apart(seen, reading) > DAY:
         return True
     return _ages_agree(seen, reading) and (same_wwn or _counters_agree(seen, reading))
 
 
 def _models_agree(one: str, other: str) -> bool:
     """Compares only the first 16 characters, since SCSI cuts a SATA drive's model name off there."""
-    return one[:16].strip() == other[:16].strip()
+    return _letters_and_digits(one[:16]) == _letters_and_digits(other[:16])
+
+
+def _letters_and_digits(name: str) -> str:
+    """Leaves out the punctuation, which smartd does not keep in the name of a log."""
+    return re.sub(r"[\W_]", "", name)
+
+
+def _ran_on(one: SmartctlReading, other: SmartctlReading) -> bool:
+    """Tells whether two readings with no serial number and no place can only be of one drive that kept running.
+
+    Without this check, the report of a healthy drive could end the alarm of another drive of its model.
+    """
+    earlier, later = sorted((one, other), key=lambda each: each.time)
+    hours, passed = _hours_between(one, other), _seconds_apart(one, other) / HOUR
+    if hours is None or abs(hours - passed) > 3 or (earlier.has_failed and not later.has_failed):
+        return False
+    # On one day, these may be twins from one machine. So only the very same report counts, when it is read again.
+    shared = one.values.keys() & other.values.keys()
+    is_same = all(str(one.values[name]).lower() == str(other.values[name]).lower() for name in shared)
+    return earlier.day != later.day or (is_same and not passed)
+
+
+def is_worse(reading: SmartctlReading, other: SmartctlReading) -> bool:
+    """Tells whether a reading has any counter above the other's, or a failed status that the other lacks."""
+    shared = reading.values.keys() & other.values.keys() & {*_COUNTERS, *_LIFETIME_COUNTERS}
+    is_higher = any(int(reading.values[name]) > int(other.values[name]) for name in shared)
+    return is_higher or (reading.has_failed and not other.has_failed)
 
 
 def _seconds_apart(one: SmartctlReading, other: SmartctlReading) -> int:

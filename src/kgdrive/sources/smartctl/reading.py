@@ -14,22 +14,25 @@ from typing import Self
 
 from kgdrive.sources.catalog import family
 from kgdrive.sources.decoding import model_name
-from kgdrive.sources.merging import TIME
+from kgdrive.sources.merging import IMPORTED, TIME
 from kgdrive.sources.smartctl import raid
-from kgdrive.sources.smartctl.clock import Moment
+from kgdrive.sources.smartctl.clock import Moment, stated_time
 from kgdrive.sources.smartctl.lookup import Values, entries, find, number, text, without_none
 from kgdrive.sources.smartctl.values import health, reported_kind
 
 STANDBY = "in standby"
 # The columns for smartctl's own JSON. Outputs without counters have their own, so that they replace no fuller output.
 OUTPUT, SHORT_OUTPUT = "smartctl_output", "smartctl_short_output"
+# The sources that `imports` translates into outputs.
+TEXT, CEPH, EXPORTER, SMARTD = "smartctl text", "Ceph", "smartctl_exporter", "smartd"
+UNDATED = "is_undated"  # the column that marks an import which states no time, and is dated by its file
 
 _ASLEEP = re.compile(r"is in (STANDBY|SLEEP|IDLE|LOW POWER)", re.IGNORECASE)
 _PLACEHOLDER_WWN = re.compile(r"0{7}|f{7}|123456789|499602d2$")  # the last is 1234567890, which redacting tools write
 _COUNTERS = ("smart_5_raw", "smart_5_other", "smart_197_raw", "media_errors", "grown_defects", "uncorrected_errors")
 # The column that stores each field of a `SmartctlReading`.
 FIELD_COLUMNS = {"day": "date", "time": TIME, "host": "host", "path": "device_path", "wwn": "wwn", "model": "model",
-                 "unread": "unread", "name": "serial_number"}  # fmt: skip
+                 "unread": "unread", "name": "serial_number", "imported_from": IMPORTED}  # fmt: skip
 
 
 @dataclass(slots=True)
@@ -47,7 +50,8 @@ class SmartctlReading:
         unread: Why there are no health values, such as `STANDBY`, or None if there are some.
         name: The drive's serial number in the graph. It is empty until the drive has been identified.
         values: The health values, the drive's description and smartctl's JSON, by column name.
-        source: Where the reading came from, for messages.
+        source: Where the reading came from, for messages. It is empty for a stored reading.
+        imported_from: `TEXT`, `CEPH`, `EXPORTER` or `SMARTD`, or None for smartctl's own JSON.
     """
 
     day: date
@@ -61,6 +65,7 @@ class SmartctlReading:
     name: str = ""
     values: Values = field(default_factory=dict)
     source: str = ""
+    imported_from: str | None = None
 
     @property
     def place(self) -> str:
@@ -69,13 +74,25 @@ class SmartctlReading:
 
     @property
     def hours(self) -> int | None:
-        """The drive's power-on hours."""
-        return self.values.get("smart_9_raw")
+        """The drive's power-on hours. smartd logs attribute 9 without its unit, so its number is not relied on."""
+        return None if self.guesswork == 2 else self.values.get("smart_9_raw")
+
+    @property
+    def guesswork(self) -> int:
+        """How much of the drive's description is a guess: 0 for none, 1 for its kind, and 2 for its names too."""
+        if self.imported_from == SMARTD and not self.path:  # With a path, it has been merged with another source's.
+            return 2
+        return int(self.imported_from in (EXPORTER, SMARTD))
 
     @property
     def answered(self) -> bool:
         """Whether the device gave anything: values, a serial number or a model. A sleeping drive gives nothing."""
         return bool(not self.unread or self.serial or self.model)
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether the drive's own SMART status is failed. A stored reading has the status as text."""
+        return str(self.values.get("smart_passed")).lower() == "false"
 
     @property
     def raid_controller(self) -> str | None:
@@ -118,11 +135,14 @@ def parse_output(output: object, source: str, moment: Moment) -> SmartctlReading
         raise ValueError(problem if find(output, dict, "smartctl") else "it is not an output of smartctl --json")
     reading = SmartctlReading(moment.day, moment.time, host, path, serial, _wwn(output), model)
     reading.source = f"{reading.place} on {moment.day}" if host else ", ".join(filter(None, (source, path)))
+    reading.imported_from = text(output, IMPORTED)
     kind = reported_kind(output, model)
     values = health(output, kind)
     controller = raid.controller_type(path, model, None if values else error_message(output))
     # A virtual disk's passed status says nothing about its members, but a failed status is a real warning.
     if controller and values.get("smart_passed") is not False:
+        if not path:
+            raise ValueError(f"it is of a RAID virtual disk. Read its members with smartctl's -d {controller},N")
         values, reading.unread = {}, raid.advice(path, controller)
     elif not values:
         reading.unread = error_message(output) or "no SMART data"
@@ -131,6 +151,8 @@ def parse_output(output: object, source: str, moment: Moment) -> SmartctlReading
         # The catalog's family is preferred to smartctl's, so that a model has the same family from every source.
         reported_family = None if family(model or "") else text(output, "model_family")
         values |= without_none({"drive_kind": kind, "capacity_bytes": capacity, "family": reported_family})
+    if reading.imported_from and stated_time(output) is None:
+        values[UNDATED] = True
     column = OUTPUT if any(name in values for name in _COUNTERS) else SHORT_OUTPUT
     reading.values = values | {column: json.dumps(output, separators=(",", ":"))}
     return reading
@@ -147,7 +169,7 @@ def member_paths(readings: Iterable[SmartctlReading]) -> dict[str | None, set[st
 
 def is_covered(reading: SmartctlReading, members: dict[str | None, set[str]]) -> bool:
     """Tells whether a reading is of a RAID virtual disk that adds nothing to the `members` that are being read."""
-    if not (controller := reading.raid_controller) or str(reading.values.get("smart_passed")).lower() == "false":
+    if not (controller := reading.raid_controller) or reading.has_failed:
         return False
     return raid.has_members(reading.path, controller, members.get(reading.host, ()))
 

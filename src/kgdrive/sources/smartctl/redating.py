@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from kgdrive.sources.merging import FEWEST_HOURS, is_time_column
 from kgdrive.sources.smartctl import clock
 from kgdrive.sources.smartctl.clock import DAY, HOUR, Moment
-from kgdrive.sources.smartctl.reading import SmartctlReading
+from kgdrive.sources.smartctl.identity import is_worse
+from kgdrive.sources.smartctl.reading import UNDATED, SmartctlReading
 
 _MOST_AHEAD = 7 * DAY  # If the hours put a clock further ahead than this, the counter has wrapped or been reset.
 
@@ -50,7 +51,15 @@ def redate_if_behind(reading: SmartctlReading, others: Sequence[SmartctlReading]
 
 
 def is_ahead(reading: SmartctlReading, other: SmartctlReading) -> bool:
-    """Tells whether a reading is dated on a later day than another of its drive, although it has fewer hours."""
+    """Tells whether a reading is dated on a later day than another of its drive, although it has fewer hours.
+
+    An import that states no time was dated by its file, which may have been copied years later. So its hours count
+    however far back they put it, unless it is in any way worse than the other reading.
+    """
+    if UNDATED in reading.values and reading.day >= other.day and reading.hours is not None:
+        is_older = reading.hours + FEWEST_HOURS <= (other.hours or 0) and not is_worse(reading, other)
+        if is_older and (time := _time_by_hours(reading, other)) > 0 and clock.is_possible(Moment.at(time).day):
+            return True
     if reading.day <= other.day or not FEWEST_HOURS <= (reading.hours or 0) < (other.hours or 0):
         return False
     return reading.time - _time_by_hours(reading, other) <= _MOST_AHEAD

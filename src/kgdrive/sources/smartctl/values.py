@@ -12,8 +12,8 @@ from kgdrive.sources.smartctl.logs import error_log_entries, self_test_values
 from kgdrive.sources.smartctl.lookup import INT64_MAX, Values, entries, find, number, numbers, without_none
 
 NVME_TOO_HOT = 2  # a bit of NVMe's critical warning
+NVME_LOG = "nvme_smart_health_information_log"
 
-_NVME_LOG = "nvme_smart_health_information_log"
 _SOLID_STATE = re.compile(r"SSD|NAND|Wear|Erase|Program_Fail|Life_?(Left|time)")
 _STATUS_FAILED_BIT, _ATTRIBUTE_FAILING_BIT = 8, 16  # of smartctl's exit status
 # Some drives state 0 for no limit, and some state 25 or 40 °C, which is advice about the air around them.
@@ -26,7 +26,7 @@ def health(output: object, kind: str | None) -> Values:
     passed = find(output, bool, "smart_status", "passed")
     if passed is None and exit_status & _STATUS_FAILED_BIT:
         passed = False
-    warning = _first(numbers(output, (_NVME_LOG, "critical_warning"), ("smart_status", "nvme", "value")))
+    warning = _first(numbers(output, (NVME_LOG, "critical_warning"), ("smart_status", "nvme", "value")))
     error_log = find(output, dict, "scsi_error_counter_log")
     errors = numbers(error_log, *((direction, "total_uncorrected_errors") for direction in ("read", "write", "verify")))
     pending = numbers(output, ("scsi_pending_defects", "count"), ("ata_pending_defects_log", "count"))
@@ -39,9 +39,9 @@ def health(output: object, kind: str | None) -> Values:
         "any_status_failed": True if passed is False and warning != NVME_TOO_HOT else None,
         "error_log_entries": error_log_entries(output),
         "critical_warning": warning,
-        "media_errors": number(output, _NVME_LOG, "media_errors"),
-        "available_spare": number(output, _NVME_LOG, "available_spare"),
-        "spare_threshold": number(output, _NVME_LOG, "available_spare_threshold"),
+        "media_errors": number(output, NVME_LOG, "media_errors"),
+        "available_spare": number(output, NVME_LOG, "available_spare"),
+        "spare_threshold": number(output, NVME_LOG, "available_spare_threshold"),
         "percentage_used": _percentage_used(output, kind),
         "grown_defects": number(output, "scsi_grown_defect_list"),
         "pending_defects": _first(pending),
@@ -50,8 +50,8 @@ def health(output: object, kind: str | None) -> Values:
     if not (values := without_none(values)):
         return {}
     # smartctl works these out for every protocol, even for drives that count minutes. 0 °C means there is no sensor.
-    hours = _first(numbers(output, ("power_on_time", "hours"), (_NVME_LOG, "power_on_hours")))
-    degrees = _first(numbers(output, ("temperature", "current"), (_NVME_LOG, "temperature"))) or None
+    hours = _first(numbers(output, ("power_on_time", "hours"), (NVME_LOG, "power_on_hours")))
+    degrees = _first(numbers(output, ("temperature", "current"), (NVME_LOG, "temperature"))) or None
     general = without_none({"smart_194_raw": degrees, "temperature_limit": _temperature_limit(output)})
     return general | values | without_none({"smart_9_raw": hours})
 
@@ -59,7 +59,7 @@ def health(output: object, kind: str | None) -> Values:
 def reported_kind(output: object, model: str | None) -> str | None:
     """Works out whether the drive is "NVMe", "SAS", "SSD" or "HardDisk". The model's name is the last resort."""
     protocol, rotation = find(output, str, "device", "protocol"), number(output, "rotation_rate")
-    if protocol == "NVMe" or find(output, dict, _NVME_LOG) is not None:
+    if protocol == "NVMe" or find(output, dict, NVME_LOG) is not None:
         return "NVMe"
     table = attribute_table(output)
     # A SATA drive that is queried through SCSI gives "ATA" as its vendor.
@@ -75,7 +75,7 @@ def reported_kind(output: object, model: str | None) -> str | None:
 
 def _percentage_used(output: object, kind: str | None) -> int | None:
     """Returns the highest wear that any part of the output states. smartctl has `endurance_used` only from 7.5 on."""
-    paths = (_NVME_LOG, "percentage_used"), ("endurance_used", "current_percent")
+    paths = (NVME_LOG, "percentage_used"), ("endurance_used", "current_percent")
     stated = numbers(output, *paths, ("scsi_percentage_used_endurance_indicator",))
     if kind != "HardDisk":
         stated += _device_statistic(output, "Percentage Used Endurance Indicator") + wear_from_attributes(output)
