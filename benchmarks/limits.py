@@ -70,8 +70,18 @@ def arrays(folder, times):
     return mapping(folder, "    po: [[ex:p, $(a)$(b)]]", "a.jsonl", record)
 
 
-def lengthened(folder, times, command):
-    os.truncate(folder / "a.json", 2 * times * limits.JSON_BYTES)
+def xml(folder, declarations, element):
+    return mapping(folder, "", "a.xml", f"<!DOCTYPE id [{declarations}]>{element}".encode())
+
+
+def entity_tower(times):
+    """Returns entities each of which stands for ten of the one before. The last is named `top`."""
+    levels = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(times + 9))
+    return f'<!ENTITY e0 "x">{levels}<!ENTITY top "&e{times + 9};">'
+
+
+def lengthened(folder, times, command, name="a.json"):
+    os.truncate(folder / name, 2 * times * (limits.JSON_BYTES if name == "a.json" else limits.XML_BYTES))
     return command
 
 
@@ -102,6 +112,16 @@ CASES = {
     "JSON depth, map": (lambda f, times: mapping(f, "", "a.jsonl", b"[" * 10_000 * times), "nested over"),
     "JSON line": (lambda f, times: mapping(f, "", "a.jsonl", b"1" * 2 * times * limits.LINE_BYTES), "is longer"),
     "JSON arrays": (arrays, "combine in over"),
+    "XML entities, nested": (lambda f, times: xml(f, entity_tower(times), "<id>&top;</id>"), "has XML entities"),
+    "XML entities, in an attribute": (lambda f, times: xml(f, entity_tower(times), "<id a='&top;'/>"), "XML entities"),
+    "XML entity, long and repeated": (
+        lambda f, times: xml(f, f'<!ENTITY e "{"x" * 50_000 * times}">', f"<id>{'&e;' * 50_000 * times}</id>"),
+        "has XML entities",
+    ),
+    "XML entity, another file": (lambda f, times: xml(f, '<!ENTITY e SYSTEM "m.yml">', "<id>&e;</id>"), "XML entities"),
+    "XML depth": (lambda f, times: xml(f, "", "<id>" * 100_000 * times), "nested over"),
+    "XML text": (lambda f, times: xml(f, "", f"<id>{'x' * 11_000_000 * times}</id>"), "longer than 10 MB"),
+    "XML size": (lambda f, times: lengthened(f, times, xml(f, "", "<id>" + " " * 99_999), "a.xml"), "MB of XML"),
 }
 
 

@@ -155,6 +155,8 @@ def _well_formed(file: TableFile) -> Iterator[None]:
             raise KgdriveError(f"{place}: the XML is nested over {limits.XML_DEPTH} deep. Flatten it.") from None
         if re.search("entity (amplification|nesting|reference loop)|^Entity '", problem):
             raise _has_entities(file) from None
+        if "XML_PARSE_HUGE" in problem:
+            raise KgdriveError(f"{place}: a text or attribute is longer than 10 MB. Shorten it.") from None
         raise KgdriveError(f"{place}: not valid XML ({problem}). Correct it.") from None
 
 
