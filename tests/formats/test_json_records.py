@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from mapping_helpers import check, run
 
 from kgdrive import KgdriveError
-from kgdrive.formats.json_path import json_path, select, unpacked, values_at
+from kgdrive.formats.json_path import json_path, unpacked, values_at
 from kgdrive.formats.json_records import open_json
 from kgdrive.formats.records import RECORD_NUMBER
 from kgdrive.formats.table import TYPE_SUFFIX, TableFile
@@ -53,10 +53,11 @@ JSON = st.recursive(
 )
 
 
-@given(JSON, st.sampled_from(["a", "$.a", "a.b", "$['b'].a"]))
-def test_a_chain_of_keys_selects_what_the_library_does(record, path):
+@given(JSON, st.sampled_from(["a", "$.a", "a.b", "$['b'].a", "$.*", "a[*]", "$.*.*"]))
+def test_the_quick_paths_select_what_the_library_does(record, path):
     quick = unpacked(values_at([record], path, "a.json", typed=False))
-    assert quick == unpacked(select(json_path(path), record) or [None])
+    expected = unpacked(json_path(path).findall(json.dumps(record)))
+    assert [value for value in quick if value is not None] == [value for value in expected if value is not None]
 
 
 def test_an_iterator_may_filter_and_may_select_arrays():

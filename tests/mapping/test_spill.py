@@ -11,6 +11,7 @@ from mapping_helpers import run
 from kgdrive import KgdriveError, map_tables
 from kgdrive._common import limits
 from kgdrive.mapping import spill
+from kgdrive.mapping.hashing import text_hashes
 
 BODY = """
     s: ex:$(id)
@@ -43,9 +44,9 @@ def test_small_batches_and_partitions_give_the_same_triples_once_each(monkeypatc
 
 @given(st.lists(st.text(min_size=1, max_size=200), min_size=2))
 def test_a_hash_depends_on_its_own_string_alone(texts):
-    assert list(spill._hashes(pa.array(texts)[1:])) == [spill._hashes(pa.array([text]))[0] for text in texts[1:]]
+    assert list(text_hashes(pa.array(texts)[1:])) == [text_hashes(pa.array([text]))[0] for text in texts[1:]]
 
 
 def test_similar_subjects_spread_evenly():
-    partitions = spill._hashes(pa.array([f"http://e/{number}/2018-01-01" for number in range(32_000)])) >> 59
+    partitions = text_hashes(pa.array([f"http://e/{number}/2018-01-01" for number in range(32_000)])) >> 59
     assert max(pa.array(partitions).value_counts().field("counts").to_pylist()) < 1200

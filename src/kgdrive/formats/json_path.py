@@ -8,10 +8,11 @@ from itertools import chain, takewhile
 from typing import Any
 
 import jsonpath
-from jsonpath.segments import JSONPathSegment
-from jsonpath.selectors import NameSelector
+from jsonpath.segments import JSONPathChildSegment, JSONPathSegment
+from jsonpath.selectors import NameSelector, WildcardSelector
 
 from kgdrive._common.errors import KgdriveError
+from kgdrive.formats.json_text import children
 
 # A step such as .name or ..name. Quoted names and filters are matched first, so that their dots are left alone.
 _DOTTED_STEP = re.compile(r"""'(?:\\.|[^'])*'|"(?:\\.|[^"])*"|\[\s*\?.*]|(\.\.?)([^.\[\]*]+|(?=\[))""")
@@ -103,7 +104,14 @@ def select(path: jsonpath.JSONPath, value: Any) -> list[Any]:
     """Returns everything that a path selects in a parsed JSON value."""
     if not path.segments:
         return [value]
+    if _ends_in_wildcard(path):  # The usual iterator. The library would make an object and a path for each record.
+        return children(select(_path_of(path.segments[:-1]), value))
     return path.findall(value) if isinstance(value, dict | list) else []  # The library would parse text as JSON.
+
+
+def _ends_in_wildcard(path: jsonpath.JSONPath) -> bool:
+    last = path.segments[-1]
+    return isinstance(last, JSONPathChildSegment) and list(map(type, last.selectors)) == [WildcardSelector]
 
 
 def _path_of(steps: Iterable[JSONPathSegment]) -> jsonpath.JSONPath:

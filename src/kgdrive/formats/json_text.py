@@ -4,6 +4,7 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain, compress, tee
 from typing import IO, Any
 
 from kgdrive._common import limits
@@ -50,12 +51,17 @@ def json_values(text: str, name: str, decoder: json.JSONDecoder = _PLAIN, line: 
 
 def children(values: Iterable[Any]) -> list[Any]:
     """Returns everything that lies directly inside the objects and arrays among `values`."""
-    groups = (item.values() if isinstance(item, dict) else item for item in values if isinstance(item, dict | list))
-    return [inner for group in groups for inner in group]
+    return list(chain.from_iterable(item.values() if type(item) is dict else item for item in _containers(values)))
+
+
+def _containers(values: Iterable[Any]) -> Iterator[Any]:
+    """Yields the objects and arrays among `values`, with no step in Python for the others, which are most."""
+    values, tested = tee(values)
+    return compress(values, map({dict, list}.__contains__, map(type, tested)))
 
 
 def _is_too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(limits.JSON_DEPTH):
         level = children(level)
-    return any(isinstance(item, dict | list) for item in level)
+    return bool(list(_containers(level)))

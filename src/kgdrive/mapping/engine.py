@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from kgdrive._common.columns import flat, keep_where, map_distinct
 from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive.formats.table import TYPE_SUFFIX
+from kgdrive.mapping.join_index import JoinIndex
 from kgdrive.mapping.literals import LANG_STRING, language_tag, lexical, natural_datatype, typed
 from kgdrive.mapping.rules import XSD, Join, MappingRules, Reference, Source, Statement, Template, Term, TriplesMap
 from kgdrive.mapping.tables import Property, TripleTable
@@ -65,24 +66,24 @@ class Mapper:
             if source in rule.sources:
                 yield from ((name, table.without_null_keys()) for table in batch.tables(rule))
 
-    def _read_parents(self, join: Join, read_batches: Callable[[Source], Iterable[Rows]]) -> pa.Table:
+    def _read_parents(self, join: Join, read_batches: Callable[[Source], Iterable[Rows]]) -> JoinIndex:
         """Returns the distinct combinations of join keys and subject in the triples map that `join` refers to."""
         rule = self.mapping.maps[join.parent]
-        names = [*_key_names(join), "parent"]
-        found = [pa.table({name: pa.array([], pa.string()) for name in names})]
-        for source in rule.sources:
-            for rows in read_batches(source):
-                keys = [lexical(evaluate(key, rows)) for _, key in join.keys]
-                for subjects in _BatchMapper(self.mapping, source, rows, {}).subjects(rule):
-                    # Repeated parents are dropped first, since each repeat would repeat every match.
-                    found.append(pa.table([*keys, subjects], names).group_by(names).aggregate([]).select(names))
-        return pa.concat_tables(found).group_by(names).aggregate([])
+
+        def batches() -> Iterator[tuple[list[pa.Array], pa.Array]]:
+            for source in rule.sources:
+                for rows in read_batches(source):
+                    keys = [lexical(evaluate(key, rows)) for _, key in join.keys]
+                    for subjects in _BatchMapper(self.mapping, source, rows, {}).subjects(rule):
+                        yield keys, subjects
+
+        return JoinIndex(batches())
 
 
 class _BatchMapper:
     """Maps one batch of a source's rows. In every method, `wanted` is a mask of the rows that should give a term."""
 
-    def __init__(self, mapping: MappingRules, source: Source, rows: Rows, parents: dict[Join, pa.Table]) -> None:
+    def __init__(self, mapping: MappingRules, source: Source, rows: Rows, parents: dict[Join, JoinIndex]) -> None:
         self.mapping, self.source, self.rows, self.parents = mapping, source, rows, parents
         self._every_row = pa.repeat(True, len(rows))
         self._subjects: dict[str, list[pa.Array]] = {}
@@ -179,13 +180,7 @@ class _BatchMapper:
                 yield None, keep_where(wanted, subjects)
             return
         keys = [lexical(evaluate(key, self.rows)) for key, _ in join.keys]
-        children = pa.table([*keys, np.arange(len(self.rows))], [*_key_names(join), "row"]).filter(wanted)
-        pairs = children.join(self.parents[join], _key_names(join), join_type="inner").sort_by("row")
-        yield flat(pairs["row"]), flat(pairs["parent"])
-
-
-def _key_names(join: Join) -> list[str]:
-    return [f"key{position}" for position in range(len(join.keys))]
+        yield self.parents[join].matches(keys, wanted)
 
 
 def _masks_by_value(values: pa.Array) -> list[tuple[str, pa.Array]]:

@@ -12,15 +12,14 @@ from tempfile import TemporaryFile
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from kgdrive._common.parallel import in_threads
+from kgdrive.mapping.hashing import text_hashes
 from kgdrive.mapping.tables import TripleTable, compact
 
 _GROUP_BYTES = 16 << 20
 _PARTITION_BITS = 5
 _MOST_BITS = 24  # a partition that is still too large after this many bits holds a few subjects with very many triples
-_HASHED_BYTES = 128
 
 
 def disjoint_groups(tables: Iterable[TripleTable], scratch: Path | None) -> Iterator[list[TripleTable]]:
@@ -82,30 +81,8 @@ def _merged(batches: Iterable[pa.RecordBatch]) -> Iterator[TripleTable]:
 
 def _partition(batch: pa.RecordBatch, used_bits: int, bits: int) -> tuple[pa.Schema, dict[int, pa.Buffer]]:
     """Returns a batch's schema, and its serialised rows by the number of their partition."""
-    numbers = ((_hashes(batch["subject"]) << used_bits) >> (64 - bits)).astype(np.uint8)
+    numbers = ((text_hashes(batch["subject"]) << used_bits) >> (64 - bits)).astype(np.uint8)
     batch = batch.take(np.argsort(numbers, kind="stable"))
     counts = np.bincount(numbers)
     starts = np.cumsum(counts) - counts
     return batch.schema, {int(n): batch.slice(starts[n], counts[n]).serialize() for n in np.flatnonzero(counts)}
-
-
-def _hashes(text: pa.Array) -> NDArray[np.uint64]:
-    """Hashes the last `_HASHED_BYTES` of each string, eight bytes at a time, since Arrow has no hash function.
-
-    `word_before[i]` is the eight bytes before offset i, as one number. Where they reach back into the previous string,
-    those `foreign_bits` are shifted out.
-    """
-    hashes = np.zeros(len(text), np.uint64)
-    if not len(text):
-        return hashes
-    _, offsets, data = text.buffers()
-    bounds = np.frombuffer(offsets, np.int32)[text.offset : text.offset + len(text) + 1]
-    padded = np.concatenate([np.zeros(8, np.uint8), np.frombuffer(data, np.uint8)])
-    word_before = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))
-    lengths = np.diff(bounds)
-    for back in range(0, min(int(lengths.max()), _HASHED_BYTES), 8):
-        foreign_bits = (8 * np.clip(8 + back - lengths, 0, 7)).astype(np.uint64)
-        word = word_before[np.maximum(bounds[1:] - back, 0)] >> foreign_bits
-        mixed = (hashes ^ (hashes >> 29) ^ word) * 0x9E3779B97F4A7C15
-        hashes = np.where(lengths > back, mixed, hashes)
-    return (hashes ^ (hashes >> 32)) * 0x9E3779B97F4A7C15
