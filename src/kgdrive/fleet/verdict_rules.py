@@ -72,8 +72,10 @@ def _counter(
 
 
 def _status_failed(values: RecentValues) -> Mask:
-    """Heat alone makes an NVMe drive's status fail. That drive needs cooling, not replacing."""
-    return (values.now("smartPassed") == 0) & (values.beside("criticalWarning", "smartPassed") != NVME_TOO_HOT)
+    """Heat alone makes an NVMe drive's status fail. Below its critical temperature, it only needs cooling."""
+    is_only_hot = values.beside("criticalWarning", "smartPassed") == NVME_TOO_HOT
+    is_only_hot &= values.beside("anyStatusFailed", "smartPassed") != 1
+    return (values.now("smartPassed") == 0) & ~is_only_hot
 
 
 def _status_failed_earlier(values: RecentValues) -> Mask:
@@ -99,7 +101,7 @@ def _too_hot(values: RecentValues) -> Mask:
 
 
 RULES = (
-    VerdictRule("smart_status", "Any", REPLACE, "Its own SMART status is failed, and not for heat alone",
+    VerdictRule("smart_status", "Any", REPLACE, "Its own SMART status is failed, and not for mild heat alone",
                 _status_failed, "SMART status failed"),
     _counter("criticalWarnings", "NVMe", REPLACE, at_least=1, wording="NVMe critical warning: {warnings}"),
     _counter("uncorrectedErrors", "SAS", REPLACE, growing=True),

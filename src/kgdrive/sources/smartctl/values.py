@@ -36,7 +36,7 @@ def health(output: object, kind: str | None) -> Values:
     values |= {
         "smart_passed": passed,
         # This is never stated as false, so a pass later on the same day does not replace it.
-        "any_status_failed": True if passed is False and warning != NVME_TOO_HOT else None,
+        "any_status_failed": True if passed is False and not _is_only_hot(output, warning) else None,
         "error_log_entries": error_log_entries(output),
         "critical_warning": warning,
         "media_errors": number(output, NVME_LOG, "media_errors"),
@@ -49,10 +49,9 @@ def health(output: object, kind: str | None) -> Values:
     }
     if not (values := without_none(values)):
         return {}
-    # smartctl works these out for every protocol, even for drives that count minutes. 0 °C means there is no sensor.
+    # smartctl works this out for every protocol, even for drives that count minutes.
     hours = _first(numbers(output, ("power_on_time", "hours"), (NVME_LOG, "power_on_hours")))
-    degrees = _first(numbers(output, ("temperature", "current"), (NVME_LOG, "temperature"))) or None
-    general = without_none({"smart_194_raw": degrees, "temperature_limit": _temperature_limit(output)})
+    general = without_none({"smart_194_raw": _degrees(output), "temperature_limit": _temperature_limit(output)})
     return general | values | without_none({"smart_9_raw": hours})
 
 
@@ -71,6 +70,17 @@ def reported_kind(output: object, model: str | None) -> str | None:
     if find(output, bool, "trim", "supported") or _SOLID_STATE.search(" ".join(filter(None, names))):
         return "SSD"
     return drive_kind(model or "") if table or model else None
+
+
+def _degrees(output: object) -> int | None:
+    """Returns the temperature in °C. 0 means that there is no sensor."""
+    return _first(numbers(output, ("temperature", "current"), (NVME_LOG, "temperature"))) or None
+
+
+def _is_only_hot(output: object, warning: int | None) -> bool:
+    """Tells whether an NVMe drive warns only of heat, and is below the critical temperature that may damage it."""
+    critical = number(output, "temperature", "critical_limit_max")
+    return warning == NVME_TOO_HOT and not (critical and (_degrees(output) or 0) >= critical)
 
 
 def _percentage_used(output: object, kind: str | None) -> int | None:

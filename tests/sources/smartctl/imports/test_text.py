@@ -117,6 +117,12 @@ def test_the_values_of_each_protocol(report, saved):
     assert EXPECTED[report].items() <= only_reading(saved(report)).values.items()
 
 
+@pytest.mark.parametrize(("critical", "counts"), [(37, True), (38, False)])
+def test_a_status_that_failed_for_heat_counts_from_the_critical_temperature(critical, counts):
+    report = NVME.replace("0x04", "0x02") + f"\nCritical Comp. Temp. Threshold:     {critical} Celsius\n"
+    assert ("any_status_failed" in only_reading(report).values) == counts
+
+
 def test_a_report_of_smartmontools_5():
     report = "smartctl version 5.38 [i686]\n\nDevice: FUJITSU  MAX3073RC  Version: 0103\nSerial number: F1\n"
     reading = only_reading(report + "SMART Health Status: OK\n  number of hours powered up = 1234.50\n")
