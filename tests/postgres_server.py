@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,6 +17,12 @@ PASSWORD = "only-for-these-tests"
 @pytest.fixture(scope="session")
 def postgres():
     """A function that runs some SQL in a new, empty schema, and returns a URL at which that schema is the default."""
+    with running_server() as load:
+        yield load
+
+
+@contextmanager
+def running_server():
     installed = [*filter(None, [shutil.which("initdb")]), *Path("/usr/lib/postgresql").glob("*/bin/initdb")]
     if not installed:
         pytest.skip("PostgreSQL's server is not installed")

@@ -14,6 +14,7 @@ from .ingest.collect import collect as collect
 from .ingest.events import record_failure as record_failure
 from .ingest.events import retire as retire
 from .ingest.removal import remove as remove
+from .mapping.functions.own import register_function as register_function
 from .mapping.map_tables import map_tables as map_tables
 from .reasoning.infer import infer as infer
 from .reasoning.validate import validate as validate

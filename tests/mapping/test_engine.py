@@ -143,3 +143,21 @@ def test_a_broken_table_is_refused(content, message):
 
 def test_a_quoted_cell_may_hold_line_breaks():
     check(run("s: ex:$(id)\npo: [[ex:p, $(v)]]", a='id,v\na,"x\ny, z"\n'), r':a :p "x\ny, z" .')
+
+
+def test_a_join_to_another_source_needs_no_condition_only_if_one_side_has_a_single_subject():
+    body, room = "s: ex:$(id)\npo: [[ex:in, {mapping: room}]]", "room: {sources: [[b.csv~csv]], s: ex:$(id)}"
+    check(run(body, others=room, a="id\na\nb\n", b="id\nr\nr\n"), ":a :in :r . :b :in :r .")
+    check(run(body, others=room, a="id\na\n", b="id\nr\ns\n"), ":a :in :r, :s .")
+    with pytest.raises(KgdriveError, match="line 6: 'room' reads another source, so this join needs a condition"):
+        run(body, others=room, a="id\na\nb\n", b="id\nr\ns\n")
+
+
+def test_a_blank_node_without_a_value_is_new_for_each_row_and_shared_by_its_predicates():
+    output = run("s: ex:$(id)\npo: [{p: [ex:p, ex:q], o: {type: blank}}]", a="id\na\nb\n")
+    check(output, ":a :p _:1; :q _:1 . :b :p _:2; :q _:2 .")
+
+
+def test_a_valid_spelling_of_a_double_is_kept():
+    output = run("s: ex:a\npo: [[ex:p, $(v), xsd:double]]", a="v\n1.50\n3E1\ninf\n")
+    check(output, ':a :p "1.50"^^xsd:double, "3E1"^^xsd:double, "INF"^^xsd:double .')

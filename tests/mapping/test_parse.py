@@ -1,7 +1,10 @@
-import pytest
-from mapping_helpers import run
+import io
 
-from kgdrive import KgdriveError
+import pytest
+from helpers import SHARED, needs_shared
+from mapping_helpers import check, run
+
+from kgdrive import KgdriveError, map_tables
 
 
 @pytest.mark.parametrize(
@@ -16,8 +19,8 @@ from kgdrive import KgdriveError
         ("s: ex:$(id", r"line 5.*never closed"),
         ("s: ex:a b", r"line 5.*valid IRI"),
         ("s: $(id)", r"a.csv, line 2.*not a full IRI"),
-        ("s: {value: ex:a, targets: out}", r"line 5: the key 'targets' is not supported"),
-        ("s: {function: ex:run}", r"line 5: the function 'ex:run' is not supported"),
+        ("s: {value: ex:a, targets: out}", r"line 5: there is no target 'out'"),
+        ("s: {function: ex:run}", r"line 5: the function 'http://e/run' is not supported"),
         ("s: {function: grel:toUpperCase}", r"line 5: toUpperCase needs the parameter"),
         ("po: [[ex:p, {mapping: other}]]", r"line 5: there is no mapping 'other'"),
         ("po: [[ex:p, ex:a~iri, xsd:date]]", r"line 5: only a literal takes a datatype"),
@@ -36,3 +39,34 @@ from kgdrive import KgdriveError
 def test_a_mistake_is_an_error_with_its_place(body, message):
     with pytest.raises(KgdriveError, match=message):
         run(body, a="id,v\na,1\n\nb,1.7\n")
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("name", "objects"),
+    [
+        ("prefix", ['"http://example.com/page/1"', '"http://example.com/Thing"', '"x:y"']),
+        ("query", ["<https://example.com/watch?v=1>"]),
+        ("regex", ['"4"']),
+    ],
+)
+def test_the_listed_cases_give_their_objects(name, objects):
+    map_tables(SHARED / f"cases/mappings/{name}.yml", output := io.BytesIO())
+    assert set(objects) <= {line.split()[2] for line in output.getvalue().decode().splitlines()}
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("ex:$(id)", "http://e/a"),
+        ("{function: toUpperCase(valueParameter = ex:b)}", "HTTP://E/B"),
+        (r"ex\:$(id)", "ex:a"),
+        (r'"ex\:\$\(id\)"', "ex:$(id)"),
+        ("'ex: $(id)'", "ex: a"),
+        ("ex:see http://f/", "ex:see http://f/"),
+        ("unknown:$(id)", "unknown:a"),
+        ("why?$(id)?", "why?a?"),
+    ],
+)
+def test_a_literal_is_read_as_the_reference_parser_reads_it(text, value):
+    check(run(f"s: ex:a\npo: [[ex:p, {text}]]", a="id\na\n"), f':a :p "{value}" .')

@@ -14,15 +14,27 @@ app = Typer()
 
 @app.command("map")
 def map_tables(
-    mapping: Annotated[Path, Argument(metavar="MAPPING", help="A YARRRML file. Its source paths are relative to it.")],
-    output: Annotated[Path | None, output_option("A .nq or .nt file. [default: stdout]")] = None,
+    mapping: Annotated[
+        Path,
+        Argument(
+            metavar="MAPPING",
+            help="A YARRRML file, or RML or R2RML in a .ttl file. Its source paths are relative to it.",
+        ),
+    ],
+    output: Annotated[
+        Path | None,
+        output_option("A .nq, .nt or .ttl file, with or without .gz. Targets go in its folder. [default: stdout]"),
+    ] = None,
+    base: Annotated[str | None, Option(metavar="IRI", help="What to put before relative IRIs.")] = None,
     database: DatabaseOption = None,
     date_order: Annotated[
         str | None, Option(metavar="dmy|mdy|ymd", help="How to read 01/02/03, where a file does not settle it.")
     ] = None,
 ) -> None:
     """Turn any tables into RDF, with no workspace."""
-    triples = kgdrive.map_tables(mapping, output or sys.stdout.buffer, database=database, date_order=date_order)
+    triples = kgdrive.map_tables(
+        mapping, output or sys.stdout.buffer, base=base, database=database, date_order=date_order
+    )
     echo(f"Wrote {triples:,} triples.", err=True)
 
 

@@ -18,14 +18,14 @@ def build_kg(
     ] = None,
     mapping: Annotated[
         str | None,
-        Option(metavar="NAME|FILE", help="default, paper, full or a YARRRML file. A workspace keeps its own."),
+        Option(metavar="NAME|FILE", help="default, paper, full or a YARRRML or RML file. A workspace keeps its own."),
     ] = None,
     remap: Annotated[bool, Option("--remap", help="Move the workspace to --mapping, from its stored rows.")] = False,
     context: Annotated[
         list[str] | None,
         Option(
             metavar="NAME|FILE",
-            help="Add or update a side table: climate, rooms, firmware, firmware-history or a YARRRML file.",
+            help="Add or update a side table: climate, rooms, firmware, firmware-history or a YARRRML or RML file.",
         ),
     ] = None,
     database: DatabaseOption = None,

@@ -19,6 +19,7 @@ from kgdrive._common.errors import CellError, KgdriveError
 from kgdrive.formats.table import TYPE_SUFFIX, Batches, RawTable, type_names
 
 RECORD_NUMBER = "\0record"  # the column that tells which rows come from the same record
+LIST_SUFFIX = "\0list"  # After a path, this names a column that holds all of the record's values, as a list.
 SAMPLED_RECORDS = 1000  # the records in which to look for columns that no path names
 _ROWS_AT_ONCE = 50_000
 _NULL = type(None)
@@ -71,7 +72,7 @@ class Records:
         return RawTable([RECORD_NUMBER, *self.paths], self._selected, self._locate, is_exact=True, has_types=self.typed)
 
     def _selected(self, wanted: Sequence[str]) -> Batches:
-        return ((batch.select(wanted), 0.0) for batch, _ in self._batches())
+        return ((batch.select(wanted), 0.0) for batch, _ in self._batches(wanted))
 
     def _locate(self, row: int) -> str:
         for batch, line_of in self._batches():
@@ -81,7 +82,7 @@ class Records:
             row -= len(batch)
         return self.name
 
-    def _batches(self) -> Iterator[tuple[pa.RecordBatch, Callable[[int], int]]]:
+    def _batches(self, wanted: Sequence[str] = ()) -> Iterator[tuple[pa.RecordBatch, Callable[[int], int]]]:
         """Yields each batch of rows, with a function from the number of one of its records to that record's line."""
         first = 0
         for chunk in self.chunks(self.paths):
@@ -94,6 +95,8 @@ class Records:
                 for path, values in cells.items():
                     try:
                         columns[path] = _text_column(values)
+                        if path + LIST_SUFFIX in wanted:
+                            columns[path + LIST_SUFFIX] = _list_column([chunk.cells[path][i] for i in records])
                     except CellError as error:
                         raise KgdriveError(f"{self.name}, line {chunk.lines[records[error.row]]}: {error}") from None
                     if self.typed:
@@ -143,6 +146,12 @@ def _text_column(values: list[Any]) -> pa.Array:
     except (OverflowError, UnicodeError):
         pass  # The loop below writes an integer of any size, and names the text that is at fault.
     return pa.array([_text(value, row) for row, value in enumerate(values)], pa.string())
+
+
+def _list_column(cells: list[Any]) -> pa.Array:
+    lists = (cell if isinstance(cell, list) else [cell] for cell in cells)
+    texts = [[_text(value, row) for value in values if value is not None] for row, values in enumerate(lists)]
+    return pa.array(texts, pa.list_(pa.string()))
 
 
 def _text(value: Any, row: int) -> str | None:

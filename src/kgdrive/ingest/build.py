@@ -47,9 +47,9 @@ def build_kg(
     Args:
         *sources: Tables of readings, smartctl's JSON or text, smartd's attribute logs, Ceph's health metrics,
             smartctl_exporter's metrics, and zips or folders of those.
-        mapping: "default", "paper", "full" or a YARRRML file. A workspace keeps the mapping that it was built with.
+        mapping: "default", "paper", "full" or a YARRRML or RML file. A workspace keeps the one that it was built with.
         remap: Whether to move the workspace to `mapping`, by mapping its stored rows anew.
-        context: One or more mappings of side tables to add or update, each a YARRRML file or one of "climate",
+        context: One or more mappings of side tables to add or update, each a YARRRML or RML file or one of "climate",
             "rooms", "firmware" and "firmware-history".
         database: Where a context's tables and queries are read: `postgresql://USER@HOST/NAME`, `sqlite:///FILE` or a
             SQLite file's path. It is opened read-only, and the workspace keeps no record of it.

@@ -18,9 +18,10 @@ from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive._common.files import PathLike, shipped
 from kgdrive.mapping.document import read_yaml_text
 from kgdrive.mapping.engine import run_mapping
+from kgdrive.mapping.functions.table import RANDOM
 from kgdrive.mapping.literals import NUMERIC
 from kgdrive.mapping.parse import parse_mapping
-from kgdrive.mapping.rules import Join, MappingRules, Reference, Template, Term, TriplesMap, references_in
+from kgdrive.mapping.rules import FunctionCall, Join, MappingRules, Reference, Template, Term, TriplesMap, references_in
 from kgdrive.mapping.tables import TripleTable, compact
 from kgdrive.mapping.terms import Rows
 from kgdrive.sources.derived_columns import source_columns, with_derived_columns
@@ -124,7 +125,14 @@ def require_storable(rules: MappingRules) -> None:
         )
     for rule in rules.maps.values():
         if not rule.subjects:
-            raise KgdriveError(f"{rule.place}: build-kg needs a subject for each mapping. Add `s`.")
+            raise KgdriveError(f"{rule.place}: build-kg needs a subject for each mapping. Add `s`, or a template.")
+    for part in rules.parts():
+        if isinstance(part, FunctionCall) and part.function == RANDOM:
+            raise KgdriveError(
+                f"{part.place}: a workspace cannot keep random values or nameless nodes. Use a template."
+            )
+        if isinstance(part, Term) and part.targets:
+            raise KgdriveError(f"{part.place}: build-kg writes only to the workspace. Remove the target, or use `map`.")
 
 
 def has_joins(rules: MappingRules) -> bool:

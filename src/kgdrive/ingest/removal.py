@@ -70,7 +70,7 @@ def remove(
     folder = Workspace(workspace)
     if span:
         require_readings(folder, folder.manifest(), *span)
-    names = {Path(name).stem if name.endswith((".yml", ".yaml")) else name for name in contexts}
+    names = {Path(name).stem if name.endswith((".yml", ".yaml", ".ttl")) else name for name in contexts}
     report = RemovalReport(contexts=sorted(names))
     with folder.writing() as manifest:
         if damaged:

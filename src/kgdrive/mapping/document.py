@@ -16,13 +16,36 @@ from kgdrive._common.files import read_text
 
 # Valid YARRRML keys that kgdrive does not support, and what to do instead.
 _UNSUPPORTED = {
-    **dict.fromkeys(("targets", "target"), "Remove it, and name the output with -o."),
+    **dict.fromkeys(("changeDetection", "ldes"), "kgdrive keeps no state between runs. Map the whole source."),
+    **dict.fromkeys(("authentications", "authentication"), "A mapping cannot reach the network. Use a local file."),
     **dict.fromkeys(
         ("contentType", "operationType", "security"),
         "A source is a local file, so export the data first.",
     ),
     **dict.fromkeys(("quoted", "quotedNonAsserted"), "Describe a triple with a named graph instead."),
 }
+
+
+class _Loader(yaml.BaseLoader):
+    """Reads two things that YARRRML's reference parser accepts, and PyYAML does not.
+
+    Inside brackets, a `?` is part of a value, as in an IRI with a query. And inside double quotes, a backslash before
+    one of YARRRML's own special characters is kept.
+    """
+
+    ESCAPE_REPLACEMENTS = yaml.BaseLoader.ESCAPE_REPLACEMENTS | {c: "\\" + c for c in ":$()"}  # type: ignore[misc]
+    _in_plain_value = False
+
+    def scan_plain(self) -> Any:
+        self._in_plain_value = True
+        token = super().scan_plain()
+        self._in_plain_value = False
+        return token
+
+    def peek(self, index: int = 0) -> str:
+        """Shows the scanner a letter in place of `?`. The scanner copies the value's text by other means."""
+        character = super().peek(index)
+        return "q" if character == "?" and self._in_plain_value else character
 
 
 @dataclass(frozen=True)
@@ -134,7 +157,7 @@ def _check_size(text: str, file: str) -> None:
     anchors: dict[str, tuple[int, int]] = {}  # each anchor's number of nodes, and its height
     unclosed: list[list[Any]] = [[None, 0, 0]]  # each open collection's anchor, nodes before it and tallest child
     nodes = 0
-    for event in yaml.parse(text, yaml.BaseLoader):
+    for event in yaml.parse(text, _Loader):
         place = f"{file}, line {event.start_mark.line + 1 if event.start_mark else 1}"
         height = 0
         if isinstance(event, yaml.CollectionStartEvent):
@@ -166,7 +189,7 @@ def load_yaml(text: str, file: str) -> YamlNode:
     """Parses YAML text, and returns its root node. `file` is the name to show in errors."""
     try:
         _check_size(text, file)
-        root = yaml.compose(text, yaml.BaseLoader)
+        root = yaml.compose(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise KgdriveError(f"{file}, line {line}: not valid YAML: {error.problem}. Check indents and quotes.") from None

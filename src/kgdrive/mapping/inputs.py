@@ -105,4 +105,4 @@ def _used_together(mapping: MappingRules, source: Source) -> set[frozenset[str]]
             else:
                 objects = [line.object]
             groups.append([*subject_of(rule.name), line.predicate, *line.graphs, *line.conditions, *objects])
-    return {frozenset(use.column for item in group for use in references_in(item)) for group in groups}
+    return {frozenset(use.column for item in group for use in references_in(item) if not use.whole) for group in groups}

@@ -7,7 +7,7 @@ that does not fit its datatype is an error. It is never rounded.
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, time
 from decimal import Decimal, InvalidOperation
 
 import pyarrow as pa
@@ -64,6 +64,8 @@ def natural_datatype(column: pa.DataType) -> str:
         (pa.types.is_boolean, "boolean"),
         (pa.types.is_date, "date"),
         (pa.types.is_timestamp, "dateTime"),
+        (pa.types.is_time, "time"),
+        (_is_binary, "hexBinary"),
     ):
         if test(column):
             return XSD + name
@@ -72,12 +74,20 @@ def natural_datatype(column: pa.DataType) -> str:
 
 def lexical(values: pa.Array) -> pa.Array:
     """Returns each value's lexical form, which is the text that RDF writes for it."""
+    if _is_binary(values.type):
+        return map_distinct(values, lambda content: content.hex().upper(), pa.string())
+    if pa.types.is_time(values.type):
+        return map_distinct(values, time.isoformat, pa.string())
     text = values.cast(pa.string())
     if pa.types.is_floating(values.type):
         return pc.replace_substring(pc.replace_substring(text, "inf", "INF"), "nan", "NaN")
     if pa.types.is_timestamp(values.type):
         return map_distinct(text, _date_time, pa.string())
     return text
+
+
+def _is_binary(column: pa.DataType) -> bool:
+    return pa.types.is_binary(column) or pa.types.is_large_binary(column) or pa.types.is_fixed_size_binary(column)
 
 
 def typed(values: pa.Array, datatype: str) -> pa.Array:
@@ -95,6 +105,18 @@ def typed(values: pa.Array, datatype: str) -> pa.Array:
         with suppress(pa.ArrowInvalid):
             return values if values.type == arrow_type else lexical(values).cast(arrow_type)
     return _parse_each(values, parse, arrow_type, f"xsd:{name}, such as {example}")
+
+
+def spelled(values: pa.Array, datatype: str) -> pa.Array:
+    """Does what `typed` does, but leaves floating-point numbers as text, and keeps each spelling that XSD allows.
+
+    This is for writing a file, in which "1.5" and "1.50" are different terms of the same value.
+    """
+    checked = typed(values, datatype)
+    if not pa.types.is_floating(checked.type):
+        return checked
+    is_valid = pc.match_substring_regex(text := lexical(values), r"^([+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|-?INF|NaN)$")
+    return pc.if_else(is_valid, text, lexical(checked)) if is_valid.false_count else text
 
 
 def _integers(values: pa.Array, name: str) -> pa.Array:

@@ -32,7 +32,7 @@ def quad_lines(table: TripleTable) -> Iterator[pa.Array]:
         ending = " .\n"
         if table.graphs is not None:
             graphs = table.graphs.slice(start, step)
-            fragments.append(pc.if_else(pc.equal(graphs, ""), ending, _concat(" <", graphs, ">" + ending)))
+            fragments.append(pc.if_else(pc.equal(graphs, ""), ending, _concat(" ", _nodes(graphs), ending)))
             ending = ""
         per_line = len(fragments) + 1
         cell_fragments = np.empty((len(table.objects), rows), np.int32)  # each cell's fragment, or -1 if it is null

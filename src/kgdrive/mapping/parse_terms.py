@@ -1,7 +1,7 @@
 """Parses the subjects, predicates, objects and graphs of a YARRRML mapping into `Term` and `Join` objects.
 
 A term is an expression (see `parse_calls`) that makes an IRI, a blank node or a literal, perhaps with a datatype, a
-language or conditions. `parse` calls this module for each one in the document.
+language or conditions. `parse_yarrrml` calls this module for each one in the document.
 """
 
 import re
@@ -10,21 +10,16 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import cast, get_args
 
-from pyoxigraph import NamedNode
-
 from kgdrive._common.errors import suggest
+from kgdrive.mapping.build import iri_term, join_keys, new_blank_node, with_datatype, with_language
 from kgdrive.mapping.document import YamlNode, items_of
-from kgdrive.mapping.literals import XSD_NAMES, language_tag
 from kgdrive.mapping.parse_calls import FUNCTION, PARAMETERS, VALUE, ExpressionParser
-from kgdrive.mapping.rules import XSD, FunctionCall, Join, Kind, Template, Term
+from kgdrive.mapping.parse_targets import TargetParser
+from kgdrive.mapping.rules import Expression, FunctionCall, Join, Kind, Term
 
 CONDITIONS = "conditions condition c"
+TARGETS = "targets target t"
 OBJECT_KEYS = ("type", "datatype", "language")
-_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
-
-
-def is_absolute(iri: str) -> bool:
-    return _SCHEME.match(iri) is not None
 
 
 @dataclass(frozen=True)
@@ -32,12 +27,18 @@ class TermParser(ExpressionParser):
     """Parses the terms of one document.
 
     Attributes:
-        base: The IRI that is put before relative IRIs, if the document has one.
-        statement_count: Numbers the document's statements, so that `parse` can refuse too many.
+        base: The IRI that is put before relative IRIs, if there is one.
+        named_targets: The entries under the top-level `targets`.
+        statement_count: Numbers the document's statements, so that `parse_yarrrml` can refuse too many.
     """
 
     base: str | None
+    named_targets: dict[str, YamlNode]
     statement_count: Iterator[int] = field(default_factory=lambda: count(1))
+
+    @property
+    def target_parser(self) -> TargetParser:
+        return TargetParser(self.named_targets, self._template)
 
     def term(self, node: YamlNode, kind: Kind) -> Term:
         """Parses a term in any of its forms: text, a list or a dictionary. It is of `kind` unless it names another."""
@@ -50,13 +51,19 @@ class TermParser(ExpressionParser):
         if not node.is_dict:
             return self._plain_term(node, kind)
         keys = (FUNCTION, PARAMETERS) if node.has(FUNCTION) else (VALUE,)
-        fields = node.fields(*keys, *OBJECT_KEYS, CONDITIONS, required=(keys[0].split()[0],))
+        fields = node.fields(*keys, *OBJECT_KEYS, CONDITIONS, TARGETS)
         kind = self.kind(fields, kind)
         if "function" in fields:
-            term = Term(self._call(node, fields, kind == "iri"), kind, node.place)
-        else:
+            term = self._term_of(self._call(node, fields, kind == "iri"), kind, node)
+        elif "value" in fields:
             term = replace(self.term(fields["value"], kind), place=node.place)
-        return replace(self.with_fields(term, fields), conditions=term.conditions + self.conditions(fields))
+        elif kind == "blank":
+            term = new_blank_node(node.place)
+        else:
+            raise node.error("'value' is missing. Add it.")
+        term = self.with_fields(term, fields)
+        targets = self.target_parser.targets(fields["targets"]) if "targets" in fields else ()
+        return replace(term, conditions=term.conditions + self.conditions(fields), targets=term.targets + targets)
 
     def kind(self, fields: dict[str, YamlNode], default: Kind) -> Kind:
         """Returns the kind of term that `fields` names under `type`, or else `default`."""
@@ -64,37 +71,25 @@ class TermParser(ExpressionParser):
 
     def with_fields(self, term: Term, fields: dict[str, YamlNode]) -> Term:
         """Returns `term` with the `datatype` or `language` that `fields` gives, if any."""
-        if "datatype" in fields:
-            term = self._with_datatype(term, fields["datatype"])
         if "language" in fields:
-            term = self._with_language(term, fields["language"], fields["language"].text())
-        return term
+            term = with_language(term, self.term(fields["language"], "literal"))
+        return self._with_datatype(term, fields["datatype"]) if "datatype" in fields else term
 
     def with_annotation(self, term: Term, annotation: YamlNode) -> Term:
         """Returns `term` with the datatype or `language~lang` that follows it in a list."""
         text = annotation.text()
         if text.endswith("~lang"):
-            return self._with_language(term, annotation, text.removesuffix("~lang"))
+            return self.with_fields(term, {"language": annotation.with_text(text.removesuffix("~lang"))})
         return self._with_datatype(term, annotation)
 
     def conditions(self, fields: dict[str, YamlNode]) -> tuple[FunctionCall, ...]:
         return tuple(self._nested_call(node) for node in items_of(fields, "conditions"))
 
-    def join(self, node: YamlNode) -> Join:
-        """Parses an object that names another triples map, with the conditions on which their rows match."""
+    def joins(self, node: YamlNode) -> list[Join]:
+        """Parses an object that names one or more triples maps, with the conditions on which their rows match."""
         fields = node.fields("mapping m", CONDITIONS)
-        keys = []
-        for condition in items_of(fields, "conditions"):
-            call = condition.fields(FUNCTION, PARAMETERS, required=("function",))
-            if self._function_name(call["function"]) != "equal":
-                raise condition.error("only `equal` is supported as a join condition.")
-            arguments = self._arguments(condition, "equal", call)
-            # Unless the sides are named, the first value comes from the subject's row and the second from the object's.
-            sides = {side.text() if side else "so"[position]: value for position, (value, side) in enumerate(arguments)}
-            if sides.keys() != {"s", "o"}:
-                raise condition.error("a join compares one value from `s` with one from `o`.")
-            keys.append((self._expression(sides["s"]), self._expression(sides["o"])))
-        return Join(fields["mapping"].text(), tuple(keys), node.place)
+        keys = tuple(pair for call in self.conditions(fields) for pair in join_keys(call, call.place))
+        return [Join(parent.text(), keys, node.place) for parent in fields["mapping"].items()]
 
     def _plain_term(self, node: YamlNode, kind: Kind) -> Term:
         """Parses a term that is written as text, which may end in its kind, as `ex:$(id)~iri` does."""
@@ -104,51 +99,16 @@ class TermParser(ExpressionParser):
             text, kind = marked[1], self._kind(node, marked[2])
         if kind == "iri" and (named := re.match(r"\$\(_([^)]*)\)", text)) and named[1] in self.external:
             text = self.external[named[1]] + text[named.end() :]  # the constant may begin with a prefix
-        if kind == "iri" and not text.startswith("$("):
-            text = self._expand_prefix(node, text)
-        value = self._template(node, text)
-        if kind == "iri" and isinstance(value, Template):
-            value = self._absolute_iri(node, value)
-        return Term(value, kind, node.place)
+        text = self._expand_prefix(node, text) if kind == "iri" else self._expand_in_literal(text)
+        return self._term_of(self._template(node, text), kind, node)
 
-    def _absolute_iri(self, node: YamlNode, template: Template) -> Template:
-        """Puts the base before a relative IRI template, and checks that the template makes valid IRIs."""
-        # References are percent-encoded, so the fixed text alone decides whether the IRIs are valid.
-        sample = "".join(part if isinstance(part, str) else "0" for part in template.parts)
-        if not is_absolute(sample):
-            if self.base is None:
-                raise node.error(f"{node.text()!r} is not a full IRI. Give it a prefix, or add a `base`.")
-            template, sample = Template((self.base, *template.parts)), self.base + sample
-        try:
-            NamedNode(sample)
-        except ValueError as error:
-            raise node.error(f"{node.text()!r} does not make a valid IRI: {error}.") from None
-        return template
+    def _term_of(self, value: Expression, kind: Kind, node: YamlNode) -> Term:
+        return iri_term(value, node.place, self.base) if kind == "iri" else Term(value, kind, node.place)
 
     def _with_datatype(self, term: Term, node: YamlNode) -> Term:
-        self._check_plain_literal(term, node)
-        if re.fullmatch(r"[a-z]{2}(-\w+)?", node.text()):
+        if not node.is_dict and re.fullmatch(r"[a-z]{2}(-\w+)?", node.text()):
             raise node.error(f"{node.text()!r} is not a datatype. For a language, write {node.text()}~lang.")
-        datatype = self._plain_term(node, "iri")
-        iri = datatype.value.constant if isinstance(datatype.value, Template) else None
-        if iri and iri.startswith(XSD) and (name := iri.removeprefix(XSD)) not in XSD_NAMES:
-            raise node.error(f"xsd:{name} is not a datatype. {suggest(name, XSD_NAMES)}")
-        return replace(term, datatype=datatype)
-
-    def _with_language(self, term: Term, node: YamlNode, text: str) -> Term:
-        self._check_plain_literal(term, node)
-        language = self._template(node, text)
-        if isinstance(language, Template) and language.constant is not None:
-            try:
-                language_tag(language.constant)
-            except ValueError as error:
-                raise node.error(str(error)) from None
-        return replace(term, language=language)
-
-    @staticmethod
-    def _check_plain_literal(term: Term, node: YamlNode) -> None:
-        if term.kind != "literal" or term.datatype or term.language:
-            raise node.error("only a literal takes a datatype or a language, and only one of the two.")
+        return with_datatype(term, self.term(node, "iri"))
 
     @staticmethod
     def _kind(node: YamlNode, name: str) -> Kind:

@@ -1,8 +1,9 @@
 """The namespace prefixes, such as `xsd:`, that a YARRRML mapping may use without declaring them."""
 
-from kgdrive.mapping.functions import GREL, IDLAB
 from kgdrive.mapping.rules import RDF, XSD
 
+GREL = "http://users.ugent.be/~bjdmeest/function/grel.ttl#"
+IDLAB = "https://w3id.org/imec/idlab/function#"
 PREFIXES = {
     "rdf": RDF,
     "rdfs": "http://www.w3.org/2000/01/rdf-schema#",

@@ -17,7 +17,7 @@ from kgdrive._common.columns import keep_where
 from kgdrive._common.errors import KgdriveError
 from kgdrive.formats.dates import DateReader
 from kgdrive.formats.numbers import number_text, truth_text, without_missing
-from kgdrive.formats.records import RECORD_NUMBER
+from kgdrive.formats.records import LIST_SUFFIX, RECORD_NUMBER
 from kgdrive.formats.sql_table import unquoted
 from kgdrive.formats.table import TYPE_SUFFIX, RawTable, loose_name
 from kgdrive.mapping.engine import missing_column
@@ -52,6 +52,7 @@ class SourceReader:
         columns: The name in the source of each column, by its name in the mapping.
         datatypes: The datatypes that the mapping gives each column that it uses.
         dates: A reader for each column, in case it holds dates.
+        lists: The references of a JSON or XML source whose values a function takes all at once.
     """
 
     source: Source
@@ -59,6 +60,7 @@ class SourceReader:
     columns: dict[str, str]
     datatypes: dict[str, set[str]]
     dates: dict[str, DateReader]
+    lists: set[str]
 
     @classmethod
     def open(cls, source: Source, mapping: MappingRules, inputs: Inputs, *, keep_all: bool = False) -> "SourceReader":
@@ -75,7 +77,8 @@ class SourceReader:
         if keep_all or (by_row and not raw.is_exact):
             columns = {name.strip(): name for name in names if name.strip() and name not in columns.values()} | columns
         dates = {name: DateReader(label, partial(raw.distinct, columns[name]), inputs.date_order) for name in uses}
-        return cls(source, raw, columns, {name: set() for name in uses} | mapping.datatypes(source), dates)
+        lists = {use.column for use in mapping.references(source) if use.whole and RECORD_NUMBER in raw.columns}
+        return cls(source, raw, columns, {name: set() for name in uses} | mapping.datatypes(source), dates, lists)
 
     def pieces(self) -> Iterator[Rows]:
         """Yields the rows a batch at a time."""
@@ -83,14 +86,15 @@ class SourceReader:
 
     def numbered_pieces(self) -> Iterator[tuple[Rows, pa.Array]]:
         """Yields each batch with its rows' numbers in the file. Refuses a last row that holds totals."""
-        types = {name + TYPE_SUFFIX: self.columns[name] + TYPE_SUFFIX for name in self.datatypes if self.raw.has_types}
-        wanted = [*dict.fromkeys([*self.columns.values(), *types.values(), *({RECORD_NUMBER} & {*self.raw.columns})])]
+        extras = {name + TYPE_SUFFIX: self.columns[name] + TYPE_SUFFIX for name in self.datatypes if self.raw.has_types}
+        extras |= {name + LIST_SUFFIX: self.columns[name] + LIST_SUFFIX for name in self.lists}
+        wanted = [*dict.fromkeys([*self.columns.values(), *extras.values(), *({RECORD_NUMBER} & {*self.raw.columns})])]
         last: tuple[dict[str, pa.Array], int] | None = None
         for cells, rows, _ in self.raw.tidy(wanted or self.raw.columns[:1], trim=not self.raw.is_exact):
             if len(rows):
                 last = (cells, rows[-1].as_py())
             columns = {name: self._read(name, cells[saved], rows) for name, saved in self.columns.items()}
-            columns |= {name: cells[saved] for name, saved in types.items()}
+            columns |= {name: cells[saved] for name, saved in extras.items()}
             table = pa.table(columns or {RECORD_NUMBER: rows})  # A table without columns would have no rows.
             yield Rows(table, partial(_locate, self.raw, rows), cells.get(RECORD_NUMBER, rows)), rows
         if last and not self.raw.is_exact and _ends_in_totals(list(last[0].values())):
@@ -137,7 +141,7 @@ def _name_in_database(use: Reference, names: Sequence[str], label: str, source: 
     if (exact := unquoted(use.column)) in names:
         return exact
     found = [name for name in names if name.lower() == use.column.lower()]
-    if len(found) != 1:
+    if len(found) != 1 or source.exact_names:
         raise missing_column(use, label, names)
     log.warning("%s: %s has no column %r, so its column %r is read.", use.place, label, use.column, found[0])
     return found[0]

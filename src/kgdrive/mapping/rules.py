@@ -1,13 +1,15 @@
-"""The classes that describe a parsed YARRRML mapping. `parse` builds them, and `engine` runs them over tables.
+"""The classes that describe a parsed YARRRML or RML mapping. `parse` builds them, and `engine` runs them over tables.
 
-`MappingRules` is the whole document. It holds a `TriplesMap` for each entry under `mappings`, which holds a
-`Statement` for each pair of predicate and object. Wherever a class has a `place`, that is the file and line to name in
-error messages, and it is ignored when objects are compared.
+`MappingRules` is the whole document. It holds `TriplesMap`s, each of which holds a `Statement` for each pair of
+predicate and object. Wherever a class has a `place`, that is the file and line to name in error messages, and it is
+ignored when objects are compared.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
+from uuid import uuid4
 
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 XSD = "http://www.w3.org/2001/XMLSchema#"
@@ -18,17 +20,28 @@ Kind = Literal["iri", "blank", "literal"]
 
 @dataclass(frozen=True)
 class Reference:
-    """A column of the source, written `$(column)`."""
+    """A column of the source, written `$(column)`.
+
+    Attributes:
+        whole: Whether a function takes all of a record's values at once, as a list, where JSON or XML gives several.
+        side: In a join's condition, "s" for the subject's row and "o" for the object's, if the mapping says which.
+    """
 
     column: str
     place: str = field(compare=False)
+    whole: bool = False
+    side: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
 class Template:
-    """Fixed text mixed with column references, such as `ex:drive/$(serial)`."""
+    """Fixed text mixed with column references, such as `ex:drive/$(serial)`.
+
+    With an `encoding`, the columns' values are percent-encoded: "iri" keeps letters beyond ASCII, and "uri" does not.
+    """
 
     parts: tuple[str | Reference, ...]
+    encoding: Literal["iri", "uri"] | None = None
 
     @property
     def constant(self) -> str | None:
@@ -39,18 +52,48 @@ class Template:
 
 @dataclass(frozen=True)
 class FunctionCall:
-    """A call of one of `functions.FUNCTIONS`, with its arguments in the order of that function's parameters."""
+    """A call of a function. `functions.calls.make_call` builds it.
+
+    Attributes:
+        function: The name of a function in `functions.table`, or the IRI of a user's own.
+        arguments: Pairs of a parameter's name and its value.
+        folder: The mapping's folder, to which the name of a lookup file is relative.
+        seed: Makes the random values of this call differ from those of every other call.
+    """
 
     function: str
-    arguments: tuple["Expression", ...]
+    arguments: tuple[tuple[str, "Expression"], ...]
+    place: str = field(compare=False)
+    folder: Path = field(compare=False)
+    seed: str = field(default_factory=lambda: uuid4().hex, compare=False)
 
 
 Expression = Reference | Template | FunctionCall
 
 
 @dataclass(frozen=True)
+class Target:
+    """A file that triples are written to. `outputs` lists the values of `serialization` and `compression`.
+
+    Attributes:
+        access: The file's path, relative to the output folder. If it refers to columns, each row names its own file.
+    """
+
+    access: Template
+    serialization: str
+    compression: str | None
+    place: str = field(compare=False)
+
+
+@dataclass(frozen=True)
 class Term:
-    """How to make an IRI, blank node or literal from a row. A row that fails one of the `conditions` gives none."""
+    """How to make an IRI, blank node or literal from a row. A row that fails one of the `conditions` gives none.
+
+    Attributes:
+        targets: The files that get each triple with this term, in place of the main output.
+        base: The IRI that is put before a relative one. It is None if every IRI that the term can give is full.
+        strict: Whether a value that is not a valid IRI is an error. If not, its triple is left out with a warning.
+    """
 
     value: Expression
     kind: Kind
@@ -58,6 +101,13 @@ class Term:
     datatype: "Term | None" = None
     language: Expression | None = None
     conditions: tuple[FunctionCall, ...] = ()
+    targets: tuple[Target, ...] = ()
+    base: str | None = None
+    strict: bool = False
+
+
+# The keys of a join to another source that has no condition. Every two rows match.
+ANY_ROW = ((Template(("any",)), Template(("any",))),)
 
 
 @dataclass(frozen=True)
@@ -85,6 +135,12 @@ class Statement:
     conditions: tuple[FunctionCall, ...] = ()
     inverse: bool = False
 
+    @property
+    def own_parts(self) -> list[Expression | Term]:
+        """Everything in the statement that is evaluated on the subject's row."""
+        objects = [key for key, _ in self.object.keys] if isinstance(self.object, Join) else [self.object]
+        return [self.predicate, *self.graphs, *self.conditions, *objects]
+
 
 @dataclass(frozen=True)
 class Source:
@@ -103,6 +159,8 @@ class Source:
         typed_json: Whether JSON is read as today's RML says: numbers and booleans give typed literals, and an array
             is an error. In YARRRML and the older RML they give plain text, and an array stands for its values.
         has_password: Whether the mapping's text holds a password for the source. That password is never used.
+        exact_names: Whether a database's columns must be named in their own case. A reference of RML is such a
+            plain name, while a column of R2RML is an SQL identifier.
     """
 
     access: str
@@ -117,11 +175,12 @@ class Source:
     namespaces: tuple[tuple[str, str], ...] = ()
     typed_json: bool = False
     has_password: bool = field(default=False, compare=False)
+    exact_names: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
 class TriplesMap:
-    """One entry under `mappings`. If it has no `subjects`, each row's subject is a new blank node."""
+    """The rules for one kind of subject. If it has no `subjects`, each row's subject is a new blank node."""
 
     name: str
     sources: tuple[Source, ...]
@@ -133,10 +192,10 @@ class TriplesMap:
 
 @dataclass(frozen=True)
 class MappingRules:
-    """A whole mapping: its triples maps by name, and the IRI that is put before relative IRIs."""
+    """A whole mapping: its triples maps by name, and the prefixes that it declares, for writing Turtle."""
 
     maps: dict[str, TriplesMap]
-    base: str | None
+    prefixes: dict[str, str] = field(default_factory=dict, compare=False)
 
     @property
     def sources(self) -> list[Source]:
@@ -154,27 +213,41 @@ class MappingRules:
 
     def references(self, source: Source) -> list[Reference]:
         """Returns every use of one of `source`'s columns, including the keys that other maps join on."""
+        return [part for part in self.parts(source) if isinstance(part, Reference)]
+
+    def parts(self, source: Source | None = None) -> Iterator[Expression | Term]:
+        """Yields every term and expression, at any depth, that is evaluated on `source`, or by default on any."""
         used: list[Expression | Term] = []
         for rule in self.maps.values():
             for statement in rule.statements:
-                if isinstance(join := statement.object, Join) and source in self.maps[join.parent].sources:
+                if isinstance(join := statement.object, Join) and source in (None, *self.maps[join.parent].sources):
                     used += [parent_key for _, parent_key in join.keys]
-            if source in rule.sources:
+            if source in (None, *rule.sources):
                 used += [*rule.subjects, *rule.conditions]
-                for statement in rule.statements:
-                    used += [statement.predicate, *statement.graphs, *statement.conditions]
-                    target = statement.object
-                    used += [child_key for child_key, _ in target.keys] if isinstance(target, Join) else [target]
-        return [reference for item in used for reference in references_in(item)]
+                used += [part for statement in rule.statements for part in statement.own_parts]
+        return (part for item in used for part in parts_of(item))
+
+
+def parts_of(item: Expression | Term | str | None) -> Iterator[Expression | Term]:
+    """Yields an expression or a term, and all those inside it."""
+    if item is None or isinstance(item, str):
+        return
+    yield item
+    if isinstance(item, Template):
+        yield from (part for part in item.parts if isinstance(part, Reference))
+    elif isinstance(item, FunctionCall):
+        for _, value in item.arguments:
+            yield from parts_of(value)
+    elif isinstance(item, Term):
+        for inner in (item.value, item.datatype, item.language, *item.conditions, *(t.access for t in item.targets)):
+            yield from parts_of(inner)
 
 
 def references_in(item: Expression | Term | str | None) -> Iterator[Reference]:
     """Yields the column references in an expression or a term, at any depth."""
-    if isinstance(item, Reference):
-        yield item
-    elif isinstance(item, Template | FunctionCall):
-        for part in item.parts if isinstance(item, Template) else item.arguments:
-            yield from references_in(part)
-    elif isinstance(item, Term):
-        for inner in (item.value, item.datatype, item.language, *item.conditions):
-            yield from references_in(inner)
+    return (part for part in parts_of(item) if isinstance(part, Reference))
+
+
+def constant_of(expression: Expression | None) -> str | None:
+    """Returns an expression's text if it is fixed, and otherwise None."""
+    return expression.constant if isinstance(expression, Template) else None
