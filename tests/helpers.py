@@ -29,7 +29,7 @@ BACKBLAZE = SHARED / "data/backblaze"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the reference data in ../shared is absent")
 
 HEADER = "date,serial_number,model,failure,smart_5_raw"
-QUICK = Settings(counters=("smart5", "smart197"), members=2, rounds=2, steps_per_round=15, batch_rows=500)
+QUICK = Settings(counters=("smart5", "smart197"), members=2, epochs=2, steps_per_epoch=15, batch_rows=500)
 
 
 def write_csv(path, *rows, header=HEADER):

@@ -10,31 +10,33 @@ import torch
 
 from kgdrive.forecast import train
 from kgdrive.forecast.rgcn import settings
-from kgdrive.forecast.rgcn.batches import Batcher
+from kgdrive.forecast.rgcn.drive_graph import DriveGraph
 
 
 @contextmanager
 def recording():
-    notes = {"gradients": [], "drives": [], "saves": 0}
-    clip, batch, save = torch.nn.utils.clip_grad_norm_, Batcher.batch, train.save_model
+    notes = {"gradients": [], "rows": [], "saves": 0}
+    clip, batch, save = torch.nn.utils.clip_grad_norm_, DriveGraph.cut, train.save_model
 
     def noting_clip(parameters, *args, **options):
         notes["gradients"].append(torch.cat([parameter.grad.flatten() for parameter in parameters]))
         return clip(parameters, *args, **options)
 
-    def noting_batch(self, targets, dropout=None):
-        if dropout:
-            notes["drives"].append(set(self.timeline.entity[targets].tolist()))
-        return batch(self, targets, dropout)
+    def noting_batch(self, targets, kept=None):
+        if kept is not None:
+            notes["rows"].append(targets.tolist())
+        return batch(self, targets, kept)
 
     def noting_save(*args):
         notes["saves"] += 1
         return save(*args)
 
     with (
-        patch.object(settings, "Settings", partial(settings.Settings, members=2, rounds=1, steps_per_round=6)),
+        patch.object(
+            settings, "Settings", partial(settings.Settings, members=2, epochs=1, steps_per_epoch=6, dropout=0)
+        ),
         patch.object(torch.nn.utils, "clip_grad_norm_", noting_clip),
-        patch.object(Batcher, "batch", noting_batch),
+        patch.object(DriveGraph, "cut", noting_batch),
         patch.object(train, "save_model", noting_save),
     ):
         yield notes

@@ -18,6 +18,7 @@ from kgdrive.fleet.scored import ScoredFleet
 from kgdrive.forecast.history import FleetHistory
 from kgdrive.forecast.occlusion import weigh_facts
 from kgdrive.forecast.predictors import load_predictor, make_card, new_predictor
+from kgdrive.graph.features import ChosenInputs
 from kgdrive.tabular.counters import CounterSum
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.manifest import Manifest
@@ -47,6 +48,8 @@ class Known(CounterSum):
     """The sum of counters, plus 1 for the last drive model and a tenth of the week's growth in pending sectors."""
 
     memory_days = 7
+    reads = ("smart5", "smart197", "smart194")
+    inputs = ChosenInputs(values=[], links={"model": ["A", "B"]})
 
     def risk(self, timeline, since=None):
         pending, link = timeline.values["smart197"], timeline.links["model"]
@@ -61,7 +64,6 @@ def test_each_facts_effect_is_what_a_known_formula_gives():
     disks, predictor = timeline_of(pd.concat(drives)), Known(["smart5", "smart197"])
     manifest = Manifest(mapping=None, days={}, facts=None, sources=[], simulated=True)
     card = make_card(manifest, "m", "counters", predictor, disks, 30)
-    card.inputs += ["smart194", "model"]
     plain, marked = weigh_facts(card, predictor, disks, np.array([1, 3]))
     effects = {"smart197": math.log(13) + 1, "smart5": math.log(4), "model": 1, "smart194": 0}
     assert [fact.input for fact in marked] == list(effects)

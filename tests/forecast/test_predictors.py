@@ -15,7 +15,14 @@ from kgdrive.tabular import automl, h2o_jobs
 from kgdrive.tabular.counters import AnyAboveZero
 
 SHORT_MEMORY = QUICK.model_copy(
-    update={"lags": (1, 3), "windows": (1, 7), "reach_days": 9, "fill_days": 3, "bridge_days": 4}
+    update={
+        "lags": (1, 3),
+        "windows": (1, 7),
+        "reach_days": 9,
+        "neighbour_reach_days": 12,
+        "fill_days": 3,
+        "bridge_days": 4,
+    }
 )
 CUT = day(59)
 
@@ -69,10 +76,24 @@ def test_it_is_the_same_when_saved_and_loaded(predictor, timeline, risk):
     np.testing.assert_array_equal(type(predictor).load(predictor.save()).risk(timeline), risk)
 
 
-def test_a_risk_depends_on_no_later_row_no_label_and_no_other_drive(predictor, timeline, risk):
-    np.testing.assert_array_equal(predictor.risk(replace(timeline, failed=~timeline.failed)), risk)
-    for keep in (timeline.day <= day_number(day(70)), timeline.entity % 3 == 0):
-        np.testing.assert_array_equal(predictor.risk(timeline.select(keep)), risk[keep])
+def test_a_risk_depends_on_no_later_row_and_no_failure_of_its_day_or_later(predictor, timeline, risk):
+    past = timeline.day <= day_number(day(70))
+    np.testing.assert_array_equal(predictor.risk(timeline.select(past)), risk[past])
+    flipped = timeline.failed ^ ((timeline.day >= day_number(day(70))) & (timeline.entity % 2 == 0))
+    np.testing.assert_array_equal(predictor.risk(replace(timeline, failed=flipped))[past], risk[past])
+
+
+def test_a_risk_depends_on_none_of_its_own_labels_but_on_others_earlier_ones(predictor, timeline, risk):
+    own = timeline.entity == timeline.entity[timeline.failed][0]
+    changed = predictor.risk(replace(timeline, failed=timeline.failed ^ (own & (timeline.day % 3 == 0))))
+    np.testing.assert_array_equal(changed[own], risk[own])
+    if isinstance(predictor, RGCNPredictor):
+        assert (changed[~own] != risk[~own]).any()
+
+
+def test_a_drive_that_has_heard_the_others_can_be_scored_alone(predictor, timeline, risk):
+    keep = timeline.entity % 3 == 0
+    np.testing.assert_array_equal(predictor.risk(predictor.with_others(timeline).select(keep)), risk[keep])
 
 
 def test_a_risk_depends_on_nothing_beyond_its_memory(predictor, timeline, risk):

@@ -28,13 +28,13 @@ def test_a_drive_sees_its_own_pods_other_drives_on_its_own_day():
         lambda: TreePredictor(FeatureTable(counters=QUICK.counters, peers=True)),
     ],
 )
-def test_with_peers_no_later_day_and_no_status_changes_a_model_or_a_risk(make, fleet):
+def test_with_peers_no_later_day_and_no_status_of_the_day_changes_a_model_or_a_risk(make, fleet):
     timeline, predictor, blind = timeline_of(fleet), make(), make()
     predictor.fit(timeline, day(69))
     blind.fit(timeline.until(day(69)), day(69))
     assert "peers/model" in predictor.reads and predictor.save() == blind.save()
     earlier = timeline.until(day(80))
     np.testing.assert_array_equal(
-        predictor.risk(replace(earlier, failed=~earlier.failed)),
+        predictor.risk(replace(earlier, failed=earlier.failed ^ (earlier.day == earlier.day.max()))),
         predictor.risk(timeline)[timeline.day <= day_number(day(80))],
     )

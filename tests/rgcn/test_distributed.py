@@ -18,7 +18,7 @@ TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2",
 TORCHRUN += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"]
 
 
-def test_two_processes_share_the_drives_and_get_one_processs_gradients_and_model(fleet, tmp_path):
+def test_two_processes_share_the_rows_and_get_one_processs_gradients_and_model(fleet, tmp_path):
     root = build_from(fleet, tmp_path / "workspace")
     done = subprocess.run(
         [*TORCHRUN, recorded.__file__, "train-rgcn", "--device", "cpu", "--json", "--name", "two", "-w", root],
@@ -33,8 +33,8 @@ def test_two_processes_share_the_drives_and_get_one_processs_gradients_and_model
     first, second = (torch.load(f"{rank}.pt") for rank in (0, 1))
 
     assert len(alone["gradients"]) >= 12
-    for ours, theirs, whole in zip(first["drives"], second["drives"], alone["drives"], strict=True):
-        assert ours and theirs and not ours & theirs and ours | theirs == whole
+    for ours, theirs, whole in zip(first["rows"], second["rows"], alone["rows"], strict=True):
+        assert ours and theirs and sorted(ours + theirs) == sorted(whole)
     for ours, theirs, whole in zip(first["gradients"], second["gradients"], alone["gradients"], strict=True):
         assert torch.equal(ours, theirs) and (ours - whole).norm() < 1e-4 * whole.norm()
     assert (first["saves"], second["saves"], done.stderr.count("Training on")) == (1, 0, 1)

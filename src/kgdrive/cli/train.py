@@ -20,6 +20,15 @@ SeedOption = Annotated[int, Option(metavar="N", help="On one CPU, the same seed 
 _RATE_HELP = "Calibrate to this yearly failure rate, where the readings leave out healthy drives or failures."
 FailureRateOption = Annotated[float | None, Option(metavar="PERCENT", help=_RATE_HELP)]
 
+# The researcher's controls. Their defaults differ from command to command, and each one's page gives them.
+LayersOption = Annotated[int | None, Option(metavar="N", help="How many hops messages travel. 0 passes none.")]
+WidthOption = Annotated[int | None, Option(metavar="N", help="The size of a node's state.")]
+BasesOption = Annotated[int | None, Option(metavar="N", help="Basis matrices that the relations share; 0 for none.")]
+EpochsOption = Annotated[int | None, Option(metavar="N", help="How long to train.")]
+LearningRateOption = Annotated[float | None, Option(metavar="RATE", help="Adam's learning rate.")]
+DropoutOption = Annotated[float | None, Option(metavar="SHARE", help="Of each layer's output, dropped in training.")]
+EmbeddingsOption = Annotated[Path | None, Option(metavar="FILE.parquet", help="Save the learned node states.")]
+
 
 @app.command()
 def train_rgcn(
@@ -36,6 +45,13 @@ def train_rgcn(
         bool, Option("--peers", help="Also read how the same day's other drives of each model and place are doing.")
     ] = False,
     failure_rate: FailureRateOption = None,
+    layers: LayersOption = None,
+    width: WidthOption = None,
+    bases: BasesOption = None,
+    epochs: EpochsOption = None,
+    learning_rate: LearningRateOption = None,
+    dropout: DropoutOption = None,
+    embeddings: EmbeddingsOption = None,
     preset: Annotated[
         str | None, Option(metavar="paper", help="Repeat the RGCN paper's same-day experiment. No model is replaced.")
     ] = None,
@@ -65,6 +81,13 @@ def train_rgcn(
             start_from=start_from,
             peers=peers,
             failure_rate=failure_rate,
+            layers=layers,
+            width=width,
+            bases=bases,
+            epochs=epochs,
+            learning_rate=learning_rate,
+            dropout=dropout,
+            embeddings=embeddings,
             workspace=workspace,
         )
         if is_first_process():

@@ -7,7 +7,9 @@ from typing import Any, Self
 
 from kgdrive._common.arrays import Floats, Ints
 from kgdrive.evaluation.leaderboard import LeaderboardEntry
-from kgdrive.graph.features import FeatureSettings
+from kgdrive.graph.features import ChosenInputs, FeatureSettings
+from kgdrive.graph.neighbours import with_neighbours
+from kgdrive.graph.peers import with_peers
 from kgdrive.graph.timeline import Timeline
 
 
@@ -30,6 +32,22 @@ class Predictor(ABC):
         return self.settings.memory_days if self.settings else 0
 
     @property
+    def inputs(self) -> ChosenInputs:
+        """What it chose to read when it was fitted. A rule chooses nothing."""
+        return ChosenInputs(values=[], links={})
+
+    @property
+    def hears_others(self) -> bool:
+        """Whether a row's risk depends on other entities' rows."""
+        return bool(self.settings and (self.settings.peers or self.inputs.neighbours))
+
+    def with_others(self, timeline: Timeline) -> Timeline:
+        """Adds what each row hears of other entities, so that any entity's rows can then be scored alone."""
+        if not self.settings:
+            return timeline
+        return with_neighbours(with_peers(timeline.in_float32(), self.settings), self.inputs.neighbours, self.settings)
+
+    @property
     @abstractmethod
     def reads(self) -> list[str]:
         """The names of the values and links that it uses."""
@@ -40,7 +58,10 @@ class Predictor(ABC):
 
     @abstractmethod
     def risk(self, timeline: Timeline, since: date = date.min) -> Floats:
-        """Returns a score for each row, higher for worse, and NaN before `since`. No later row or label affects it."""
+        """Returns a score for each row, higher for worse, and NaN before `since`.
+
+        No later row affects it, and no label but other entities' failures on earlier days.
+        """
 
     def contributions(self, timeline: Timeline, rows: Ints) -> dict[str, Floats]:
         """Returns each input's SHAP values for `rows`, in log odds, or nothing if it cannot compute them."""

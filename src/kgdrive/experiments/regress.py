@@ -16,7 +16,7 @@ from kgdrive._common.options import check_seed
 from kgdrive._common.progress import progress_bar
 from kgdrive.evaluation.labels import Outcomes
 from kgdrive.forecast.history import FleetHistory
-from kgdrive.graph.features import FILL_DAYS, ChosenInputs
+from kgdrive.graph.features import FILL_DAYS, ChosenInputs, FeatureSettings
 from kgdrive.graph.timeline import Timeline
 from kgdrive.tabular.regressors import FOLDS, REGRESSORS, SVR_ROWS, Fit, cross_validate, grouped_folds
 from kgdrive.workspace.folder import Workspace
@@ -63,7 +63,7 @@ class FailedDriveReadings:
             rows = rows[np.isin(timeline.entity[rows], random.permutation(failing)[:_MOST_DRIVES])]
             rows = np.sort(random.permutation(rows)[:_MOST_ROWS])
         # The inputs are chosen on the days before the failure, so that a value that only repeats the label is left out.
-        inputs = ChosenInputs.choose(timeline.select(days > 0), counters=()) if (days > 0).any() else None
+        inputs = ChosenInputs.choose(timeline.select(days > 0), FeatureSettings()) if (days > 0).any() else None
         if not inputs or not inputs.values:
             raise KgdriveError(
                 "The failed drives have no readings with differing values from before their day of failure. "

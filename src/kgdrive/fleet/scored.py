@@ -89,10 +89,9 @@ class ScoredFleet:
         loaded = manifest.model_copy(
             update={"days": {day: days[day] for day in sorted(wanted.union(full_days) & days.keys())}}
         )
-        needs_all_drives = bool(predictor.settings and predictor.settings.peers)
         nodes = census.nodes.take(drives).to_pylist()
-        view = workspace if needs_all_drives else SingleDriveView(workspace, manifest, nodes, set(full_days))
-        fleet = FleetHistory.load(view, loaded, min(loaded.days), census.last).with_peers(predictor.settings)
+        view = workspace if predictor.hears_others else SingleDriveView(workspace, manifest, nodes, set(full_days))
+        fleet = FleetHistory.load(view, loaded, min(loaded.days), census.last).with_others(predictor)
         first_day = day_date(max(first, day_number(min(manifest.days))))
         return cls(
             workspace, manifest, card, predictor, census, with_stored_values(fleet, workspace, manifest), first_day

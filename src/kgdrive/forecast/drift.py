@@ -33,8 +33,8 @@ def model_warnings(card: Card, disks: Timeline, manifest: Manifest, day: date) -
             yield "This model was trained on simulated drives. Its risks say nothing about real ones."
         if (age := (day - card.data.last_day).days) > _OLD_DAYS:
             yield f"The model is old: it has not seen the last {age:,} days. Train it again."
-        # A model lists the error counters even if its training lacked them, and a link that a rule makes may be
-        # absent only because the rule did not fire. Neither counts as missing.
+        # A card of format 1 lists the error counters even if training lacked them, and a link that a rule makes
+        # may be absent only because the rule did not fire. Neither counts as missing.
         others = [] if any(rule.feeds for rule in manifest.derived.rules) else card.inputs
         needed = dict.fromkeys([*card.profile, *(name for name in others if name not in ERROR_COUNTERS)])
         if missing := [name for name in needed if name not in disks.values and name not in disks.links]:

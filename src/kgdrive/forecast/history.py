@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,10 +15,9 @@ from kgdrive._common.days import day_number
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike
 from kgdrive._common.options import DateLike
+from kgdrive.evaluation.predictor import Predictor
 from kgdrive.forecast.words import label
 from kgdrive.graph import GraphSpec
-from kgdrive.graph.features import FeatureSettings
-from kgdrive.graph.peers import with_peers
 from kgdrive.graph.timeline import InputTraits, Link, Timeline
 from kgdrive.graph.unfold import unfold
 from kgdrive.sources.attributes import DAMAGE_COUNTERS, ERROR_COUNTERS, POWER_ON_HOURS
@@ -138,16 +137,20 @@ class FleetHistory:
         inputs = replace(every, values=values, links=links, entity_links=entity_links)
         return inputs if len(rows) == len(every) else inputs.take(rows)
 
-    def with_peers(self, settings: FeatureSettings | None) -> "FleetHistory":
-        """Adds the peer features, if `settings` has any, so that a drive can then be scored without the others."""
-        if not (settings and settings.peers):
+    def with_others(self, predictor: Predictor) -> "FleetHistory":
+        """Adds what `predictor` hears of other drives, so that a drive can then be scored without them."""
+        if not predictor.hears_others:
             return self
-        values = dict(self.timeline.values)
-        for name, column in with_peers(self.hard_disks().in_float32(), settings).values.items():
-            if name not in values:
-                values[name] = np.full(len(self.timeline), np.nan, np.float32)
-                values[name][self.hard_disk_rows] = column
-        return FleetHistory(replace(self.timeline, values=values))
+        every, disks = self.timeline, predictor.with_others(self.hard_disks())
+
+        def for_every_row(column: NDArray[Any], blank: float) -> NDArray[Any]:
+            whole = np.full(len(every), blank, column.dtype)
+            whole[self.hard_disk_rows] = column
+            return whole
+
+        values = {name: for_every_row(each, np.nan) for name, each in disks.values.items() if name not in every.values}
+        messages = {name: replace(each, lines=for_every_row(each.lines, 0)) for name, each in disks.messages.items()}
+        return FleetHistory(replace(every, values=every.values | values, messages=messages))
 
     def names(self, link: Link | None, rows: Ints) -> pa.Array:
         """Returns the name of the node that each of `rows` links to, such as its serial number or model, or null."""

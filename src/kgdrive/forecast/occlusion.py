@@ -12,10 +12,11 @@ from pydantic import BaseModel
 from kgdrive._common.arrays import Floats, Ints
 from kgdrive._common.days import day_date
 from kgdrive.evaluation.predictor import Predictor
-from kgdrive.forecast.words import counted, figure, label, name_of
+from kgdrive.forecast.words import counted, figure, label, name_of, neighbour_news
 from kgdrive.graph.features import FILL_DAYS
+from kgdrive.graph.neighbours import NEIGHBOURS, SIGNALS
 from kgdrive.graph.peers import PEERS
-from kgdrive.graph.timeline import Link, Timeline
+from kgdrive.graph.timeline import Link, Messages, Timeline
 from kgdrive.sources.attributes import ERROR_COUNTERS, POWER_ON_HOURS
 from kgdrive.workspace.models import Card
 
@@ -34,7 +35,7 @@ class Fact(BaseModel):
     """One input of the model for one drive, and how much it adds to the drive's risk.
 
     Attributes:
-        input: The input's path from the reading, such as "smart197".
+        input: The input's path, such as "smart197", or "neighbours/pod" for its pod's other drives.
         text: The fact in words.
         triples: The triple that states it, then those of the earlier days on which it changed.
         instead: The usual value, which replaced it for `risk_without`. None if it was only removed.
@@ -64,10 +65,16 @@ class _Edit:
 
 
 def weigh_facts(card: Card, predictor: Predictor, disks: Timeline, rows: Ints) -> list[list[Fact]]:
-    """Returns, for each of `rows`, the facts that the model reads, sorted by how much they raise its risk."""
+    """Returns, for each of `rows`, the facts that the model reads, sorted by how much they raise its risk.
+
+    `disks` must already have what the predictor hears of other drives.
+    """
     firsts = disks.oldest_within(rows, predictor.memory_days)
     histories = [disks.take(np.arange(first, row + 1)) for first, row in zip(firsts, rows, strict=True)]
-    edits = [[*_value_edits(card, history), *_link_edits(card, history)] for history in histories]
+    edits = [
+        [*_value_edits(card, predictor, each), *_link_edits(predictor, each), *_neighbour_edits(each)]
+        for each in histories
+    ]
     copies = stacked([*histories, *(edit.history for each in edits for edit in each)])
     risks = predictor.risk(copies, day_date(disks.day[rows].min()))[copies.starts + copies.lengths - 1].tolist()
     edited, weighed = iter(risks[len(rows) :]), []
@@ -83,10 +90,10 @@ def weigh_facts(card: Card, predictor: Predictor, disks: Timeline, rows: Ints) -
     return weighed
 
 
-def _value_edits(card: Card, history: Timeline) -> Iterator[_Edit]:
+def _value_edits(card: Card, predictor: Predictor, history: Timeline) -> Iterator[_Edit]:
     last = np.array([len(history) - 1])
     start = int(history.oldest_within(last, _CHANGE_DAYS)[0])
-    for name in (name for name in card.inputs if name in history.values):
+    for name in (name for name in predictor.reads if name in history.values):
         column = history.values[name]
         known = np.flatnonzero(~np.isnan(column))
         if not len(known) or history.day[-1] - history.day[known[-1]] > FILL_DAYS:
@@ -110,8 +117,8 @@ def _value_edits(card: Card, history: Timeline) -> Iterator[_Edit]:
             yield _Edit(fact, "risk_if_steady", _with_value(history, name, now))
 
 
-def _link_edits(card: Card, history: Timeline) -> Iterator[_Edit]:
-    for name in (name for name in card.inputs if name in history.links):
+def _link_edits(predictor: Predictor, history: Timeline) -> Iterator[_Edit]:
+    for name in (name for name in predictor.inputs.links if name in history.links):
         link = history.links[name]
         today = link.codes[link.rows == len(history) - 1]
         for code in today:
@@ -126,6 +133,19 @@ def _link_edits(card: Card, history: Timeline) -> Iterator[_Edit]:
             triple = _triple(history, len(history) - 1, name, node)
             fact = Fact(input=name, text=f"{name_of(name)} {label(node)}", triples=[triple])
             yield _Edit(fact, "risk_without", replace(history, values=values, links=links))
+
+
+def _neighbour_edits(history: Timeline) -> Iterator[_Edit]:
+    """Yields an edit for each link over which the drive heard of trouble lately."""
+    last = len(history) - 1
+    for name, heard in history.messages.items():
+        if (recent := heard.table[heard.lines[last], -1, : len(SIGNALS)]).any():
+            link = history.filled_link(name, FILL_DAYS)
+            nodes = [link.names[code] for code in link.codes[link.rows == last]]
+            text = neighbour_news(name, nodes, name in history.entity_links, *recent.round().astype(int))
+            triples = [_triple(history, last, name, node) for node in nodes]
+            silent = history.with_messages(name, Messages(np.zeros_like(heard.lines), heard.table))
+            yield _Edit(Fact(input=NEIGHBOURS + name, text=text, triples=triples), "risk_without", silent)
 
 
 def _triple(history: Timeline, row: int, path: str, end: float | str) -> Triple:
@@ -153,4 +173,8 @@ def stacked(histories: list[Timeline]) -> Timeline:
         links[name] = Link(rows, np.concatenate([part.codes for part, _ in parts]), link.names)
     days = np.concatenate([history.day for history in histories])
     entity = np.repeat(np.arange(len(lengths)), lengths)
-    return Timeline(entity, days, np.zeros(len(days), bool), values, links, histories[0].traits)
+    messages = {
+        name: Messages(np.concatenate([each.messages[name].lines for each in histories]), heard.table)
+        for name, heard in histories[0].messages.items()
+    }
+    return Timeline(entity, days, np.zeros(len(days), bool), values, links, histories[0].traits, messages=messages)

@@ -1,7 +1,9 @@
 """The list of predictor kinds, and the functions that create one, load a saved one and describe a trained one."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from kgdrive._common.options import check_seed
 from kgdrive.evaluation.failure_rate import FailureCount
 from kgdrive.evaluation.predictor import Predictor
 from kgdrive.forecast.faults import training_faults
+from kgdrive.graph.features import NEIGHBOUR_HALF_LIVES
 from kgdrive.graph.timeline import Timeline
 from kgdrive.sources.attributes import DAMAGE_COUNTERS, ERROR_COUNTERS
 from kgdrive.tabular.features import FeatureTable
@@ -41,10 +44,12 @@ def new_predictor(
     time_limit: int | None = None,
     peers: bool = False,
     failure_rate: float | None = None,
+    controls: Mapping[str, Any] | None = None,
 ) -> Predictor:
     """Checks the options, and returns an untrained predictor of one of the `KINDS`.
 
     `time_limit` is for AutoML. `failure_rate` is the yearly percentage to calibrate to, in place of the observed one.
+    `controls` changes settings of the RGCN.
     """
     if kind not in KINDS:
         raise KgdriveError(f"There is no kind of model {kind!r}. {suggest(kind, KINDS)}")
@@ -61,12 +66,13 @@ def new_predictor(
         from kgdrive.forecast.rgcn.settings import Settings
         from kgdrive.rgcn.device import choose_device
 
-        settings = Settings(counters=ERROR_COUNTERS, horizon=horizon, seed=seed, peers=peers)
+        settings = Settings(counters=ERROR_COUNTERS, horizon=horizon, seed=seed, peers=peers, **(controls or {}))
         return create(settings, choose_device(device), failure_rate)
+    table = FeatureTable(counters=ERROR_COUNTERS, peers=peers, pooled=True, neighbour_half_lives=NEIGHBOUR_HALF_LIVES)
     if kind == "lightgbm":
-        return create(FeatureTable(counters=ERROR_COUNTERS, peers=peers), horizon, seed, failure_rate)
+        return create(table, horizon, seed, failure_rate)
     if kind == "automl":
-        return create(FeatureTable(counters=ERROR_COUNTERS), horizon, seed, failure_rate, time_limit)
+        return create(table, horizon, seed, failure_rate, time_limit)
     return create(ERROR_COUNTERS if kind == "rule" else DAMAGE_COUNTERS)
 
 
@@ -116,6 +122,8 @@ def make_card(manifest: Manifest, name: str, kind: str, predictor: Predictor, ti
     """Describes a predictor that was fitted to `timeline`. The inputs' quantiles later show whether they drift."""
     rows = np.random.default_rng(0).integers(len(timeline), size=min(len(timeline), _ROWS_TO_PROFILE))
     samples = {name: timeline.values[name][rows] for name in predictor.reads if name in timeline.values}
+    has_values = {name for name in samples if not np.isnan(timeline.values[name]).all()}
+    lacking = set(predictor.reads) - has_values - timeline.links.keys() - set(predictor.inputs.values)
     return Card(
         name=name,
         kind=kind,
@@ -123,7 +131,9 @@ def make_card(manifest: Manifest, name: str, kind: str, predictor: Predictor, ti
         device=predictor.device_type,
         data=describe_data(manifest, timeline),
         observed_failure_rate=FailureCount.of(timeline).rate,
-        inputs=predictor.reads,
+        inputs=[name for name in predictor.reads if name not in lacking],
+        neighbours=predictor.inputs.neighbours,
+        unused={name: why for name, why in predictor.inputs.unused.items() if name not in predictor.reads},
         settings=predictor.card_settings(),
         profile={
             name: np.nanquantile(sample, Card.QUANTILES, method="nearest").tolist()

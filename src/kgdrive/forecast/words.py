@@ -3,6 +3,7 @@
 import re
 from urllib.parse import unquote
 
+from kgdrive.graph.neighbours import NEIGHBOURS
 from kgdrive.graph.peers import PEERS
 from kgdrive.sources.attributes import NAMES
 
@@ -13,6 +14,8 @@ def name_of(path: str) -> str:
     """Names a path: `smart197` is "pending sectors", and `pod/meanHumidity` is "pod mean humidity"."""
     if path in _NAMES:
         return _NAMES[path]
+    if path.startswith(NEIGHBOURS):
+        return f"neighbours by {name_of(path.removeprefix(NEIGHBOURS))}"
     if path.startswith(PEERS):
         return f"% of its {name_of(path.removeprefix(PEERS))} peers with growing errors"
     if found := re.fullmatch(r"smart(\d+)(\w*)", path):
@@ -27,6 +30,18 @@ def counted(number: float, path: str) -> str:
     if number == 1:
         name = re.sub("ies$", "y", name).removesuffix("s")
     return f"{number:,.0f} {name}"
+
+
+def neighbour_news(path: str, nodes: list[str], is_drive: bool, failures: int, first_errors: int, days: int) -> str:
+    """Says the worst that a drive heard over a link in the last month. `is_drive` is for a link to other drives."""
+    number, event = (failures, "failed") if failures else (first_errors, "had a first error")
+    if is_drive:
+        who = f"its {name_of(path)} {', '.join(map(label, nodes))}"
+        event = event if number else f"had new errors on {counted(days, 'days')}"
+        return f"{'one of ' * (len(nodes) > 1)}{who} {event} in the last month"
+    if number:
+        return f"{counted(number, 'drives')} of this {name_of(path)} {event} in the last month"
+    return f"other drives of this {name_of(path)} had new errors {counted(days, 'times')} in the last month"
 
 
 def figure(number: float) -> str:

@@ -1,18 +1,25 @@
 """Chooses which of a timeline's values and links a model reads, and turns them into features."""
 
-from collections.abc import Collection
 from typing import Self
 
 import numpy as np
+import pyarrow.compute as pc
 from pydantic import BaseModel, ConfigDict
 
-from kgdrive._common.arrays import Floats, Ints
+from kgdrive._common.arrays import Floats, Ints, Mask
 from kgdrive.graph.timeline import Link, Timeline
 
 FILL_DAYS = 14  # a missing value takes the last one known, for this long
+NEIGHBOUR_HALF_LIVES = (7, 30)
 _MAX_NODES_PER_LINK = 500
 _MIN_DAYS_PER_NODE = 7
 _MIN_ENTITIES_PER_NODE = 20  # a linked node that fewer entities share is an identity, not a category
+
+_ABSENT = "no training reading has it"
+_CONSTANT = "it is the same on every training reading"
+_BRIEF = f"none of its nodes occurs on {_MIN_DAYS_PER_NODE} days"
+_FEW = f"none of its nodes is shared by {_MIN_ENTITIES_PER_NODE}, and the model hears no neighbours over it"
+_OWN = "none of its nodes is shared"
 
 
 class FeatureSettings(BaseModel):
@@ -26,34 +33,68 @@ class FeatureSettings(BaseModel):
     reach_days: int = 56  # growth older than this has no weight
     bridge_days: int = 60  # a change is still measured across a gap in the history of this length
     fill_days: int = FILL_DAYS
+    pooled: bool = False  # whether every value's earlier changes are pooled with `half_lives`
+    neighbour_half_lives: tuple[int, ...] = ()  # of the weight given to other entities' failures and errors
+    neighbour_reach_days: int = 84
     peers: bool = False  # whether the same day's other entities are an input
 
     @property
     def memory_days(self) -> int:
         peer_days = (7 + self.fill_days) * self.peers
-        return max([*self.windows, self.reach_days]) + self.bridge_days + self.fill_days + peer_days
+        reaches = [*self.windows, self.reach_days, self.neighbour_reach_days if self.neighbour_half_lives else 0]
+        return max(reaches) + self.bridge_days + self.fill_days + peer_days
 
 
 class ChosenInputs(BaseModel):
-    """The names of the values that a model reads and, for each link that it reads, the nodes that it knows."""
+    """What a model reads.
+
+    Attributes:
+        values: The names of its values.
+        links: For each link whose nodes it tells apart, the nodes that it knows.
+        neighbours: The links over which it hears of other entities.
+        usual_rates: How often each of `neighbours.SIGNALS` came in training, for each day in service.
+        unused: The reason for each value and link that it leaves out.
+    """
 
     values: list[str]
     links: dict[str, list[str]]
+    neighbours: list[str] = []
+    usual_rates: list[float] = []
+    unused: dict[str, str] = {}
 
     @classmethod
-    def choose(cls, timeline: Timeline, counters: Collection[str]) -> Self:
-        """Chooses the values that vary and the nodes that many entities share.
+    def choose(cls, timeline: Timeline, settings: FeatureSettings) -> Self:
+        """Chooses the values that vary, the nodes that many entities share, and the links that join any entities.
 
         `timeline` must hold only rows before a failure. A value that merely repeats the label is constant there, so
         it is never chosen.
         """
-        values = [name for name, column in timeline.values.items() if _is_informative(column, name in counters)]
-        links = {name: _shared_nodes(timeline, link) for name, link in sorted(timeline.links.items())}
-        return cls(values=sorted(values), links={name: nodes for name, nodes in links.items() if nodes})
+        chosen = cls(values=[], links={}, unused=dict(timeline.traits.withheld))
+        for name, column in sorted(timeline.values.items()):
+            known = column[~np.isnan(column)]
+            # A counter is kept even if it never moved in training, since it matters when it does move.
+            if len(known) and (name in settings.counters or known.min() < known.max()):
+                chosen.values.append(name)
+            else:
+                chosen.unused[name] = _CONSTANT if len(known) else _ABSENT
+        for name, link in sorted(timeline.links.items()):
+            entities, is_lasting, is_universal = _node_counts(timeline, link)
+            shared = np.flatnonzero((entities >= _MIN_ENTITIES_PER_NODE) & is_lasting & ~is_universal)
+            commonest = sorted(shared, key=lambda code: (-entities[code], link.names[code]))[:_MAX_NODES_PER_LINK]
+            if commonest:
+                chosen.links[name] = sorted(link.names[code] for code in commonest)
+            joins = (entities >= (1 if name in timeline.entity_links else 2)) & is_lasting & ~is_universal
+            if settings.neighbour_half_lives and joins.any() and name not in timeline.traits.never_missing:
+                chosen.neighbours.append(name)
+            elif not commonest:
+                reasons = [_ABSENT, _CONSTANT, _BRIEF, _FEW, _OWN]
+                holds = [not len(link.rows), is_universal.any(), not is_lasting.any(), joins.any(), True]
+                chosen.unused[name] = reasons[holds.index(True)]
+        return chosen
 
     def names(self, settings: FeatureSettings) -> list[str]:
         """Returns the names of all inputs. The counters are among them even if the training rows had none."""
-        return [*sorted({*self.values, *settings.counters}), *self.links]
+        return [*sorted({*self.values, *settings.counters}), *sorted({*self.links, *self.neighbours})]
 
     def with_changes(self, timeline: Timeline, rows: Ints, settings: FeatureSettings) -> Floats:
         """Returns a matrix for `rows`, with each value followed by its change over each window."""
@@ -78,20 +119,14 @@ class ChosenInputs(BaseModel):
         return Link(link.rows[codes >= 0], codes[codes >= 0], self.links[name])
 
 
-def _is_informative(column: Floats, is_counter: bool) -> bool:
-    """A counter is kept even if it never moved in training, since it matters when it does move."""
-    known = column[~np.isnan(column)]
-    return len(known) > 0 and (is_counter or bool(known.min() < known.max()))
-
-
-def _shared_nodes(timeline: Timeline, link: Link) -> list[str]:
-    """Returns the nodes worth learning about: those of many entities on many days, but not of every row."""
+def _node_counts(timeline: Timeline, link: Link) -> tuple[Ints, Mask, Mask]:
+    """Returns each node's number of entities, whether it occurs on many days, and whether it occurs on every row."""
     size = max(len(link.names), 1)
-    entities, days = (
-        np.bincount(np.unique(column[link.rows].astype(np.int64) * size + link.codes) % size, minlength=size)
-        for column in (timeline.entity, timeline.day)
-    )
-    universal = np.bincount(link.codes, minlength=size) == len(timeline)
-    shared = np.flatnonzero((entities >= _MIN_ENTITIES_PER_NODE) & (days >= _MIN_DAYS_PER_NODE) & ~universal)
-    commonest = sorted(shared, key=lambda code: (-entities[code], link.names[code]))[:_MAX_NODES_PER_LINK]
-    return sorted(link.names[code] for code in commonest)
+    entities, days = (_distinct(link.codes, size, column[link.rows]) for column in (timeline.entity, timeline.day))
+    return entities, days >= _MIN_DAYS_PER_NODE, np.bincount(link.codes, minlength=size) == len(timeline)
+
+
+def _distinct(codes: Ints, size: int, numbers: Ints) -> Ints:
+    """Counts the distinct `numbers` that go with each code."""
+    pairs = pc.unique(numbers.astype(np.int64) * size + codes).to_numpy()
+    return np.bincount(pairs % size, minlength=size)

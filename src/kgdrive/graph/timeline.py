@@ -20,6 +20,7 @@ class InputTraits:
     daily_change: Mapping[str, float] = field(default_factory=dict)  # the expected rise, left out of each change
     not_damage: Collection[str] = ()  # counters whose growth does not mean new damage
     never_missing: Collection[str] = ()  # links where a row without an edge really has none, so no gap is filled
+    withheld: Mapping[str, str] = field(default_factory=dict)  # facts that were taken out, each with the reason
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,14 @@ class Link:
 
 
 @dataclass(frozen=True)
+class Messages:
+    """What a timeline's rows heard from their neighbours over one link. Row `i` heard `table[lines[i]]`."""
+
+    lines: Ints
+    table: Floats
+
+
+@dataclass(frozen=True)
 class Timeline:
     """A row for each entity and day, sorted by both. A row holds only what was known on its day.
 
@@ -72,6 +81,7 @@ class Timeline:
     traits: InputTraits = field(default_factory=InputTraits)
     failure_delay: Ints | None = None
     entity_links: dict[str, Ints] = field(default_factory=dict)
+    messages: dict[str, Messages] = field(default_factory=dict)  # by link; `neighbours.with_neighbours` adds them
 
     def __len__(self) -> int:
         return len(self.day)
@@ -98,8 +108,19 @@ class Timeline:
         values = {name: column[rows] for name, column in self.values.items()}
         links = {name: link.take(rows) for name, link in self.links.items()}
         delay = None if self.failure_delay is None else self.failure_delay[rows]
+        messages = {name: Messages(heard.lines[rows], heard.table) for name, heard in self.messages.items()}
         columns = self.entity[rows], self.day[rows], self.failed[rows]
-        return Timeline(*columns, values, links, self.traits, delay, self.entity_links)
+        return Timeline(*columns, values, links, self.traits, delay, self.entity_links, messages)
+
+    def with_messages(self, link: str, messages: Messages) -> "Timeline":
+        return replace(self, messages=self.messages | {link: messages})
+
+    def gaps(self, longest: int) -> tuple[Ints, Mask]:
+        """Returns each row's days since the row before, and marks the rows that have none within `longest` days."""
+        gap = np.diff(self.day, prepend=self.day[:1])
+        is_first = gap > longest
+        is_first[self.starts] = True
+        return gap, is_first
 
     def select(self, keep: Mask) -> "Timeline":
         return self if keep.all() else self.take(np.flatnonzero(keep))

@@ -84,6 +84,10 @@ def describe_card(card: Card) -> str:
         f"{data.first_day} to {data.last_day}.\n"
         f"Inputs: {', '.join(card.inputs) or 'none'}."
     )
+    if card.neighbours:
+        parts.append(f"It hears of other drives by: {', '.join(card.neighbours)}.")
+    for reason in dict.fromkeys(card.unused.values()):
+        parts.append(f"Not used ({reason}): {', '.join(name for name, why in card.unused.items() if why == reason)}.")
     return "\n".join(parts)
 
 

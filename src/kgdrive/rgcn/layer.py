@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -20,8 +20,6 @@ class Relation:
         slots: The index of each edge's target in `receivers`. None if edge i goes to receiver i.
         degrees: How many edges each receiver has. None if `slots` is.
         counts: How many parallel edges each edge stands for. None means one each.
-        senders: Set this to n if every source is among the first n nodes, and n is small. The weight is then applied
-            to those nodes before their messages are averaged, which is quicker.
     """
 
     sources: Tensor
@@ -29,7 +27,6 @@ class Relation:
     slots: Tensor | None = None
     degrees: Tensor | None = None
     counts: Tensor | None = None
-    senders: int | None = None
 
     @classmethod
     def from_edges(cls, sources: Tensor, targets: Tensor, counts: Tensor | None = None) -> Self:
@@ -50,20 +47,12 @@ class Relation:
             messages = messages * self.counts[:, None]
         return x.new_zeros(len(self.receivers), x.shape[1]).index_add_(0, self.slots, messages) / self.degrees[:, None]
 
-    def messages(self, x: Tensor, weight: Tensor) -> Tensor:
-        """Returns each receiver's mean times `weight`. The product is taken over the senders if they are few."""
-        return self.mean(x) @ weight if self.senders is None else self.mean(x[: self.senders] @ weight)
-
     def entries(self, dtype: torch.dtype) -> tuple[Tensor, Tensor, Tensor]:
         """Returns each edge's target, its source, and its weight in the mean that its target receives."""
         if self.slots is None or self.degrees is None:
             return self.receivers, self.sources, torch.ones_like(self.sources, dtype=dtype)
         counts = 1 if self.counts is None else self.counts
         return self.receivers[self.slots], self.sources, counts / self.degrees.to(dtype)[self.slots]
-
-    def to(self, device: torch.device) -> Self:
-        moved: dict[str, Any] = {name: part.to(device) for name, part in vars(self).items() if torch.is_tensor(part)}
-        return replace(self, **moved)
 
 
 @dataclass(frozen=True)
@@ -108,6 +97,34 @@ class Relations:
         return self._stacks[key]
 
 
+@dataclass(frozen=True)
+class Slots:
+    """The edges into the first nodes of a graph, each of which has the same slots for its senders.
+
+    The layer then needs one gather and one matrix product for all relations, and no sorting.
+
+    Attributes:
+        senders: For each receiver and slot, the node that sends.
+        shares: That sender's share of the mean over its relation. An empty slot has 0.
+        relations: The relation of each slot.
+        receivers_only: Whether the layer returns only the receivers' rows.
+    """
+
+    senders: Tensor
+    shares: Tensor
+    relations: Tensor
+    receivers_only: bool = False
+
+    def convolve(self, x: Tensor, weights: Tensor, root: Tensor, bias: Tensor) -> Tensor:
+        """Returns the layer's output. `weights` has a matrix for each relation, and `root` is the self-loop's."""
+        messages = x.index_select(0, self.senders.flatten()) * self.shares.reshape(-1, 1)
+        weight = _column_major(weights.index_select(0, self.relations).flatten(0, 1))
+        messages = messages.view(len(self.senders), len(weight))
+        out = torch.addmm(bias, x[: len(messages)] if self.receivers_only else x, _column_major(root))
+        out[: len(messages)].addmm_(messages, weight)
+        return out
+
+
 class RGCNLayer(nn.Module):
     """A relational graph convolution, with mean aggregation and optional basis decomposition.
 
@@ -131,12 +148,12 @@ class RGCNLayer(nn.Module):
         self.root = _glorot(in_channels, out_channels)
         self.bias = nn.Parameter(torch.zeros(out_channels))
 
-    def forward(self, x: Tensor, edges: Tensor | Relations, edge_type: Tensor | None = None) -> Tensor:
+    def forward(self, x: Tensor, edges: Tensor | Relations | Slots, edge_type: Tensor | None = None) -> Tensor:
         """Passes messages along the edges once.
 
         Args:
             x: The nodes' states, of shape (nodes, in_channels).
-            edges: A `Relations`, or an `edge_index` of shape (2, edges) as in PyG.
+            edges: A `Relations` or `Slots`, or an `edge_index` of shape (2, edges) as in PyG.
             edge_type: Each edge's relation. It is needed only with an `edge_index`.
 
         Returns:
@@ -147,11 +164,13 @@ class RGCNLayer(nn.Module):
                 raise ValueError("an edge_index needs its edge_type")
             edges = replace(Relations.from_edge_index(edges, edge_type, self.num_relations), reused=False)
         weights = self.weight if self.comp is None else torch.einsum("rb,bio->rio", self.comp, self.weight)
+        if isinstance(edges, Slots):
+            return edges.convolve(x, weights, self.root, self.bias)
         if edges.reused and edges.each:
             return edges.stack(x).convolve(x, weights, self.root, self.bias)
         out = torch.addmm(self.bias, x[: edges.outputs], _column_major(self.root))
         for relation, weight in zip(edges.each, _column_major(weights).unbind(), strict=True):
-            out.index_add_(0, relation.receivers, relation.messages(x, weight))
+            out.index_add_(0, relation.receivers, relation.mean(x) @ weight)
         return out
 
 

@@ -57,7 +57,10 @@ class AutoMLPredictor(TablePredictor):
                 f"Run `pip install h2o=={self.release}`. Train it again, with `kgdrive compare --models automl`, "
                 "only if you need the other release."
             )
-        risk, pieces = np.full(len(timeline), np.nan, np.float32), self.settings.pieces(timeline, since)
+        risk, pieces = (
+            np.full(len(timeline), np.nan, np.float32),
+            self.settings.pieces(self.with_others(timeline), since),
+        )
         scores = h2o_jobs.score(self.model, (_columns(matrix) for _, matrix in pieces), self._categorical)
         risk[timeline.day >= day_number(since)] = scores
         return risk

@@ -9,11 +9,11 @@ import numpy as np
 from kgdrive._common.arrays import Floats, Ints, Mask
 from kgdrive._common.days import day_number
 from kgdrive.evaluation.failure_rate import row_weights
-from kgdrive.evaluation.labels import Outcomes
 from kgdrive.evaluation.predictor import Predictor
-from kgdrive.graph.activity import Activity
+from kgdrive.evaluation.training_rows import training_rows
+from kgdrive.graph.activity import Activity, pooled_changes
 from kgdrive.graph.features import ChosenInputs, FeatureSettings
-from kgdrive.graph.peers import with_peers
+from kgdrive.graph.neighbours import NEIGHBOURS, SIGNALS, surprise
 from kgdrive.graph.timeline import InputTraits, Timeline
 
 _MAX_ONE_HOT_NODES = 8
@@ -21,7 +21,7 @@ _DAMAGED_WEIGHT = 4  # a row with errors is this much likelier to be drawn than 
 
 
 class FeatureTable(FeatureSettings):
-    """The layout of the matrix: columns for the links, then each value and its changes, then the activity."""
+    """The layout of the matrix: columns for the links, then each value and its changes, then the pooled ones."""
 
     facts: ChosenInputs = ChosenInputs(values=[], links={})
 
@@ -29,7 +29,18 @@ class FeatureTable(FeatureSettings):
         """Returns, for each column, the inputs that it is computed from."""
         flags = (name for name in self._one_hot for _ in self.facts.links[name])
         values = (name for name in self.facts.values for _ in range(1 + len(self.windows)))
-        return [*([name] for name in (*self._coded, *flags, *values)), *Activity.sources(self, traits)]
+        sources = [*([name] for name in (*self._coded, *flags, *values)), *Activity.sources(self, traits)]
+        if self.pooled:
+            sources += [[name] for name in self.facts.values for _ in self.half_lives] + [[]] * len(self.half_lives)
+        heard = len(self.neighbour_half_lives) * len(SIGNALS) + 1
+        return sources + [[NEIGHBOURS + name] for name in self.facts.neighbours for _ in range(heard)]
+
+    def rising(self, traits: InputTraits) -> list[bool]:
+        """Marks the columns with which the risk must not fall: those from its own or its neighbours' errors."""
+        own = [bool(names) and set(names) <= set(self.counters) for names in self.sources(traits)]
+        heard = [True] * len(SIGNALS) * len(self.neighbour_half_lives) + [False]
+        heard *= len(self.facts.neighbours)
+        return own[: len(own) - len(heard)] + heard
 
     @property
     def categorical(self) -> list[int]:
@@ -55,12 +66,14 @@ class FeatureTable(FeatureSettings):
             else:
                 columns.append(np.full((len(rows), 1), np.nan, np.float32))
                 np.fmax.at(columns[-1][:, 0], link.rows, link.codes.astype(np.float32))
-        activity = Activity.of(timeline, rows, self).columns()
-        return np.hstack([*columns, self.facts.with_changes(timeline, rows, self), activity])
+        columns += [self.facts.with_changes(timeline, rows, self), Activity.of(timeline, rows, self).columns()]
+        columns.append(pooled_changes(timeline, rows, self.facts.values, self))
+        for heard in (timeline.messages[name] for name in self.facts.neighbours):
+            columns.append(surprise(heard.table[heard.lines[rows]], self.facts.usual_rates))
+        return np.hstack(columns)
 
     def pieces(self, timeline: Timeline, since: date, size: int = 200_000) -> Iterator[tuple[Ints, Floats]]:
         """Yields the rows from `since` on with their matrix, about `size` rows at a time."""
-        timeline = with_peers(timeline.in_float32(), self)
         for rows in timeline.batches(size):
             part = timeline.take(rows)
             if (wanted := np.flatnonzero(part.day >= day_number(since))).size:
@@ -91,16 +104,20 @@ class TablePredictor(Predictor):
     def reads(self) -> list[str]:
         return self.settings.facts.names(self.settings)
 
+    @property
+    def inputs(self) -> ChosenInputs:
+        return self.settings.facts
+
     def draw_examples(self, timeline: Timeline, until: date, size: int = 200_000) -> Examples:
         """Chooses the table's inputs from the rows up to `until`, and samples about `size` of those rows."""
-        timeline, outcomes = Outcomes.before_the_end(with_peers(timeline.until(until).in_float32(), self.settings))
+        timeline, outcomes, facts = training_rows(timeline, until, self.settings)
         counters, positive = self.settings.counters, outcomes.positive(self.horizon)
-        self.settings = table = self.settings.model_copy(update={"facts": ChosenInputs.choose(timeline, counters)})
+        self.settings = table = self.settings.model_copy(update={"facts": facts})
         # A row that was followed for only part of the horizon, and did not fail, counts for that part.
         followed = np.where(positive, 1, np.minimum(outcomes.days_left / self.horizon, 1))
         chance = np.where(timeline.any_above_zero(counters), _DAMAGED_WEIGHT, 1.0)
         chance = np.where(positive, 1, np.minimum(chance * size / chance.sum(), 1))
         rows = np.flatnonzero(np.random.default_rng(self.seed).random(len(timeline)) < chance)
         weights = followed[rows] / chance[rows] * row_weights(timeline, outcomes, self.horizon, self.failure_rate)[rows]
-        rising = [set(names) <= set(counters) for names in table.sources(timeline.traits)]
+        rising = table.rising(timeline.traits)
         return Examples(table.matrix(timeline, rows), positive[rows], weights, timeline.entity[rows], rising)

@@ -9,6 +9,7 @@ import lightgbm
 import numpy as np
 
 from kgdrive._common.arrays import Floats, Ints
+from kgdrive.graph.neighbours import NEIGHBOURS
 from kgdrive.graph.timeline import Timeline
 from kgdrive.tabular.features import FeatureTable, TablePredictor
 
@@ -44,15 +45,18 @@ class TreePredictor(TablePredictor):
 
     def risk(self, timeline: Timeline, since: date = date.min) -> Floats:
         booster, risk = lightgbm.Booster(model_str=self.trees), np.full(len(timeline), np.nan, np.float32)
-        for rows, matrix in self.settings.pieces(timeline, since):
+        for rows, matrix in self.settings.pieces(self.with_others(timeline), since):
             risk[rows] = booster.predict(matrix)
         return risk
 
     def contributions(self, timeline: Timeline, rows: Ints) -> dict[str, Floats]:
         """A column that is computed from several inputs has its SHAP value shared equally among them."""
         booster, sources = lightgbm.Booster(model_str=self.trees), self.settings.sources(timeline.traits)
-        shares = np.asarray(booster.predict(self.settings.matrix(timeline, rows), pred_contrib=True))[:, :-1]
-        return {name: shares @ np.array([names.count(name) / len(names) for names in sources]) for name in self.reads}
+        shares = np.asarray(booster.predict(self.settings.matrix(self.with_others(timeline), rows), pred_contrib=True))[
+            :, :-1
+        ]
+        inputs = [*self.reads, *(NEIGHBOURS + name for name in self.inputs.neighbours)]
+        return {name: shares @ np.array([each.count(name) / max(len(each), 1) for each in sources]) for name in inputs}
 
     def save(self) -> dict[str, bytes]:
         return {"table.json": self.settings.model_dump_json().encode(), "trees.txt": self.trees.encode()}

@@ -63,7 +63,9 @@ class Card(Versioned):
         data: A summary of its training data.
         observed_failure_rate: The yearly failure rate of that data, in percent. Release 0.1.0 did not record it.
         failure_rate: The yearly rate in percent that `--failure-rate` gave, to which the risks are calibrated instead.
-        inputs: The names of its inputs.
+        inputs: The names of the values and links that it learned from.
+        neighbours: Those of the links over which it hears of other drives.
+        unused: The reason for each fact of the graph that it does not read.
         settings: Its hyperparameters.
         profile: The `QUANTILES` of each input value in the training data, for detecting drift.
         held_out: Its metrics on the training days, each drive scored by a network that was not trained on it.
@@ -77,6 +79,7 @@ class Card(Versioned):
 
     QUANTILES: ClassVar = (0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99)
 
+    format_version: int = 2
     name: str
     kind: str
     horizon: int
@@ -85,6 +88,8 @@ class Card(Versioned):
     observed_failure_rate: float | None = None
     failure_rate: float | None = None
     inputs: list[str]
+    neighbours: list[str] = Field(default_factory=list)
+    unused: dict[str, str] = Field(default_factory=dict)
     settings: dict[str, Any]
     profile: dict[str, list[float]] = Field(default_factory=dict)
     held_out: PeriodScores | None = None

@@ -44,7 +44,7 @@ def test_the_layer_gives_the_cpus_values_and_gradients(stacked):
 @pytest.mark.parametrize(("trained_on", "loaded_on"), [("cpu", "cuda"), ("cuda", "cpu")])
 def test_a_model_trained_on_one_device_gives_the_same_risks_on_the_other(trained_on, loaded_on):
     timeline = made_up_timeline()
-    trained = RGCNPredictor(Settings(counters=("errors",), members=2, rounds=2), torch.device(trained_on))
+    trained = RGCNPredictor(Settings(counters=("errors",), members=2, epochs=2), torch.device(trained_on))
     trained.fit(timeline, date.max)
     loaded = RGCNPredictor.load(trained.save())
     loaded.use_device(loaded_on)

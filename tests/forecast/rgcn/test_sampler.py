@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from helpers import timeline_of
 
 from kgdrive.evaluation.labels import Outcomes
@@ -21,9 +22,11 @@ def test_weights_undo_the_oversampling_and_folds_part_the_drives(fleet, monkeypa
     folds, positive = pool.folds(3, random), pool.outcomes.positive(30)
     assert (folds == pool.timeline.per_row(folds[pool.timeline.starts])).all()
     kinds = [positive, pool.timeline.values["smart197"] > 0, pool.timeline.values["smart5"] > 0]
-    sides = list(pool.samplers(folds, kinds))
+    sides = list(pool.samplers(folds, kinds, torch.device("cpu")))
     assert np.ptp([held.failures for _, held in sides]) <= 1
-    samples = [side.draw(300, random) for _ in range(100) for side in sides[0]]
+    generator = torch.Generator().manual_seed(0)
+    draws = (side.draw(300, generator) for _ in range(100) for side in sides[0])
+    samples = [(rows.numpy(), weights.numpy() * pool.weights[rows.numpy()]) for rows, weights in draws]
     assert not set(folds[samples[0][0]]) & set(folds[samples[1][0]])
     assert np.mean([positive[rows].mean() for rows, _ in samples]) > 10 * outcomes.positive(30).mean()
     assert 2 * np.mean([weights @ positive[rows] for rows, weights in samples]) == pytest.approx(positive.sum())

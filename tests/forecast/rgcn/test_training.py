@@ -25,13 +25,13 @@ def test_the_seed_decides_the_model_and_the_callers_random_state_is_kept(fleet):
 
 
 def test_weights_that_do_not_fit_are_refused(fleet):
-    wide, narrow = (fitted(timeline_of(fleet), width=width, rounds=1).save() for width in (8, 4))
+    wide, narrow = (fitted(timeline_of(fleet), width=width, epochs=1).save() for width in (8, 4))
     with pytest.raises(KgdriveError, match="Train it again"):
         RGCNPredictor.load(wide | {"weights.safetensors": narrow["weights.safetensors"]})
 
 
 def test_training_lowers_the_held_out_loss(fleet):
-    losses = np.mean(fitted(timeline_of(fleet), rounds=6, steps_per_round=5).losses, 0)
+    losses = np.mean(fitted(timeline_of(fleet), epochs=6, steps_per_epoch=5).losses, 0)
     assert losses[-1] < losses[0]
 
 

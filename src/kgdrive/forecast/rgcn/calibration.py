@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from kgdrive.forecast.rgcn import hazard
+from kgdrive.rgcn.hazard import HazardHead
 
 _KNOTS = (math.log(0.01), math.log(0.1))
 _SLOPE_PRECISION, _OFFSET_PRECISION = 4.0, 10.0
@@ -18,12 +18,12 @@ class Calibration(nn.Module):
 
     def __init__(self, horizon: int) -> None:
         super().__init__()
-        self.horizon = horizon
+        self.head = HazardHead(horizon)
         self.offset = nn.Parameter(torch.zeros(()))
         self.log_slopes = nn.Parameter(torch.zeros(len(_KNOTS) + 1))
 
     def forward(self, logits: Tensor) -> Tensor:
-        total = torch.logsumexp(logits + hazard.stretch_lengths(self.horizon).to(logits).log(), dim=1, keepdim=True)
+        total = torch.logsumexp(logits + self.head.lengths.log(), dim=1, keepdim=True)
         low, high = _KNOTS
         pieces = torch.cat([(total - low).clamp(max=0), total.clamp(low, high) - low, (total - high).clamp(min=0)], 1)
         return logits - total + low + self.offset + (pieces @ self.log_slopes.exp())[:, None]
@@ -40,13 +40,13 @@ class Calibration(nn.Module):
         self.log_slopes[0] += math.log(tilt)
         self.offset.add_(goal - tilt * now)
 
-    def fit(self, logits: Tensor, days: Tensor, failed: Tensor, weights: Tensor) -> None:
+    def fit(self, logits: Tensor, labels: Tensor) -> None:
         """`logits` must come from networks that were not trained on these rows. Few failures move the map little."""
         offset, log_slopes = self.offset.detach().clone(), self.log_slopes.detach().clone()
         optimiser = torch.optim.Rprop(self.parameters())
         for _ in range(_STEPS):
             optimiser.zero_grad()
-            loss = weights @ hazard.negative_log_likelihood(self(logits), days, failed)
+            loss = self.head.loss(self(logits), labels)
             penalty = _SLOPE_PRECISION * (self.log_slopes - log_slopes).square().sum()
             (loss + (penalty + _OFFSET_PRECISION * (self.offset - offset).square()) / 2).backward()
             optimiser.step()

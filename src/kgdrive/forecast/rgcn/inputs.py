@@ -7,7 +7,7 @@ from pydantic import Field
 
 from kgdrive._common.arrays import Floats, Ints
 from kgdrive.forecast.rgcn.settings import Settings
-from kgdrive.graph.activity import Activity, flatten
+from kgdrive.graph.activity import Activity, flatten, pooled_changes
 from kgdrive.graph.features import ChosenInputs
 from kgdrive.graph.timeline import Timeline
 
@@ -40,12 +40,15 @@ class ScaledInputs(ChosenInputs):
 
 
 def features(timeline: Timeline, rows: Ints, inputs: ScaledInputs, settings: Settings) -> tuple[Floats, Floats]:
-    """Returns two matrices for `rows`, which both end with the activity features.
+    """Returns two matrices for `rows`, which both end with the counters' pooled growth.
 
-    The first, for the RGCN layers, has the signed logs of all values and their changes. The second, for the damage
+    The first, for the network, has the signed logs of all values and their changes. The second, for the damage
     term, has the logs of the error counters.
     """
-    raw, activity = inputs.with_changes(timeline, rows, settings), Activity.of(timeline, rows, settings)
+    raw = np.hstack(
+        [inputs.with_changes(timeline, rows, settings), pooled_changes(timeline, rows, inputs.values, settings)]
+    )
+    activity = Activity.of(timeline, rows, settings)
     levels = _log_count(activity.levels)
     growth = [_log_count(flatten(activity.growth)) / 2, np.log1p(10 * activity.bad_days) / 2, activity.unseen]
     # Each counter is split into ranges, so that a threshold is easy to learn: some models die as their spares run out.

@@ -1,6 +1,7 @@
 """The RGCN behind the `Predictor` interface: a few networks whose risks are averaged."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from datetime import date
@@ -10,31 +11,34 @@ import numpy as np
 import safetensors.torch
 import torch
 from pydantic import BaseModel
-from torch import nn
+from torch import Tensor, nn
 
-from kgdrive._common.arrays import Floats, Ints
+from kgdrive._common.arrays import Floats, Ints, ranges
 from kgdrive._common.days import day_number
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.progress import progress_bar
 from kgdrive.evaluation.failure_rate import DAYS_IN_100_YEARS, row_weights
 from kgdrive.evaluation.labels import Outcomes
 from kgdrive.evaluation.predictor import Predictor
-from kgdrive.forecast.rgcn import hazard
-from kgdrive.forecast.rgcn.batches import Batcher
+from kgdrive.evaluation.training_rows import training_rows
 from kgdrive.forecast.rgcn.calibration import Calibration
+from kgdrive.forecast.rgcn.drive_graph import DriveBatch, DriveGraph
 from kgdrive.forecast.rgcn.inputs import ScaledInputs, features
-from kgdrive.forecast.rgcn.network import Damage, Network
+from kgdrive.forecast.rgcn.migration import from_format_1
+from kgdrive.forecast.rgcn.model import Damage, HazardModel
 from kgdrive.forecast.rgcn.priors import Prior
 from kgdrive.forecast.rgcn.sampler import TrainingSample
 from kgdrive.forecast.rgcn.settings import Settings
-from kgdrive.forecast.rgcn.training import Trainer, calibrate
-from kgdrive.graph.peers import with_peers
+from kgdrive.forecast.rgcn.training import MemberTraining, calibrate
 from kgdrive.graph.timeline import Timeline
+from kgdrive.rgcn import hazard
 from kgdrive.rgcn.device import choose_device
 from kgdrive.rgcn.distributed import SINGLE_PROCESS
+from kgdrive.rgcn.network import Network
+from kgdrive.rgcn.trainer import seeded
 
 _ROWS_TO_PREPARE = 100_000
-_ROWS_AT_ONCE = {"cpu": 8000, "cuda": 100_000}  # a CPU is quickest on what fits its cache
+_ROWS_AT_ONCE = {"cpu": 4000, "cuda": 100_000}  # a CPU is quickest on what fits its cache
 _ROWS_TO_SCALE_BY = 200_000
 _GROWING = 0.3  # rows with a growth feature above this are sampled more often
 _LEAST_UNWARNED = 0.5  # In real fleets, about this share of the failing drives show no errors weeks before.
@@ -42,6 +46,7 @@ _CPU = torch.device("cpu")
 
 
 class _Stored(BaseModel):
+    format: int = 2
     settings: Settings
     inputs: ScaledInputs
     losses: list[list[float]]
@@ -54,12 +59,16 @@ class RGCNPredictor(Predictor):
         self.settings, self.device, self.device_type = settings, device, device.type
         self.failure_rate = failure_rate  # in percent a year, if the training rows' own rate is not the real one
         self.processes = SINGLE_PROCESS  # with more processes, all must make the same calls
-        self.inputs = ScaledInputs(values=[], links={})
+        self._inputs = ScaledInputs(values=[], links={})
         self.networks = nn.ModuleList()
         self.calibration = Calibration(settings.horizon)
-        self.losses: list[list[float]] = []  # each member's held-out loss, by round
+        self.losses: list[list[float]] = []  # each member's held-out loss, by epoch
         self._folds: tuple[Ints, Ints] = np.zeros(0, int), np.zeros(0, int)  # the entities trained on, and their folds
         self._start: tuple[Damage, Calibration] | None = None
+
+    @property
+    def inputs(self) -> ScaledInputs:
+        return self._inputs
 
     @property
     def reads(self) -> list[str]:
@@ -88,9 +97,9 @@ class RGCNPredictor(Predictor):
         assert self.failure_rate is not None
         horizon, ends = self.settings.horizon, hazard.stretch_ends(other.settings.horizon)
         self.settings = other.settings.model_copy(update={"horizon": horizon})
-        self.inputs, self.losses = other.inputs, other.losses
+        self._inputs, self.losses = other.inputs, other.losses
         self.networks, self.calibration = deepcopy(other.networks), deepcopy(other.calibration)
-        self.calibration.horizon = horizon
+        self.calibration.head = hazard.HazardHead(horizon)
         same_days = np.searchsorted(ends, hazard.stretch_ends(horizon)).clip(max=len(ends) - 1)
         for damage in (module for module in self.networks.modules() if isinstance(module, Damage)):
             damage.log_gains = nn.Parameter(damage.log_gains[same_days])
@@ -99,68 +108,105 @@ class RGCNPredictor(Predictor):
         damage_counters = set(self.settings.counters) - set(timeline.traits.not_damage)
         warned = timeline.any_above_zero(damage_counters)[Outcomes.of(timeline).positive(horizon)]
         unwarned = max(1 - warned.mean(), _LEAST_UNWARNED) if len(warned) else _LEAST_UNWARNED
-        clean = timeline.take(timeline.starts)
+        clean = self.with_others(timeline).take(timeline.starts)
         clean = replace(clean, values=clean.values | dict.fromkeys(self.settings.counters, np.zeros(len(clean))))
         wanted = -np.expm1(-unwarned * self.failure_rate * horizon / DAYS_IN_100_YEARS)
         self.calibration.move_low_risk(float(np.median(self.risk(clean))), float(wanted))
 
     def fit(self, timeline: Timeline, until: date) -> None:
         settings, random = self.settings, np.random.default_rng(self.settings.seed)
-        timeline, outcomes = Outcomes.before_the_end(with_peers(timeline.until(until).in_float32(), settings))
-        inputs = ScaledInputs.choose(timeline, settings.counters)
+        timeline, outcomes, chosen = training_rows(timeline, until, settings)
         weights = row_weights(timeline, outcomes, settings.horizon, self.failure_rate)
         sample = TrainingSample.draw(timeline, outcomes, settings.counters, random, weights)
-        logs, counter_features = features(sample.timeline, np.arange(len(sample.timeline)), inputs, settings)
-        self.inputs = inputs.scaled_to(logs[:: 1 + len(logs) // _ROWS_TO_SCALE_BY])
-        batcher = Batcher(sample.timeline, self.inputs, settings, self.device)
-        batcher.keep_features(logs, counter_features)
+        del timeline, outcomes, weights
+        inputs, rows = ScaledInputs(**dict(chosen)), np.arange(len(sample.timeline))
+        logs, counter_features = features(sample.timeline, rows, inputs, settings)
+        self._inputs = inputs.scaled_to(logs[:: 1 + len(logs) // _ROWS_TO_SCALE_BY])
+        graph = DriveGraph(sample.timeline, rows, (logs, counter_features), self.inputs, settings, self.device)
+        labels = hazard.exposure(sample.outcomes.days_left, sample.outcomes.fails, settings.horizon)
+        labels *= (sample.weights / settings.horizon).astype(np.float32)[:, None, None]
         levels, growth = np.split(counter_features, [len(settings.counters)], axis=1)
         worrying = sample.troubled | np.any(growth > _GROWING, axis=1)
         kinds = [sample.outcomes.positive(settings.horizon), worrying, np.any(levels, axis=1)]
         folds = sample.folds(settings.members, random)
         damage, calibration = self._start or (None, Calibration(settings.horizon))
+        prior, draws = Prior.of(sample, self.inputs, settings, damage), torch.Generator(self.device)
         with (
-            progress_bar("Training", settings.members * settings.rounds) as advance,
-            torch.random.fork_rng([self.device] if self.device.type == "cuda" else []),
+            progress_bar("Training", settings.members * settings.epochs) as advance,
+            seeded(settings.seed, self.device),
         ):
-            torch.manual_seed(settings.seed)
-            trainer = Trainer(batcher, Prior.of(sample, self.inputs, settings, damage), random, advance, self.processes)
-            trained = [trainer.train(*sides) for sides in sample.samplers(folds, kinds)]
+            on_device = torch.from_numpy(labels).to(self.device)
+            training = MemberTraining(
+                graph, on_device, prior, draws.manual_seed(settings.seed), advance, self.processes
+            )
+            trained = [training.run(*sides) for sides in sample.samplers(folds, kinds, self.device)]
         self._folds = sample.timeline.entity[sample.timeline.starts], folds[sample.timeline.starts]
-        self.networks = nn.ModuleList(member.network for member in trained)
+        self.networks = nn.ModuleList(member.model for member in trained)
         self.losses = [member.losses for member in trained]
         self.calibration = deepcopy(calibration).to(self.device)
         calibrate(trained, self.calibration)
 
     def risk(self, timeline: Timeline, since: date = date.min) -> Floats:
-        return self._risk(with_peers(timeline.in_float32(), self.settings), list(self.networks), since)
+        risk, rows = np.full(len(timeline), np.nan, np.float32), np.flatnonzero(timeline.day >= day_number(since))
+        risk[rows] = self._risk(self.with_others(timeline), rows, list(self.networks))
+        return risk
 
     def held_out_risk(self, timeline: Timeline) -> Floats:
         """Scores the timeline that was just fitted, each entity by the network that was not trained on it."""
-        timeline, risk = with_peers(timeline.in_float32(), self.settings), np.zeros(len(timeline))
+        timeline, risk = self.with_others(timeline), np.zeros(len(timeline))
         folds = np.arange(timeline.entity.max() + 1) % len(self.networks)
         np.put(folds, *self._folds)
         for fold, network in enumerate(self.networks):
-            held = folds[timeline.entity] == fold
-            risk[held] = self._risk(timeline.select(held), [network], date.min)
+            held = timeline.select(is_held := folds[timeline.entity] == fold)
+            risk[is_held] = self._risk(held, np.arange(len(held)), [network])
         return risk
 
+    def embeddings(self, timeline: Timeline, rows: Ints) -> Floats:
+        """Returns the last states of `rows`, which are ascending, with the members' side by side."""
+        networks = [deepcopy(member.get_submodule("network")).double() for member in self.networks]
+
+        def states(batch: DriveBatch) -> Tensor:
+            return torch.cat([network.embed(batch.graph) for network in networks if isinstance(network, Network)], 1)
+
+        return self._outputs(self.with_others(timeline), rows, states, len(networks) * self.settings.width)
+
+    def _risk(self, timeline: Timeline, rows: Ints, networks: Sequence[nn.Module]) -> Floats:
+        calibration = deepcopy(self.calibration).double()
+        members = [nn.Sequential(deepcopy(network).double(), calibration) for network in networks]
+
+        def risk(batch: DriveBatch) -> Tensor:
+            return torch.stack([calibration.head.predict(member(batch)) for member in members], 1).mean(1, True)
+
+        return self._outputs(timeline, rows, risk, 1)[:, 0]
+
     @torch.no_grad()
-    def _risk(self, timeline: Timeline, networks: Sequence[nn.Module], since: date) -> Floats:
-        risk, is_wanted = np.zeros(len(timeline), np.float32), timeline.day >= day_number(since)
-        # Rounding depends on a batch's size. Computing in float64 and storing float32 hides that.
-        networks = [deepcopy(nn.Sequential(network, self.calibration)).double() for network in networks]
-        # Where few rows are wanted, a batch covers more of the timeline.
-        size = _ROWS_AT_ONCE[self.device.type] * len(timeline) // max(int(is_wanted.sum()), 1)
-        runs = timeline.batches(int(np.clip(size, 1, _ROWS_TO_PREPARE)))[self.processes.rank :: self.processes.size]
+    def _outputs(self, timeline: Timeline, rows: Ints, compute: Callable[[DriveBatch], Tensor], width: int) -> Floats:
+        """Returns what `compute` gives for `rows`, which are ascending. The processes share the work.
+
+        Rounding depends on a batch's size. Computing in float64 and storing float32 hides that.
+        """
+        outputs, at_once = torch.zeros(len(rows), width), _ROWS_AT_ONCE[self.device.type]
+        runs = timeline.batches(_ROWS_TO_PREPARE)[self.processes.rank :: self.processes.size]
         with progress_bar("Scoring", len(runs)) as advance:
-            for rows in runs:
-                if (wanted := np.flatnonzero(is_wanted[rows])).size:
-                    batch = Batcher(timeline.take(rows), self.inputs, self.settings, self.device).batch(wanted).double()
-                    each = [hazard.risk(network(batch), self.settings.horizon) for network in networks]
-                    risk[rows[wanted]] = torch.stack(each).mean(0).cpu().numpy()
+            for run in filter(len, runs):
+                first, end = np.searchsorted(rows, [run[0], run[-1] + 1])
+                if first < end:
+                    graph, targets = self._graph(timeline.take(run), rows[first:end] - run[0])
+                    outputs[first:end] = torch.cat([compute(graph.cut(some)) for some in targets.split(at_once)]).cpu()
                 advance(1)
-        return np.where(is_wanted, self.processes.all_sum(torch.from_numpy(risk).to(self.device)).cpu().numpy(), np.nan)
+        return self.processes.all_sum(outputs.to(self.device)).cpu().numpy()
+
+    def _graph(self, timeline: Timeline, targets: Ints) -> tuple[DriveGraph, Tensor]:
+        """Returns a graph in float64 with the rows `targets` and those that send to them, and the targets' places."""
+        rows = targets
+        if self.settings.lags:
+            firsts, lasts = timeline.first_and_last(targets)
+            starts = timeline.oldest_within(firsts, self.settings.lag_days)
+            rows = ranges(starts, lasts + 1 - starts)
+        logs, counter_features = features(timeline, rows, self.inputs, self.settings)
+        both = logs, counter_features.astype(np.float64)
+        graph = DriveGraph(timeline, rows, both, self.inputs, self.settings, self.device)
+        return graph, torch.from_numpy(np.searchsorted(rows, targets)).to(self.device)
 
     def _modules(self) -> nn.Module:
         return nn.ModuleDict({"networks": self.networks, "calibration": self.calibration})
@@ -175,12 +221,15 @@ class RGCNPredictor(Predictor):
 
     @classmethod
     def load(cls, files: Mapping[str, bytes]) -> Self:
-        stored = _Stored.model_validate_json(files["network.json"])
+        described, weights = json.loads(files["network.json"]), safetensors.torch.load(files["weights.safetensors"])
+        if "format" not in described:
+            described, weights = from_format_1(described, weights)
+        stored = _Stored.model_validate(described)
         predictor = cls(stored.settings)
-        predictor.inputs, predictor.losses = stored.inputs, stored.losses
-        predictor.networks.extend(Network(stored.inputs, stored.settings) for _ in stored.losses)
+        predictor._inputs, predictor.losses = stored.inputs, stored.losses
+        predictor.networks.extend(HazardModel(stored.inputs, stored.settings) for _ in stored.losses)
         try:
-            predictor._modules().load_state_dict(safetensors.torch.load(files["weights.safetensors"]))
+            predictor._modules().load_state_dict(weights)
         except RuntimeError as error:
             raise KgdriveError("The model's weights do not fit its network. Train it again.") from error
         predictor.networks.eval()

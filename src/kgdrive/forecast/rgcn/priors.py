@@ -1,6 +1,6 @@
 """The priors on the network's weights. With only a few hundred failures, they matter more than its size.
 
-`network.py` describes the weights: the damage term, which rises with the error counters, and the effects of the shared
+`model.py` describes the weights: the damage term, which rises with the error counters, and the effects of the shared
 nodes, such as drive models and pods.
 """
 
@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from kgdrive._common.arrays import Floats
 from kgdrive.forecast.rgcn.inputs import ScaledInputs
-from kgdrive.forecast.rgcn.network import Damage, Network
+from kgdrive.forecast.rgcn.model import Damage, HazardModel
 from kgdrive.forecast.rgcn.sampler import TrainingSample
 from kgdrive.forecast.rgcn.settings import Settings
 
@@ -41,15 +41,16 @@ class Prior:
             nn.init.constant_(mean.baseline, math.log(silent_rate) - 1)
         return cls(mean.requires_grad_(False), _PRETRAINED_TRUST if start else 1.0, _spreads(sample, inputs, settings))
 
-    def apply(self, network: Network) -> None:
-        """Starts a new network at the prior's mean."""
-        network.damage.load_state_dict(self.mean.state_dict())
-        network.spreads.copy_(network.spreads.new_tensor(self.spreads)[:, None])
-        self.mean.to(network.spreads.device)
+    def apply(self, model: HazardModel) -> None:
+        """Starts a new model at the prior's mean."""
+        model.damage.load_state_dict(self.mean.state_dict())
+        model.spreads.copy_(model.spreads.new_tensor(self.spreads)[:, None])
+        self.mean.to(model.spreads.device)
 
-    def loss(self, network: Network) -> Tensor:
+    def loss(self, model: HazardModel) -> Tensor:
         """Returns the negative log of the prior, which is an L2 penalty on each weight's distance from its mean."""
-        settings, loss = network.settings, network.node_effects.square().sum()
+        settings, loss = model.settings, model.node_effects.square().sum()
+        loss = loss + self.trust * settings.neighbour_precision * model.neighbours.square().sum()
         precisions = {
             "slopes": settings.level_precision,  # the weights of the counters' sizes
             "growth": settings.growth_precision,  # the weights of their recent growth
@@ -57,7 +58,7 @@ class Prior:
             "baseline": 0.1,
         }
         for name, precision in precisions.items():
-            distance = getattr(network.damage, name) - getattr(self.mean, name)
+            distance = getattr(model.damage, name) - getattr(self.mean, name)
             loss = loss + self.trust * precision * distance.square().sum()
         return loss / 2
 

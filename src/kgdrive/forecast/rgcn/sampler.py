@@ -6,6 +6,8 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from kgdrive._common.arrays import Floats, Ints, Mask
 from kgdrive.evaluation.labels import Outcomes
@@ -62,15 +64,18 @@ class TrainingSample:
         order = np.lexsort((random.random(len(self.timeline.starts)), self.outcomes.fails[self.timeline.starts]))
         return self.timeline.per_row(np.argsort(order) % count)
 
-    def samplers(self, folds: Ints, kinds: Sequence[Mask]) -> Iterator[tuple["Sampler", "Sampler"]]:
+    def samplers(
+        self, folds: Ints, kinds: Sequence[Mask], device: torch.device
+    ) -> Iterator[tuple["Sampler", "Sampler"]]:
         """Yields each fold's (training, validation) samplers. A row's stratum is the first of `kinds` that marks it."""
         strata = np.select(kinds, range(len(kinds)), len(kinds))
+
+        def sampler(rows: Mask) -> Sampler:
+            each = [torch.from_numpy(np.flatnonzero(rows & (strata == kind))) for kind in range(len(_SHARES))]
+            return Sampler([stratum.to(device) for stratum in each], int(self.before_failure[rows].sum()))
+
         for fold in range(folds.max() + 1):
-            rest, held = (
-                Sampler(self, [np.flatnonzero(side & (strata == stratum)) for stratum in range(len(_SHARES))])
-                for side in (folds != fold, folds == fold)
-            )
-            yield rest, held
+            yield sampler(folds != fold), sampler(folds == fold)
 
 
 def _troubled(timeline: Timeline, fails: Mask) -> Mask:
@@ -87,17 +92,18 @@ def _troubled(timeline: Timeline, fails: Mask) -> Mask:
 
 @dataclass(frozen=True)
 class Sampler:
-    sample: TrainingSample
-    strata: list[Ints]
+    """Draws rows on the device, a fixed share from each stratum."""
 
-    @cached_property
-    def failures(self) -> int:
-        return sum(int(self.sample.before_failure[rows].sum()) for rows in self.strata)
+    strata: list[Tensor]
+    failures: int
 
-    def draw(self, size: int, random: np.random.Generator) -> tuple[Ints, Floats]:
-        """Returns about `size` rows, and how many of the fleet's rows each stands for."""
+    def draw(self, size: int, random: torch.Generator) -> tuple[Tensor, Tensor]:
+        """Returns about `size` rows, and how many of the sample's rows each stands for."""
         rows, weights = [], []
         for stratum, share in zip(self.strata, _SHARES, strict=True):
-            rows.append(random.choice(stratum, min(len(stratum), round(size * share)), replace=False))
-            weights.append(self.sample.weights[rows[-1]] * np.float32(len(stratum) / max(len(rows[-1]), 1)))
-        return np.concatenate(rows), np.concatenate(weights)
+            if (count := round(size * share)) < len(stratum):
+                rows.append(stratum[torch.randint(len(stratum), (count,), generator=random, device=stratum.device)])
+            else:
+                rows.append(stratum)
+            weights.append(torch.full_like(rows[-1], len(stratum) / max(len(rows[-1]), 1), dtype=torch.float32))
+        return torch.cat(rows), torch.cat(weights)

@@ -1,125 +1,109 @@
-"""Trains one network in mini-batches. Failures are too few for early stopping, so the priors limit overfitting."""
+"""Trains one member of the ensemble. Failures are too few for early stopping, so the priors limit overfitting."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from kgdrive.forecast.rgcn import hazard
-from kgdrive.forecast.rgcn.batches import Batch, Batcher
 from kgdrive.forecast.rgcn.calibration import Calibration
-from kgdrive.forecast.rgcn.dropout import Dropout
-from kgdrive.forecast.rgcn.network import Network
+from kgdrive.forecast.rgcn.drive_graph import DriveBatch, DriveGraph
+from kgdrive.forecast.rgcn.model import HazardModel
 from kgdrive.forecast.rgcn.priors import Prior
 from kgdrive.forecast.rgcn.sampler import Sampler
-from kgdrive.rgcn.distributed import SINGLE_PROCESS, ProcessGroup
+from kgdrive.rgcn.distributed import ProcessGroup
+from kgdrive.rgcn.hazard import HazardHead
+from kgdrive.rgcn.trainer import Schedule, train
 
 _HELD_OUT_BATCHES = 8
 
 
 @dataclass(frozen=True)
-class LabelledBatch:
-    """A batch with its labels. The weights are scaled so that each failure counts once."""
-
-    batch: Batch
-    days: Tensor
-    failed: Tensor
-    weights: Tensor
-
-    def loss(self, logits: Tensor) -> Tensor:
-        return self.weights @ hazard.negative_log_likelihood(logits, self.days, self.failed)
-
-
-@dataclass(frozen=True)
 class Member:
-    """One trained network of the ensemble."""
+    """One trained model of the ensemble, with its logits and labels on the entities that it was not trained on."""
 
-    network: Network
-    losses: list[float]  # the validation loss per failure, after each round
-    validation: LabelledBatch  # held-out entities
+    model: HazardModel
+    losses: list[float]  # the validation loss per failure, after each epoch
+    logits: Tensor
+    labels: Tensor
 
 
 def calibrate(members: Sequence[Member], calibration: Calibration) -> None:
-    with torch.no_grad():
-        held_out = [(member.network, member.validation) for member in members]
-        parts = [(network(rows.batch), rows.days, rows.failed, rows.weights) for network, rows in held_out]
-    calibration.fit(*(torch.cat(column) for column in zip(*parts, strict=True)))
+    calibration.fit(torch.cat([each.logits for each in members]), torch.cat([each.labels for each in members]))
 
 
 class Objective(nn.Module):
     """A process's share of the loss, scaled so that the mean over all processes is the whole batch's loss."""
 
-    def __init__(self, network: Network, prior: Prior, processes: ProcessGroup) -> None:
+    def __init__(self, model: HazardModel, prior: Prior, processes: ProcessGroup) -> None:
         super().__init__()
-        self.network, self.prior, self.processes = network, prior, processes
+        self.model, self.prior, self.processes = model, prior, processes
+        self.head = HazardHead(model.settings.horizon)
 
-    def forward(self, labelled: LabelledBatch) -> Tensor:
+    def forward(self, batch: DriveBatch, labels: Tensor) -> Tensor:
         """The loss, the prior, and an L2 penalty on the correction that is worth `correction_failures` observations."""
-        logits, correction = self.network.logits_and_correction(labelled.batch)
-        expected = labelled.weights * (labelled.days * softplus(logits.detach())).sum(1)
+        logits, correction = self.model.logits_and_correction(batch)
+        expected = (labels[:, 0] * softplus(logits.detach())).sum(1)
         penalty = expected @ correction[:, 0].square() / self.processes.all_sum(expected.sum())
-        share = labelled.loss(logits) + self.network.settings.correction_failures * penalty / 2
-        return self.processes.size * share + self.prior.loss(self.network)
+        share = self.head.loss(logits, labels) + self.model.settings.correction_failures * penalty / 2
+        return self.processes.size * share + self.prior.loss(self.model)
 
 
 @dataclass(frozen=True)
-class Trainer:
-    """Every process draws the same rows, and learns from those of its own entities."""
+class MemberTraining:
+    """Every process draws the same rows, and learns from its own share of them.
 
-    batcher: Batcher
+    `labels` holds each row's, weighted so that each failure counts once.
+    """
+
+    graph: DriveGraph
+    labels: Tensor
     prior: Prior
-    random: np.random.Generator
+    random: torch.Generator
     advance: Callable[[float], None]
     processes: ProcessGroup
 
-    def train(self, training: Sampler, held_out: Sampler) -> Member:
-        settings = self.batcher.settings
-        network = Network(self.batcher.inputs, settings).to(self.batcher.device)
-        self.prior.apply(network)
-        optimiser, steps = self._optimiser(network), settings.rounds * settings.steps_per_round
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: min(1, 2 * (1 - step / steps)))
-        validation, losses = (
-            self._labelled_batch(held_out, _HELD_OUT_BATCHES * settings.batch_rows, SINGLE_PROCESS, None),
-            [],
-        )
-        objective = self.processes.data_parallel(Objective(network, self.prior, self.processes))
-        dropout, parameters = Dropout.of(settings, self.random, self.batcher.device), list(network.parameters())
-        for _ in range(settings.rounds):
-            for _ in range(settings.steps_per_round):
-                optimiser.zero_grad()
-                labelled = self._labelled_batch(
-                    training, settings.batch_rows, self.processes, dropout.redrawn(self.random)
-                )
-                (objective(labelled) / max(training.failures, 1)).backward()
-                nn.utils.clip_grad_norm_(parameters, 5.0, foreach=True)
-                optimiser.step()
-                schedule.step()
-                network.damage.keep_rising()
-            with torch.no_grad():
-                losses.append(float(validation.loss(network(validation.batch))) / max(held_out.failures, 1))
-            self.advance(1)
-        return Member(network, losses, validation)
+    def run(self, training: Sampler, held_out: Sampler) -> Member:
+        settings, processes = self.graph.settings, self.processes
+        model = HazardModel(self.graph.inputs, settings).to(self.labels.device)
+        self.prior.apply(model)
+        objective = Objective(model, self.prior, processes).to(self.labels.device)
+        in_parallel, own = processes.data_parallel(objective), slice(processes.rank, None, processes.size)
 
-    def _labelled_batch(
-        self, sampler: Sampler, size: int, processes: ProcessGroup, dropout: Dropout | None
-    ) -> LabelledBatch:
-        horizon, outcomes = self.batcher.settings.horizon, sampler.sample.outcomes
-        rows, weights = sampler.draw(size, self.random)
-        own = processes.owns(sampler.sample.timeline.entity[rows])
-        rows, weights = rows[own], weights[own]
-        days, failed = hazard.exposure(outcomes.days_left[rows], outcomes.fails[rows], horizon)
-        return LabelledBatch(
-            self.batcher.batch(rows, dropout), *map(self.batcher.tensor, (days, failed, weights / horizon))
-        )
+        def next_loss() -> Tensor:
+            rows, weights = training.draw(settings.batch_rows, self.random)
+            batch = self.graph.cut(rows[own], self.graph.kept_links(len(rows), self.random)[own])
+            return in_parallel(batch, self._labels(rows[own], weights[own])) / max(training.failures, 1)
 
-    def _optimiser(self, network: Network) -> torch.optim.Optimizer:
-        settings, fast = self.batcher.settings, self.batcher.settings.additive_learning_rate
+        rows, weights = held_out.draw(_HELD_OUT_BATCHES * settings.batch_rows, self.random)
+        batch, labels = self.graph.cut(rows), self._labels(rows, weights)
+        additive = [*model.damage.parameters(), model.node_effects, model.neighbours]
         groups: list[dict[str, Any]] = [
-            {"params": network.correction.parameters()},
-            {"params": [*network.damage.parameters(), network.node_effects], "lr": fast, "weight_decay": 0},
+            {"params": model.network.parameters()},
+            {"params": additive, "lr": settings.additive_learning_rate, "weight_decay": 0},
         ]
-        return torch.optim.AdamW(groups, settings.learning_rate, weight_decay=settings.weight_decay, fused=True)
+        schedule = Schedule(
+            settings.epochs,
+            settings.learning_rate,
+            settings.steps_per_epoch,
+            settings.weight_decay,
+            decoupled=True,
+            annealed=True,
+            largest_gradient=5.0,
+        )
+        losses, _ = train(
+            model,
+            next_loss,
+            schedule,
+            validate=lambda: objective.head.loss(model(batch), labels) / max(held_out.failures, 1),
+            groups=groups,
+            after_step=model.keep_rising,
+            advance=self.advance,
+        )
+        with torch.no_grad():
+            return Member(model, torch.stack(losses).tolist(), model(batch), labels)
+
+    def _labels(self, rows: Tensor, weights: Tensor) -> Tensor:
+        return self.labels.index_select(0, rows) * weights[:, None, None]

@@ -1,0 +1,95 @@
+"""Puts some readings on the device as a graph, from which the batches of the hazard model are cut."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kgdrive._common.arrays import Floats, Ints
+from kgdrive.forecast.rgcn.inputs import KNOTS, ScaledInputs
+from kgdrive.forecast.rgcn.settings import Settings
+from kgdrive.graph.neighbours import SIGNALS, surprise
+from kgdrive.graph.timeline import Timeline
+from kgdrive.rgcn.network import Batch
+from kgdrive.rgcn.row_graph import RowGraph
+
+
+@dataclass(frozen=True)
+class DriveBatch:
+    """A batch for the network, with what the simple terms read of the readings to score.
+
+    Attributes:
+        graph: The network's input.
+        pieces: How far the log of each error counter reaches into each stretch between two `KNOTS`.
+        growth: The counters' pooled growth.
+        nodes: The shared nodes that a reading links to, side by side.
+        node_shares: Each one's share of its link, or 0 for an empty slot.
+        surprises: How far the neighbours' failures and errors exceed the usual.
+    """
+
+    graph: Batch
+    pieces: Tensor
+    growth: Tensor
+    nodes: Tensor
+    node_shares: Tensor
+    surprises: Tensor
+
+
+class DriveGraph:
+    def __init__(
+        self,
+        timeline: Timeline,
+        rows: Ints,
+        features: tuple[Floats, Floats],
+        inputs: ScaledInputs,
+        settings: Settings,
+        device: torch.device,
+    ) -> None:
+        """Builds the graph of `rows`, which are ascending. The network computes in the type of their `features`."""
+        self.inputs, self.settings = inputs, settings
+        links, first = [], 0
+        for name, nodes in inputs.links.items():
+            link = inputs.link(timeline, name, settings).take(rows)
+            links.append((link.rows, first + link.codes))
+            first += len(nodes)
+        place = np.full(len(timeline) + 1, -1)
+        place[rows] = np.arange(len(rows))
+        heard = [timeline.messages[name] for name in inputs.neighbours]
+        lines = [np.unique(each.lines[rows], return_inverse=True) for each in heard]
+        self.rows = RowGraph.of(
+            inputs.standardise(features[0]).astype(features[1].dtype, copy=False),
+            device,
+            # A missed day's place is taken by the reading before it, up to twice the lag.
+            other_rows=[place[timeline.earlier(rows, lag, slack=lag)] for lag in settings.lags],
+            links=links,
+            identities=first,
+            neighbourhoods=[
+                (np.where(used[line] > 0, line, -1), surprise(each.table[used], inputs.usual_rates))
+                for each, (used, line) in zip(heard, lines, strict=True)
+            ],
+        )
+        self._counters = torch.from_numpy(features[1]).to(device)
+        self._knots = self._counters.new_tensor(KNOTS)
+
+    def kept_links(self, count: int, random: torch.Generator) -> Tensor:
+        """Draws which edges stay for so many readings, under the dropout of whole links."""
+        slots = self.rows.relations
+        draws = torch.rand(count, len(slots), generator=random, device=slots.device)
+        return draws.index_select(1, slots) >= self.settings.link_dropout
+
+    def cut(self, targets: Tensor, kept: Tensor | None = None) -> DriveBatch:
+        """Returns the batch that scores some of the graph's readings, given by their position."""
+        graph, links = self.rows.cut(targets, self.settings.rgcn_layers, kept), self.rows.link_slots
+        levels, growth = self._counters.index_select(0, targets).tensor_split([len(self.settings.counters)], dim=1)
+        pieces = (torch.minimum(levels[:, :, None], self._knots[1:]) - self._knots[:-1]).clamp_(min=0)
+        shares = self.rows.shares.index_select(0, targets) * (1 if kept is None else kept)
+        ratios = len(SIGNALS) * len(self.settings.neighbour_half_lives)
+        surprises = [
+            heard[: len(targets), :ratios] * shares[:, slot, None]
+            for slot, heard in enumerate(graph.features[1:], links.stop)
+        ]
+        nodes = self.rows.senders.index_select(0, targets)[:, links].clamp(min=0)
+        return DriveBatch(
+            graph, pieces.flatten(1), growth, nodes, shares[:, links], torch.cat([growth[:, :0], *surprises], 1)
+        )

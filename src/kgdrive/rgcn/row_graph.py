@@ -1,0 +1,132 @@
+"""The graph around the rows of a dated task. It is put on the device once, and batches are cut from it there.
+
+The first hop of messages runs from dated nodes over time-weighted edges, and carries those nodes' raw features. Its
+sums depend on no weight, so they are computed once, before training (`kgdrive.graph.pooling`), and the network's
+encoders are that hop's weights. What a row receives in this way is among its `features`. What a shared node receives is
+a neighbourhood, which the RGCN layers pass on to the row.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kgdrive._common.arrays import Floats, Ints
+from kgdrive.rgcn.layer import Slots
+from kgdrive.rgcn.network import Batch, Shape
+
+
+@dataclass(frozen=True)
+class RowGraph:
+    """Each row, with a fixed number of slots for the edges that it receives.
+
+    Attributes:
+        features: Each row's features.
+        neighbourhoods: For each relation from shared nodes, a table of what they had received at various times.
+        senders: For each row and slot, a row number, an identity or a line of a neighbourhood's table, or -1.
+        relations: The relation of each slot. Those from other rows come first, then links, then neighbourhoods.
+        shares: Each sender's share of the mean over its relation.
+        row_slots: How many slots are for other rows.
+        identities: How many shared nodes have an embedding.
+    """
+
+    features: Tensor
+    neighbourhoods: Sequence[Tensor]
+    senders: Tensor
+    relations: Tensor
+    shares: Tensor
+    row_slots: int
+    identities: int
+
+    @classmethod
+    def of(
+        cls,
+        features: Floats,
+        device: torch.device,
+        *,
+        other_rows: Sequence[Ints] = (),
+        links: Sequence[tuple[Ints, Ints]] = (),
+        identities: int = 0,
+        neighbourhoods: Sequence[tuple[Ints, Floats]] = (),
+    ) -> Self:
+        """Puts a graph on the device. Each entry of the three sequences is one relation.
+
+        Args:
+            features: Each row's features. The network computes in their floating-point type.
+            device: Where the network runs.
+            other_rows: The row that sends to each row, or -1.
+            links: Edges as (rows, the identities that send to them), sorted by row.
+            identities: How many shared nodes have an embedding.
+            neighbourhoods: Each row's line in a table of messages, or -1, and that table.
+        """
+        each = [rows[:, None] for rows in other_rows]
+        each += [_padded(*edges, len(features)) for edges in links]
+        each += [lines[:, None] for lines, _ in neighbourhoods]
+        shares = [(slots >= 0) / np.maximum((slots >= 0).sum(1, keepdims=True), 1) for slots in each]
+        relations = np.repeat(np.arange(len(each)), [slots.shape[1] for slots in each])
+        none = np.zeros((len(features), 0), np.int32)
+        return cls(
+            torch.from_numpy(features).to(device),
+            [torch.from_numpy(table.astype(features.dtype, copy=False)).to(device) for _, table in neighbourhoods],
+            torch.from_numpy(np.hstack([none, *each], dtype=np.int32)).to(device),
+            torch.from_numpy(relations).to(device),
+            torch.from_numpy(np.hstack([none, *shares], dtype=features.dtype)).to(device),
+            len(other_rows),
+            identities,
+        )
+
+    def shape(self, layers: int, width: int, outputs: int, bases: int | None, dropout: float) -> Shape:
+        """Returns the shape of a network with so many RGCN layers that can read this graph's batches."""
+        sizes = [matrix.shape[1] for matrix in (self.features, *self.neighbourhoods)]
+        relations = [len(self.relations.unique())] * layers
+        return Shape(sizes, [width] * (layers + 1), relations, outputs, self.identities, bases, dropout, residual=True)
+
+    @property
+    def link_slots(self) -> slice:
+        return slice(self.row_slots, len(self.relations) - len(self.neighbourhoods))
+
+    def cut(self, targets: Tensor, layers: int, kept: Tensor | None = None) -> Batch:
+        """Returns the batch that gives the outputs of the rows `targets`.
+
+        `kept` may mark, for each target and slot, whether its edge stays. Without edges between rows, every tensor's
+        size is known beforehand, so nothing here waits for the device.
+        """
+        rows = self._with_senders(targets, layers) if self.row_slots else targets
+        senders, shares = self.senders.index_select(0, rows).long(), self.shares.index_select(0, rows)
+        if kept is not None:
+            shares[: len(targets)] *= kept
+        count, links = len(rows), self.link_slots
+        features = [self.features.index_select(0, rows)]
+        for slot, table in enumerate(self.neighbourhoods, links.stop):
+            features.append(table.index_select(0, senders[:, slot].clamp(min=0)))
+            senders[:, slot] = torch.arange(count * (len(features) - 1), count * len(features), device=rows.device)
+        senders[:, links] += count * len(features)
+        if self.row_slots:
+            place = rows.new_zeros(len(self.features))
+            place[rows] = torch.arange(count, device=rows.device)
+            senders[:, : self.row_slots] = place[senders[:, : self.row_slots]]
+        senders.clamp_(min=0)
+        last = Slots(senders[: len(targets)], shares[: len(targets)], self.relations, receivers_only=True)
+        edges = [Slots(senders, shares, self.relations)] * (layers - 1) + [last]
+        return Batch(features, edges[:layers], len(targets))
+
+    def _with_senders(self, targets: Tensor, hops: int) -> Tensor:
+        """Returns `targets`, followed by the other rows whose messages reach them."""
+        is_reached = torch.zeros(len(self.features), dtype=torch.bool, device=targets.device)
+        is_reached[targets] = True
+        for _ in range(hops):
+            senders = self.senders[is_reached, : self.row_slots].long()
+            is_reached[senders[senders >= 0]] = True
+        is_reached[targets] = False
+        return torch.cat([targets, is_reached.nonzero()[:, 0]])
+
+
+def _padded(rows: Ints, senders: Ints, count: int) -> Ints:
+    """Returns the senders of each of `count` rows side by side, with -1 where a row has fewer than the most."""
+    slot = np.arange(len(rows)) - np.searchsorted(rows, rows) if (rows[1:] == rows[:-1]).any() else np.zeros_like(rows)
+    padded = np.full((count, slot.max(initial=0) + 1), -1, np.int32)
+    padded[rows, slot] = senders
+    return padded
