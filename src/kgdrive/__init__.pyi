@@ -6,6 +6,7 @@ from .experiments.paper import train_paper as train_paper
 from .experiments.regress import regress as regress
 from .fleet.acknowledge import acknowledge as acknowledge
 from .fleet.explain import explain as explain
+from .fleet.plan import plan as plan
 from .fleet.predict import predict as predict
 from .forecast.history import load_graph as load_graph
 from .forecast.train import train_rgcn as train_rgcn

@@ -8,7 +8,21 @@ from typing import Annotated
 import typer
 from typer import Context, Option, echo
 
-from kgdrive.cli import backtest, collect, compare, demo, events, export, files, predict, query, rules, serve, train
+from kgdrive.cli import (
+    backtest,
+    collect,
+    compare,
+    demo,
+    events,
+    export,
+    files,
+    plan,
+    predict,
+    query,
+    rules,
+    serve,
+    train,
+)
 from kgdrive.cli import workspace as workspace_commands
 from kgdrive.cli.options import WorkspaceOption
 
@@ -20,7 +34,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 # --help lists the commands in this order.
-_DRIVE_COMMANDS = (demo, collect, workspace_commands, query, predict, events, serve)
+_DRIVE_COMMANDS = (demo, collect, workspace_commands, query, predict, plan, events, serve)
 for module in (*_DRIVE_COMMANDS, train, backtest, compare, rules, export, files):
     app.add_typer(module.app)
 

@@ -3,5 +3,5 @@
 Read `state` first. It takes each drive's last reading from `census`, its risk from `scored`, and its verdict from the
 rules in `verdicts`, as steadied by `steady`. `ranking` makes the list that `predict` returns, and `prometheus` writes
 it as metrics. `explain` tells one drive's story, with the help of `similar` and `neighbourhood`. `rates` counts
-failures by model and place.
+failures by model and place. `plan` looks ahead, with `failure_counts`, and with `survival` from each drive's `lives`.
 """

@@ -83,8 +83,8 @@ class Census:
 
         self.failures = failure_days(manifest, last)
         events = [event for event in manifest.derived.events if event.day <= last]
-        self.failed = self._per_drive({serial: days[-1] for serial, days in self.failures.items()})
-        self.retired = self._per_drive({event.serial: event.day for event in events if event.kind == "retired"})
+        self.failed = self.per_drive({serial: days[-1] for serial, days in self.failures.items()})
+        self.retired = self.per_drive({event.serial: event.day for event in events if event.kind == "retired"})
         acknowledged = [event for event in events if event.acknowledged]
         drives = self.find(event.serial for event in acknowledged).tolist()
         self.acknowledgements: dict[int, Event] = dict(zip(drives, acknowledged, strict=True))
@@ -198,7 +198,8 @@ class Census:
         positions: Ints = pc.index_in(serials, self.serials).fill_null(-1).to_numpy().astype(int)
         return positions
 
-    def _per_drive(self, days: dict[str, date]) -> Ints:
+    def per_drive(self, days: dict[str, date]) -> Ints:
+        """Turns days by serial number into an array of day numbers, with NEVER for the other drives."""
         found, drives = np.full(len(self.serials), NEVER), self.find(days)
         found[drives[drives >= 0]] = np.array([day_number(day) for day in days.values()], int)[drives >= 0]
         return found

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 from rich.cells import cell_len
 
-# A cell such as "1,200", "<0.1%", "3.2 s" or "0.31 (0.25 to 0.38)". A dash or a blank stands for a missing number.
-_NUMBER = re.compile(r"[<>]?[+-]?[\d,.]+%?( s| ± [\d.]+%?| \([+-][\d,]+\)| \([+-]?[\d,.]+%? to [+-]?[\d,.]+%?\))*|-|")
+# A cell such as "1,200", "2 to 5", "<0.1%", "3.2 s" or "0.31 (0.25 to 0.38)". A missing number is a dash or a blank.
+_NUMBER = re.compile(
+    r"[<>]?[+-]?[\d,.]+%?( s| to [\d,.]+| ± [\d.]+%?| \([+-][\d,]+\)| \([+-]?[\d,.]+%? to [+-]?[\d,.]+%?\))*|-|"
+)
 
 
 def printable(text: str) -> str:
