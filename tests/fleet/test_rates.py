@@ -23,4 +23,8 @@ def test_weekly_readings_count_the_days_in_service_and_a_recorded_failure_counts
     rates = by_host(90)
     assert rates["drive_days"].to_dict() == {"nas": 430, "old": 7, "new": 8}
     assert rates.loc["nas", ["drives", "failures", "afr"]].tolist() == [9, 1, pytest.approx(365 / 430)]
+    # The exact Poisson interval is 0.0253 to 5.572 for one failure.
+    assert rates.loc["nas", ["afr_low", "afr_high"]].tolist() == pytest.approx(
+        [0.0253 * 365 / 430, 5.572 * 365 / 430], rel=1e-3
+    )
     assert by_host(10)["drive_days"].to_dict() == {"nas": 100, "new": 3}

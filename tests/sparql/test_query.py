@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from helpers import HEADER, write_csv
+from scipy.stats import chi2
 
 from kgdrive import KgdriveError, build_kg, query
 from kgdrive.sparql.prepare import prepare_text
@@ -32,7 +33,15 @@ def test_a_row_has_none_for_each_unbound_variable():
 
 
 def test_failure_rate():
-    assert query("failure-rate").rows == [("M2", 2, 3, 1, 12166.67), ("M1", 2, 20, 0, 0)]
+    assert [row[:5] for row in query("failure-rate").rows] == [("M2", 2, 3, 1, 12166.67), ("M1", 2, 20, 0, 0)]
+
+
+def test_failure_rate_has_nearly_the_exact_interval():
+    rows = [f"2018-01-01,{size}-{n},of {size},1,0" for size in (1, 8, 9, 99, 1200) for n in range(size)]
+    build_kg(write_csv(Path("b.csv"), *rows), index=False)
+    for _, _, days, failures, _, low, high in query("failure-rate").rows:
+        exact = chi2.ppf(0.025, 2 * failures) / 2 if failures else 0, chi2.ppf(0.975, 2 * failures + 2) / 2
+        assert (low * days / 36500, high * days / 36500) == pytest.approx(exact, rel=0.01, abs=0.02)
 
 
 def test_failure_rate_counts_a_renamed_drive_once():

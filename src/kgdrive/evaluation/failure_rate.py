@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from kgdrive._common.arrays import Floats
 from kgdrive._common.errors import KgdriveError
@@ -61,8 +62,22 @@ class FailureCount:
         return bool(poisson.cdf(self.failures, _GOOD_RATE * self.days / DAYS_IN_100_YEARS) < _CHANCE)
 
     def __str__(self) -> str:
-        rate = f"{self.rate:,.0f}" if self.rate >= 10 else f"{self.rate:.2g}"
-        return f"{self.failures:,} of {self.drives:,} drives fail, at {rate}% a year"
+        return f"{self.failures:,} of {self.drives:,} drives fail, at {describe_rate(self.failures, self.days)}"
+
+
+def failures_interval(failures: ArrayLike) -> tuple[Floats, Floats]:
+    """Returns the exact 95% confidence interval of the mean of a Poisson count. Scaled, it is that of a rate."""
+    from scipy.special import gammaincinv  # slow to import
+
+    counts = np.asarray(failures, float)
+    return np.where(counts > 0, gammaincinv(counts, 0.025), 0), gammaincinv(counts + 1, 0.975)
+
+
+def describe_rate(failures: int, days: float) -> str:
+    """Puts a failure rate into words, such as "2.1% a year (95% interval 1.8% to 2.4%)"."""
+    rates = [DAYS_IN_100_YEARS * float(count) / max(days, 1) for count in (failures, *failures_interval(failures))]
+    rate, low, high = (f"{each:,.0f}%" if each >= 10 else f"{each:.2g}%" for each in rates)
+    return f"{rate} a year (95% interval {low} to {high})"
 
 
 def reading_interval(timeline: Timeline) -> int:

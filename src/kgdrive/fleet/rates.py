@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from kgdrive._common.days import day_number
+from kgdrive.evaluation.failure_rate import failures_interval
 from kgdrive.evaluation.labels import Outcomes
 from kgdrive.forecast.history import PLACES, FleetHistory
 
@@ -18,7 +19,7 @@ def failure_rates(fleet: FleetHistory, ranked: pd.DataFrame, days: int) -> dict[
     `failures`, `drive_days` and `afr` (failures per drive-year, given at least one drive-year) cover the last `days`
     of readings, and failures that were recorded later. A drive is in service on every day from its first reading to
     its last or to its failure, however seldom it is read. `drives` and `expected` (the sum of their risks) come from
-    `ranked`, which is today's list.
+    `ranked`, which is today's list. `afr_low` and `afr_high` bound the rate's 95% confidence interval.
     """
     timeline, outcomes = fleet.timeline, Outcomes.of(fleet.timeline)
     newest = day_number(date.fromisoformat(ranked.attrs["day"]))
@@ -41,7 +42,9 @@ def failure_rates(fleet: FleetHistory, ranked: pd.DataFrame, days: int) -> dict[
         today = risk.groupby(ranked[by])
         columns = {"drives": today.size(), "drive_days": past["drive_days"], "failures": past["failures"]}
         table = pd.DataFrame({name: counts.rename(index=str) for name, counts in columns.items()}).fillna(0).astype(int)
-        table["afr"] = (_YEAR * table["failures"] / table["drive_days"]).where(table["drive_days"] >= _YEAR)
+        years = (table["drive_days"] / _YEAR).where(table["drive_days"] >= _YEAR)
+        low, high = failures_interval(table["failures"])
+        table = table.assign(afr=table["failures"] / years, afr_low=low / years, afr_high=high / years)
         table["expected"] = today.sum(min_count=1)
         if len(table):
             ordered = table.sort_values(["failures", "expected", "drives"], ascending=False, kind="stable")

@@ -37,11 +37,11 @@ def check(workspace, text):
 
 def test_failure_rates_count_the_days_in_service_and_recorded_failures():
     workspace = build()
-    assert run(workspace, "failure-rate").rows == [("M", 2, 30, 0, 0)]
+    assert [row[:5] for row in run(workspace, "failure-rate").rows] == [("M", 2, 30, 0, 0)]
     kgdrive.record_failure("A", date="2018-01-10", workspace=workspace.root)
-    assert run(workspace, "failure-rate").rows == [("M", 2, 25, 1, 1460)]
+    assert [row[:5] for row in run(workspace, "failure-rate").rows] == [("M", 2, 25, 1, 1460)]
     kgdrive.record_failure("B", date="2018-01-20", workspace=workspace.root)
-    assert run(workspace, "failure-rate").rows == [("M", 2, 25, 2, 2920)]
+    assert [row[:5] for row in run(workspace, "failure-rate").rows] == [("M", 2, 25, 2, 2920)]
 
 
 @pytest.mark.parametrize(
