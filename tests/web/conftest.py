@@ -1,12 +1,14 @@
-"""Real servers, each in a thread and on a free loopback port."""
+"""Real servers, each in a thread and on a free loopback port, and a real browser."""
 
 import csv
+import shutil
 import threading
 from contextlib import ExitStack, contextmanager
 
 import httpx
 import pytest
 from helpers import day
+from playwright.sync_api import expect, sync_playwright
 
 import kgdrive
 from kgdrive.web.live_workspace import LiveWorkspace
@@ -16,6 +18,10 @@ from kgdrive.workspace.folder import Workspace
 
 ODD_SERIALS = ["<script>alert(1)</script>", "a\"b'c\\d&amp;e #?/../$x$", "=1+1"]
 ODD_MODEL = '<img src=x onerror="alert(2)">'
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+expect.set_options(timeout=30_000)
 
 
 @contextmanager
@@ -31,6 +37,13 @@ def running(root, limits=None, **options):
         finally:
             server.should_exit = True
             thread.join()
+
+
+@pytest.fixture(scope="module")
+def start_once():
+    """Like `start`, for a server that a module's tests share."""
+    with ExitStack() as stack:
+        yield lambda root: stack.enter_context(running(root))
 
 
 @pytest.fixture
@@ -70,3 +83,41 @@ def client(small):
     """A server that stops with its module, since it would go on loading models beside other tests."""
     with running(small) as client:
         yield client
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not CHROMIUM:
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+
+
+@pytest.fixture(scope="module")
+def tab(browser):
+    return browser.new_page(has_touch=True)
+
+
+@pytest.fixture
+def visit(tab):
+    """Opens a page of a server. Any console error, dialog or request to another server fails the test."""
+    faults, homes = [], []
+    listeners = {
+        "console": lambda message: message.type in ("error", "warning") and faults.append(message.text),
+        "pageerror": lambda error: faults.append(str(error)),
+        "dialog": lambda dialog: (faults.append(dialog.message), dialog.dismiss()),
+        "request": lambda request: request.url.startswith(tuple(homes)) or faults.append(request.url),
+    }
+
+    def open_page(client, path="/", size=None):
+        homes.append(f"{client.base_url}/")
+        tab.set_viewport_size(size or {"width": 1280, "height": 720})
+        tab.goto(homes[-1] + path[1:])
+        return tab
+
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    yield open_page
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    assert faults == []

@@ -14,6 +14,7 @@ from kgdrive._common.days import day_number
 from kgdrive.forecast.history import FleetHistory
 from kgdrive.forecast.predictors import new_predictor
 from kgdrive.forecast.train import score_period
+from kgdrive.report.ranking import worst_first
 from kgdrive.workspace.folder import Workspace
 
 
@@ -30,7 +31,7 @@ def eventually(check):
 
 
 def test_the_api_gives_what_predict_gives(client, small):
-    ranked, fleet = kgdrive.predict(workspace=small), client.get("/api/fleet").json()
+    ranked, fleet = worst_first(kgdrive.predict(workspace=small), 0), client.get("/api/fleet").json()
     drives = client.get("/api/drives", params={"size": 100}).json()["drives"]
     assert [drive["serial_number"] for drive in drives] == ranked["serial_number"].tolist()
     assert [drive["risk"] for drive in drives] == pytest.approx(ranked["risk"].tolist(), rel=1e-4)
@@ -49,11 +50,19 @@ def test_failure_rates_by_model_and_place(client):
     assert figures["pod"] == [(19, 390, 1, 365 / 390), (20, 400, 0, 0)]
 
 
+def test_the_plan_is_that_of_the_command(client, small):
+    served, plan = client.get("/api/plan?days=30&budget=2").json(), kgdrive.plan(days=30, budget=2, workspace=small)
+    assert (served["total"]["expected"], served["prevented"]) == pytest.approx(
+        (plan.total.expected, plan.prevented), rel=1e-3
+    )
+
+
 def test_search_filter_sort_and_paging(client, odd):
     assert serials(client, q="st4000 d3", sort="-serial_number", size=3, page=2) == ["D33", "D32", "D31"]
     assert sorted(serials(client, model=odd[1])) == sorted(odd[0])
     assert serials(client, q=".*") == serials(client, location="host none") == []
     assert serials(client, location="pod 0-7-1", sort="serial_number", q="D0", size=2) == ["D03", "D05"]
+    assert (serials(client, q="D01"), serials(client, q="D01", state="any")) == ([], ["D01"])
     assert serials(client, sort="-smart5")[0] == serials(client, verdict="replace")[0] == "D00"
 
 
@@ -62,6 +71,8 @@ def test_search_filter_sort_and_paging(client, odd):
     [
         ("/drives?sort=rsk", 400, "Did you mean 'risk'"),
         ("/drives?verdict=good", 400, "no verdict 'good'"),
+        ("/drives?state=lost", 400, "no state 'lost'"),
+        ("/plan?days=0", 400, "from 1 to"),
         ("/drives?page=0", 400, "`page`"),
         ("/drive?serial=none", 404, "'none'"),
         ("/drive?serial=D00&date=soon", 400, "not a date"),

@@ -1,43 +1,12 @@
-"""The pages in Chromium. Any console error, dialog or request to another server fails the test."""
+"""Ways through the pages in Chromium, and the SPARQL editor."""
 
-import shutil
 from pathlib import Path
 
 import pytest
 from helpers import build_from
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import kgdrive
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
-
-
-@pytest.fixture
-def visit(browser):
-    faults, context = [], browser.new_context()
-
-    def open_page(client, path="/"):
-        page, home = context.new_page(), f"{client.base_url}/"
-        page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda request: request.url.startswith(home) or faults.append(request.url))
-        page.goto(home + path[1:])
-        return page
-
-    yield open_page
-    context.close()
-    assert faults == []
 
 
 def test_from_the_fleet_to_a_drive_to_a_query(visit, client):
@@ -130,7 +99,9 @@ def test_search_filter_sort_and_paging(visit, client, odd):
     expect(rows).to_have_text(sorted(odd[0]))
     page.get_by_label("Search").fill("D01")
     page.keyboard.press("Enter")
-    page.get_by_role("link", name="look for this serial").click()
+    page.get_by_role("link", name="Clear the filters").click()
+    page.get_by_role("link", name="1 failed").click()
+    rows.click()
     expect(page.locator(".heading .badge")).to_contain_text("failed on")
 
 
@@ -156,7 +127,7 @@ def test_an_odd_serial_stays_text(visit, client, odd, number):
 def test_no_page_is_wider_than_a_phone(visit, client):
     page = visit(client)
     page.set_viewport_size({"width": 360, "height": 700})
-    for path in ("", "drive?serial=D00", "query?name=drive-history&set.serial=D00", "model", "rates?by=pod"):
+    for path in ("", "drive?serial=D00", "query?name=drive-history&set.serial=D00", "model", "rates?by=pod", "plan"):
         page.goto(f"{client.base_url}/{path}")
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path
 

@@ -24,11 +24,16 @@ from kgdrive.fleet.verdicts import COUNTERS, REPLACE
 from kgdrive.forecast.history import PLACES, FleetHistory
 from kgdrive.forecast.occlusion import Fact, weigh_facts
 from kgdrive.reasoning.rules.fired import fired
-from kgdrive.sources.attributes import TEMPERATURE
+from kgdrive.sources.attributes import POWER_ON_HOURS, TEMPERATURE
 from kgdrive.workspace.folder import Workspace, require_readings
 from kgdrive.workspace.selection import drive_nodes
 
 HISTORY_DAYS = 90
+# What a drive says of itself, whatever its kind and whichever of these a model reads.
+OWN_VALUES = (
+    "smartPassed", "criticalWarning", *COUNTERS, "availableSpare", "spareThreshold", "failedSelfTests", TEMPERATURE,
+    POWER_ON_HOURS,
+)  # fmt: skip
 
 
 class DriveHistory(BaseModel):
@@ -186,13 +191,13 @@ def _find(census: Census, serial: str, day: datetime.date | None) -> int:
 def _no_reading(serial: str, day: datetime.date | None) -> KgdriveError:
     if day is None:
         return KgdriveError(f"No drive has the serial number {serial!r}. Check its spelling.")
-    return KgdriveError(f"The drive {serial!r} has no reading up to {day}. Give a later --date.")
+    return KgdriveError(f"The drive {serial!r} has no reading up to {day}. Choose a later day.")
 
 
 def _history(alone: ScoredFleet, last: datetime.date) -> DriveHistory:
     timeline = alone.fleet.timeline
     rows = np.flatnonzero((timeline.day > day_number(last) - HISTORY_DAYS) & (timeline.day <= day_number(last)))
-    names = dict.fromkeys([*COUNTERS, TEMPERATURE, *alone.card.inputs])
+    names = dict.fromkeys([*OWN_VALUES, *alone.card.inputs])
     columns = {name: timeline.values[name][rows] for name in names if name in timeline.values}
     return DriveHistory(
         dates=[day_date(day) for day in timeline.day[rows]],

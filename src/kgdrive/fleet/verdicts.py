@@ -32,7 +32,7 @@ from kgdrive.sources.attributes import (
 __all__ = ["COUNTERS", "GROWTH_DAYS", "NO_ERRORS_AT_RISK", "OK", "REPLACE", "REPLACE_RISK", "UNKNOWN", "VERDICTS",
            "WATCH", "WATCH_RISK", "Verdicts", "filled_at", "judge", "over_days"]  # fmt: skip
 
-NO_ERRORS_AT_RISK = "high risk, though no errors are counted"
+NO_ERRORS_AT_RISK = "no errors of its own, but drives like it fail often"
 
 _DISK_ERRORS = (PENDING, UNCORRECTED, REALLOCATED, OFFLINE_BAD, TIMEOUTS)  # in the order in which reasons name them
 _MAIN_ERRORS = (*_DISK_ERRORS, "mediaErrors", "uncorrectedErrors", "grownDefects")  # One of these is needed for `ok`.

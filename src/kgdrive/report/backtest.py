@@ -73,7 +73,8 @@ def legend(result: Backtest) -> list[str]:
         f"caught: had an alarm in the {days} before. An alarm is a risk that {ALARM_SHARE:.0%} of healthy drives "
         "reached before the period.",
         "false alarms: drives that had an alarm, and never failed.",
-        f"expected, actual: failures within {days} of the period's average day. AP: average precision.",
+        f"expected, actual: failures within {days} of the period's average day.",
+        "AP: average precision, which is 1 for a perfect ranking, and about actual ÷ drives for guessing.",
         f"prevented: had been replaced in the {days} before, as one of a week's top {result.top:,}.",
         f"False alarms, expected, actual and AP leave out the last {days}, whose outcome is not known yet.",
     ]

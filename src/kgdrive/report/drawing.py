@@ -18,10 +18,10 @@ from kgdrive._common.files import PathLike, output_path, replacing
 from kgdrive._common.options import DateLike
 from kgdrive.fleet.neighbourhood import Edge, GraphNode, Neighbourhood, neighbourhood
 from kgdrive.report.figures.output import figure_bytes, inline_svg
-from kgdrive.report.figures.style import BLUE, GREEN, INK, MUTED, ORANGE, PAPER, RED, new_figure, styled
+from kgdrive.report.figures.style import BLUE, INK, MUTED, ORANGE, PAPER, RED, new_figure, styled
 from kgdrive.report.text import printable
 
-_COLOURS = {"reading": INK, "resource": BLUE, "value": MUTED, "good": GREEN, "failed": RED}
+_COLOURS = {"reading": INK, "resource": BLUE, "value": MUTED, "good": BLUE, "failed": RED}
 _LONGEST_LABEL, _MAX_OBJECTS, _ROWS_ON_A_PAGE = 28, 5, 30
 # Sizes in inches. Widths are estimated from the number of characters, as measuring text is slow.
 _ROW, _CHARACTER, _PADDING, _MAX_BEND, _ARROW, _TITLE = 0.27, 0.074, 0.14, 0.5, 0.1, 0.4

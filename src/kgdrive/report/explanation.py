@@ -5,7 +5,7 @@ The terminal text, the HTML report (`explanation_page.py`) and a drive's web pag
 
 from textwrap import fill
 
-from kgdrive.fleet.explain import Explanation
+from kgdrive.fleet.explain import OWN_VALUES, Explanation
 from kgdrive.fleet.similar import Similar
 from kgdrive.fleet.verdicts import COUNTERS
 from kgdrive.forecast.occlusion import Fact
@@ -21,11 +21,14 @@ _MAX_FACTS = 8
 _SMALL_RISK = 0.01
 _NEGLIGIBLE_SHARE = 0.03
 _DAYS_BACK = (90, 30, 14, 7, 3, 1, 0)
+_UNITS = {TEMPERATURE: " °C", "percentageUsed": "%", "availableSpare": "%", "spareThreshold": "%"}
+
+NO_RISK = "Its chance of failure is not known, since the model scores only ATA hard disks that could be read."
 
 
 def describe_explanation(result: Explanation) -> str:
     parts = [_wrap(summary(result))]
-    for section in (facts_section, _history_section, rules_section, similar_section):
+    for section in (facts_section, values_section, _history_section, rules_section, similar_section):
         heading, blocks = section(result)
         if blocks:
             parts += [f"{heading}\n{'-' * len(heading)}"]
@@ -48,11 +51,18 @@ def summary(result: Explanation) -> str:
     elif result.state != "in service":
         verdict = f"It {result.reason}" if result.state == "failed" else f"It is {result.state}. {verdict}"
     state = f"{result.serial_number}{brackets}. {verdict}."
+    if has_left(result):
+        return state
     if result.risk is None:
-        return f"{state} It has no risk: the model scores only ATA hard disks that could be read."
+        return f"{state} {NO_RISK}"
     measure = f"chance of failure within {count(result.horizon, 'day')}" if result.is_probability else "score"
     risk = _precise_risk(result, result.risk)
     return f"{state} On {result.date}, the model {result.predictor!r} put its {measure} at {risk}."
+
+
+def has_left(result: Explanation) -> bool:
+    """Tells whether the drive has failed, been retired or gone, so that its risk is history and no forecast."""
+    return result.state not in ("in service", "silent")
 
 
 def measure_name(result: Explanation) -> str:
@@ -73,7 +83,7 @@ def main_facts(result: Explanation) -> list[Fact]:
 def facts_section(result: Explanation) -> Section:
     """Returns a table of the main facts and their effects, without the columns that would be empty."""
     measure, facts = measure_name(result), main_facts(result)
-    heading = f"What moves the {measure}"
+    heading = f"What moved the {measure} at its last reading" if has_left(result) else f"What moves the {measure}"
     if not facts:
         return heading, [f"No single fact makes a difference to the {measure}."] if result.facts else []
     columns = {
@@ -106,6 +116,22 @@ def _precise_risk(result: Explanation, risk: float | None) -> str:
     return f"{risk:.3%}" if is_small else format_risk(risk, result.is_probability)
 
 
+def values_section(result: Explanation) -> Section:
+    """Returns a table of the drive's own status and counters, each with its last known value and its change."""
+    rows = []
+    for name in (name for name in OWN_VALUES if name in result.history.values):
+        known = [value for value in result.history.values[name] if value is not None]
+        if name == "smartPassed":
+            rows.append(["SMART status", "passed" if known[-1] else "failed", ""])
+            continue
+        change = known[-1] - known[0] if name not in (TEMPERATURE, POWER_ON_HOURS) else 0
+        rows.append([name_of(name), figure(known[-1]) + _UNITS.get(name, ""), f"{change:+,.0f}" if change else ""])
+    if not any(change for *_, change in rows):
+        return "Its own values", [TextTable(["value", "last"], [row[:2] for row in rows])] if rows else []
+    days = count((result.date - result.history.dates[0]).days, "day")
+    return "Its own values", [TextTable(["value", "last", f"in {days}"], rows)]
+
+
 def rules_section(result: Explanation) -> Section:
     none = f"None fired on {result.date}." if result.rules_run else "None have been run. `kgdrive infer` runs them."
     return "Rules", [*result.rules] or [none]
@@ -114,6 +140,8 @@ def rules_section(result: Explanation) -> Section:
 def similar_section(result: Explanation) -> Section:
     """Returns a table of earlier drives that looked like this one, and what became of them."""
     heading, horizon = "Similar drives in the past", count(result.horizon, "day")
+    if has_left(result):
+        return heading, []
     if not result.similar:
         none_yet = f"None yet: that takes other hard disks with {horizon} of history."
         return heading, [] if result.risk is None else [none_yet]
@@ -121,7 +149,7 @@ def similar_section(result: Explanation) -> Section:
     rows = [
         [other.serial_number, other.model or "-", str(other.date)]
         + [figure(other.counters[name]) if name in other.counters else "-" for name in names]
-        + [_outcome(other)]
+        + [outcome_text(other)]
         for other in result.similar
     ]
     soon = sum(other.outcome == "failed" and other.days <= result.horizon for other in result.similar)
@@ -132,10 +160,14 @@ def similar_section(result: Explanation) -> Section:
 
 
 def plotted_values(result: Explanation) -> list[str]:
-    """Names the values to show over time: the main facts, the counters above zero, and the temperature."""
+    """Names the values to show over time: the main facts, counters above zero, spare blocks and temperature."""
     values = result.history.values
     names = [fact.input for fact in main_facts(result)] + [name for name in COUNTERS if any(values.get(name, []))]
-    return [name for name in dict.fromkeys([*names, TEMPERATURE]) if name in values and name != POWER_ON_HOURS]
+    return [
+        name
+        for name in dict.fromkeys([*names, "availableSpare", TEMPERATURE])
+        if name in values and name != POWER_ON_HOURS
+    ]
 
 
 def _history_section(result: Explanation) -> Section:
@@ -164,7 +196,7 @@ def _triple(fact: Fact) -> str:
     return f"{path} {triple.object}" if triple.object.startswith('"') else f"{path} <{triple.object}>"
 
 
-def _outcome(other: Similar) -> str:
+def outcome_text(other: Similar) -> str:
     if other.outcome == "left":  # Only some days are searched, so the day on which it left is a lower bound.
         return f"left the fleet after {other.days:,}+ days" if other.days else "left the fleet"
     return f"{'failed' if other.outcome == 'failed' else 'still working'} {count(other.days, 'day')} later"

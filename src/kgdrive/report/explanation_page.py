@@ -16,6 +16,7 @@ from kgdrive.report.figures.style import BLUE, GREEN, INK, RED, new_figure, styl
 from kgdrive.report.page import Block, Chart, Heading, Page
 
 _MAX_PANELS = 6
+_LAST_SECTIONS = (explanation.values_section, explanation.rules_section, explanation.similar_section)
 
 
 def page(result: Explanation) -> Page:
@@ -29,7 +30,7 @@ def page(result: Explanation) -> Page:
     if len(result.history.dates) > 1 and (result.risk is not None or explanation.plotted_values(result)):
         caption = f"From {result.history.dates[0]} to {result.date}. Each day's figure rests on no later day."
         blocks += [Heading("Over time"), Chart("history", _history_figure(result), caption)]
-    for heading, section in (explanation.rules_section(result), explanation.similar_section(result)):
+    for heading, section in (part(result) for part in _LAST_SECTIONS):
         if section:
             blocks += [Heading(heading), *section]
     return Page(f"Drive {result.serial_number}", blocks, result.simulated)

@@ -3,12 +3,13 @@
 All text is HTML-escaped.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from textwrap import fill
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
 from kgdrive.report.figures.output import inline_svg
@@ -57,4 +58,18 @@ def as_text(blocks: Sequence[Block]) -> str:
 def templates(*packages: str) -> Environment:
     """Returns a Jinja environment that looks in the `templates` folders of `packages`, and then in this package's."""
     loader = ChoiceLoader([PackageLoader(package) for package in (*packages, "kgdrive.report")])
-    return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters.update(dates=_mark_dates, prose=_mark_prose)
+    return environment
+
+
+def _mark_dates(text: object) -> Markup:
+    """Escapes text, and marks each date in it so that no line breaks at its hyphens."""
+    return Markup(re.sub(r"(?<![\w/-])\d{4}-\d\d-\d\d(?![\w/-])", r"<time>\g<0></time>", str(escape(text))))
+
+
+def _mark_prose(text: str) -> Markup:
+    """Does the same for a sentence that is also printed in terminals, and sets its parts in backticks as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(_mark_dates(text))))

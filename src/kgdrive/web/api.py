@@ -1,13 +1,14 @@
 """Serves the routes for programs: the JSON API under /api, and the Prometheus metrics at /metrics."""
 
+import datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from kgdrive._common.errors import KgdriveError
-from kgdrive._common.options import as_date
 from kgdrive.experiments.backtest import newest_backtest
 from kgdrive.fleet.explain import HISTORY_DAYS, Explanation, explain, explain_drive
+from kgdrive.fleet.plan import DEFAULT_DAYS, Plan
 from kgdrive.fleet.similar import LOOKBACK_DAYS
 from kgdrive.report.ranking import expected_failures, verdict_counts
 from kgdrive.web.drive_list import DriveSearch, page_of, records
@@ -28,7 +29,7 @@ def fleet(request: Request) -> dict[str, Any]:
     ranked = snapshot.drives.ranked
     return {
         **{name: ranked.attrs[name] for name in ("day", "today", "model", "horizon", "simulated")},
-        **{name: ranked.attrs[name] for name in ("notes", "notices", "states")},
+        **{name: ranked.attrs[name] for name in ("notes", "notices", "states", "groups", "group_assumption")},
         "drives": len(ranked),
         "expected_failures": expected_failures(ranked),
         "verdicts": verdict_counts(ranked),
@@ -48,6 +49,11 @@ def drive(request: Request, serial: str, date: str | None = None) -> Explanation
     return explain_from(_snapshot(request), serial, date)
 
 
+@router.get("/api/plan")
+def plan(request: Request, days: int = DEFAULT_DAYS, budget: int | None = None) -> Plan:
+    return _snapshot(request).planner.plan(days, budget)
+
+
 @router.get("/api/model")
 def model(request: Request) -> dict[str, Any]:
     return {"card": _snapshot(request).scored.card, "backtest": newest_backtest(live_of(request).workspace)}
@@ -55,7 +61,13 @@ def model(request: Request) -> dict[str, Any]:
 
 def explain_from(snapshot: FleetSnapshot, serial: str, date: str | None) -> Explanation:
     """Explains a drive from the days in memory if they reach back far enough, and otherwise from the disk."""
-    scored, day = snapshot.scored, as_date(date or None, "date")
+    scored = snapshot.scored
+    try:
+        day = datetime.date.fromisoformat(date) if date else None
+    except ValueError:
+        raise KgdriveError(f"{date!r} is not a date. Write it as 2018-01-31.") from None
+    if scored.census.find([serial])[0] < 0:
+        raise HTTPException(404, f"No drive has the serial number {serial!r}.")
     try:
         if not day and scored.covers(serial, max(HISTORY_DAYS + scored.predictor.memory_days, LOOKBACK_DAYS)):
             return explain_drive(scored, serial)

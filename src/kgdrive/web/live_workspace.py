@@ -15,6 +15,9 @@ from kgdrive._common.errors import KgdriveError
 from kgdrive.fleet.census import Census
 from kgdrive.fleet.clock import current_day
 from kgdrive.fleet.explain import HISTORY_DAYS
+from kgdrive.fleet.former_drives import former_drives
+from kgdrive.fleet.lives import drive_lives
+from kgdrive.fleet.plan import Planner
 from kgdrive.fleet.prometheus import metrics_text
 from kgdrive.fleet.ranking import Ranker
 from kgdrive.fleet.rates import failure_rates
@@ -31,12 +34,13 @@ _WAIT_SECONDS = 0.5  # A request waits this long for a reload, which is enough f
 
 @dataclass(frozen=True)
 class FleetSnapshot:
-    """The fleet at one moment: its scores, its ranked drives, and its failure rates by model and by place."""
+    """The fleet at one moment: its scores, its drives, its failure rates by model and by place, and its plans."""
 
     scored: ScoredFleet
     ranker: Ranker
     drives: DriveList
     rates: dict[str, pd.DataFrame]
+    planner: Planner
 
     @cached_property
     def metrics(self) -> str:
@@ -97,8 +101,10 @@ class LiveWorkspace:
         log.info("Loading the fleet as of %s.", max(manifest.days))
         census = Census(self.workspace, manifest, stale_days=self._stale_days)
         scored = ScoredFleet.load(self.workspace, manifest, self._model, self._device, LOOKBACK_DAYS, census=census)
-        ranked = (ranker := Ranker(scored)).drives()
-        return FleetSnapshot(scored, ranker, DriveList(ranked), failure_rates(scored.fleet, ranked, HISTORY_DAYS))
+        ranked, lives = (ranker := Ranker(scored)).drives(), drive_lives(self.workspace, manifest, census)
+        drives = DriveList(ranked, former_drives(scored, ranked, lives))
+        rates = failure_rates(scored.fleet, ranked, HISTORY_DAYS)
+        return FleetSnapshot(scored, ranker, drives, rates, Planner(scored, ranked, lives))
 
     def _file_versions(self) -> list[object]:
         """Returns a value that changes whenever the manifest or a model's card is replaced, and at midnight."""

@@ -1,6 +1,5 @@
 """Renders the HTML templates and the error responses, and serves the style sheet, the script and the icon."""
 
-import re
 import shlex
 from pathlib import Path
 from typing import Any
@@ -9,13 +8,12 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, PlainTextResponse
-from markupsafe import Markup, escape
 from starlette.exceptions import HTTPException
 
 from kgdrive.evaluation.splits import MIN_FAILURES
 from kgdrive.fleet.explain import HISTORY_DAYS
-from kgdrive.forecast.words import name_of
-from kgdrive.report import backtest, explanation, ranking
+from kgdrive.forecast.words import counted, name_of
+from kgdrive.report import backtest, card, explanation, plan, ranking
 from kgdrive.report.page import templates
 from kgdrive.report.text import count
 from kgdrive.web import plots
@@ -25,10 +23,10 @@ router = APIRouter()
 
 _TEMPLATES = templates("kgdrive.web")
 _TEMPLATES.filters["upper_first"] = lambda text: text[:1].upper() + text[1:]
-_TEMPLATES.filters["commands"] = lambda text: Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 _TEMPLATES.filters["shell"] = lambda path: shlex.quote(str(path.resolve()))
 _TEMPLATES.globals.update(count=count, name_of=name_of, history_days=HISTORY_DAYS, min_failures=MIN_FAILURES)
 _TEMPLATES.globals.update(backtest=backtest, explanation=explanation, plots=plots, ranking=ranking)
+_TEMPLATES.globals.update(card_text=card, plan_text=plan, counted=counted, zip=zip)
 _STATIC = Path(__file__).parent / "static"
 
 
@@ -53,12 +51,13 @@ def error_response(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         status, text, headers = error.status_code, error.detail, error.headers
     elif isinstance(error, RequestValidationError):
-        text = " ".join(f"The parameter `{item['loc'][-1]}`: {item['msg'].lower()}." for item in error.errors())
+        problems = {item["loc"][1]: item["msg"].lower() for item in reversed(error.errors())}
+        text = " ".join(f"The parameter `{name}`: {problem}." for name, problem in problems.items())
     if request.url.path.startswith("/api/"):
         return JSONResponse({"error": text}, status, headers)
     if request.url.path in ("/sparql", "/metrics"):
         return PlainTextResponse(f"{text}\n", status, headers)
-    return render(request, "error.html", status, text=text, code=status)
+    return render(request, "error.html", status, text=text, code=status, serial=request.query_params.get("serial"))
 
 
 @router.get("/static/style.css")

@@ -3,6 +3,34 @@ for (const menu of document.querySelectorAll(".filters select")) {
   menu.addEventListener("change", () => menu.form.requestSubmit());
 }
 
+// Going back restores a page as it was left, so its menus would show choices that its list does not have.
+addEventListener("pageshow", () => document.querySelectorAll("form[autocomplete=off]").forEach((form) => form.reset()));
+
+for (const plot of document.querySelectorAll(".plot > svg")) setUpPlot(plot);
+
+// Shows in a plot's heading the value of the point that is tapped, pointed at or reached with the arrow keys.
+function setUpPlot(plot) {
+  const points = [...plot.querySelectorAll("circle")];
+  const readout = plot.parentElement.querySelector("h3 b");
+  const lastValue = readout.textContent;
+  function choose(chosen, text = chosen.textContent) {
+    for (const point of points) point.classList.toggle("chosen", point === chosen);
+    readout.textContent = text;
+  }
+  function chooseNearest(event) {
+    const box = plot.getBoundingClientRect();
+    const distance = (point) => Math.abs(parseFloat(point.getAttribute("cx")) - (100 * (event.clientX - box.left)) / box.width);
+    choose(points.reduce((nearest, point) => (distance(point) < distance(nearest) ? point : nearest)));
+  }
+  plot.addEventListener("pointerdown", chooseNearest);
+  plot.addEventListener("pointermove", chooseNearest);
+  plot.addEventListener("pointerleave", (event) => event.pointerType === "mouse" && choose(points.at(-1), lastValue));
+  plot.addEventListener("keydown", (event) => {
+    const next = points[points.indexOf(plot.querySelector(".chosen")) + { ArrowLeft: -1, ArrowRight: 1 }[event.key]];
+    if (next) choose(next);
+  });
+}
+
 const editor = document.querySelector("#editor");
 if (editor) setUpEditor(editor.elements.query, document.querySelector("#run"));
 
