@@ -12,13 +12,14 @@ import time
 from pathlib import Path
 
 import numpy as np
-import torch
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 import kgdrive
-from kgdrive.experiments.classify import leave_out, receptive_field
+from kgdrive.experiments.classify import TARGET, leave_out, listed_graph
 from kgdrive.experiments.node_labels import LabelReader, read_rdf
-from kgdrive.rgcn.classifier import ClassifierSettings, classify_nodes
+from kgdrive.rgcn.classifier import LabelledNodes, predict_nodes
+from kgdrive.rgcn.controls import Controls
+from kgdrive.rgcn.heads import ClassHead
 
 # Each data set's node column, its label column, and the accuracy that Schlichtkrull et al. 2018 report.
 DATA = {"aifb": ("person", "label_affiliation", 0.9583), "mutag": ("bond", "label_mutagenic", 0.7323)}
@@ -42,16 +43,17 @@ def score(folder: Path, node_column: str, label_column: str, published: float) -
     )
 
 
-def cross_validate(folder: Path, node_column: str, label_column: str, settings: ClassifierSettings) -> None:
+def cross_validate(folder: Path, node_column: str, label_column: str, settings: Controls) -> None:
     store = read_rdf(next(folder.glob("*.nt.gz")))
     known = LabelReader(store, node_column, label_column).read(folder / "trainingSet.tsv", needs_labels=True)
     leave_out(store, known)
-    field, index = receptive_field(store, list(known), torch.device("cpu"))
+    data, index = listed_graph(store, list(known))
     nodes, labels = np.array([index[node] for node in known]), np.unique(list(known.values()), return_inverse=True)[1]
     folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=SHUFFLES[folder.name], random_state=7)
     found, truth = [], []
     for seed, (train, held) in enumerate(folds.split(nodes, labels)):
-        found.extend(classify_nodes(field, nodes[train], labels[train], settings, seed)[nodes[held]])
+        training, head = LabelledNodes(nodes[train], labels[train]), ClassHead(labels.max() + 1)
+        found.extend(predict_nodes(data, TARGET, training, head, controls=settings, seed=seed).predictions[nodes[held]])
         truth.extend(labels[held])
     chances = np.array(found)
     loss = -np.log(chances[np.arange(len(truth)), truth]).mean()
@@ -68,4 +70,4 @@ if __name__ == "__main__":
             score(arguments.folder / name, nodes, labels, published)
         else:
             changes = {key: json.loads(value) for key, value in (pair.split("=") for pair in arguments.cross_validate)}
-            cross_validate(arguments.folder / name, nodes, labels, ClassifierSettings(**changes))
+            cross_validate(arguments.folder / name, nodes, labels, Controls(**changes))

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import torch
 from pyoxigraph import NamedNode, Quad, Store
+from torch_geometric.data import HeteroData
 
 from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive._common.files import PathLike, output_path
@@ -26,13 +26,13 @@ from kgdrive.graph import GraphSpec, from_store
 from kgdrive.graph.label_leaks import LabelLeak, find_label_leaks
 from kgdrive.mapping.names import local_name
 from kgdrive.mapping.rules import RDF_TYPE
-from kgdrive.rgcn.classifier import ClassifierSettings, classify_nodes
+from kgdrive.rgcn.classifier import LabelledNodes, predict_nodes
 from kgdrive.rgcn.device import choose_device
-from kgdrive.rgcn.receptive_field import ReceptiveField
+from kgdrive.rgcn.heads import ClassHead
 
 log = logging.getLogger(__name__)
 
-_TARGET = "urn:kgdrive:Listed"  # an RDF class that marks the training and test nodes for the converter
+TARGET = "urn:kgdrive:Listed"  # an RDF class that marks the training and test nodes for the converter
 
 
 @dataclass(frozen=True)
@@ -110,10 +110,10 @@ def classify(
     asked = reader.read(Path(test), needs_labels=False)
     classes = _check_labels(known, asked, train, test)
     left_out = leave_out(store, known, ignore, keep)
-    field, index = receptive_field(store, [*known, *asked], processor)
-    labels = np.searchsorted(classes, list(known.values()))
-    by_target = classify_nodes(field, np.array([index[node] for node in known]), labels, ClassifierSettings(), seed)
-    chances = by_target[[index[node] for node in asked]]
+    data, index = listed_graph(store, [*known, *asked])
+    training = LabelledNodes(np.array([index[node] for node in known]), np.searchsorted(classes, list(known.values())))
+    found = predict_nodes(data, TARGET, training, ClassHead(len(classes)), seed=seed, device=processor)
+    chances = found.predictions[[index[node] for node in asked]]
     predicted = [classes[code] for code in chances.argmax(1)]
     scored = [(label, guess) for label, guess in zip(asked.values(), predicted, strict=True) if label]
     commonest = Counter(sorted(known.values())).most_common(1)[0][0]
@@ -173,9 +173,9 @@ def _predicates(names: Collection[str], predicates: set[str], option: str) -> se
     return found
 
 
-def receptive_field(store: Store, nodes: Sequence[str], device: torch.device) -> tuple[ReceptiveField, dict[str, int]]:
-    """Returns the network's input for classifying `nodes`, and the row of its output that belongs to each of them."""
-    store.extend(Quad(NamedNode(node), NamedNode(RDF_TYPE), NamedNode(_TARGET)) for node in nodes)
-    data = from_store(store, GraphSpec(target=_TARGET))
-    index = {node: row for row, node in enumerate(data[_TARGET].terms.tolist())}
-    return ReceptiveField.of(data, _TARGET, device), index
+def listed_graph(store: Store, nodes: Sequence[str]) -> tuple[HeteroData, dict[str, int]]:
+    """Returns the graph in which `nodes` have the type `TARGET`, and the row of each of them there."""
+    store.extend(Quad(NamedNode(node), NamedNode(RDF_TYPE), NamedNode(TARGET)) for node in nodes)
+    data = from_store(store, GraphSpec(target=TARGET))
+    index = {node: row for row, node in enumerate(data[TARGET].terms.tolist())}
+    return data, index

@@ -1,70 +1,122 @@
-"""The network behind `classify`: two RGCN layers that label the target nodes of any graph, and their training loop."""
+"""Learns a class or a number for the target nodes of any undated graph, with the one network and the one trainer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor, nn
+from torch_geometric.data import HeteroData
 
 from kgdrive._common.arrays import Floats, Ints
 from kgdrive._common.progress import progress_bar
-from kgdrive.rgcn.layer import RGCNLayer
-from kgdrive.rgcn.receptive_field import ReceptiveField
+from kgdrive.rgcn.controls import Controls
+from kgdrive.rgcn.heads import ClassHead, NumberHead
+from kgdrive.rgcn.layer import Relations
+from kgdrive.rgcn.network import Batch, Network, Shape
+from kgdrive.rgcn.receptive_field import receptive_field
+from kgdrive.rgcn.trainer import Schedule, seeded, train
 
-_FULL_DECAY_NODES = 200
+DEFAULTS = Controls(layers=2, width=16, bases=0, epochs=100, learning_rate=0.01, dropout=0.0)
+
+_WEIGHT_DECAY = 0.02
+_FULL_DECAY_NODES = 200  # Beyond so many training nodes the L2 penalty shrinks in proportion, as the data count more.
+# The embeddings start small, so that the L2 penalty erases those that training never reaches. They must not start at
+# zero, or the network fails to learn interactions between features.
+_EMBEDDING_SPREAD = 0.2
 
 
 @dataclass(frozen=True)
-class ClassifierSettings:
-    """The classifier's hyperparameters.
+class LabelledNodes:
+    """Some target nodes by their row in the graph, and the label of each: its class, counted from 0, or its number."""
+
+    nodes: Ints
+    labels: Ints | Floats
+
+
+@dataclass(frozen=True)
+class NodePredictions:
+    """What the trained network says of every target node, in the graph's order.
 
     Attributes:
-        width: The size of a node's embedding and of its hidden state.
-        epochs: How many full-batch steps Adam takes.
-        learning_rate: Adam's learning rate.
-        weight_decay: The L2 penalty. Beyond 200 training nodes it shrinks in proportion, as the data then count more.
-        dropout: The share of the hidden state that is dropped in training.
-        bases: How many basis matrices the relations share. None gives each relation its own weights.
+        predictions: Each node's probability of each class, or its number.
+        embeddings: Each node's state after the last layer.
+        settings: The controls that were used, with the defaults filled in.
+        best_epoch: The epoch whose weights were kept, counted from 1.
     """
 
-    width: int = 16
-    epochs: int = 100
-    learning_rate: float = 0.01
-    weight_decay: float = 0.02
-    dropout: float = 0.0
-    bases: int | None = None
+    predictions: Floats
+    embeddings: Floats
+    settings: Controls
+    best_epoch: int
 
 
-class NodeNetwork(nn.Module):
-    """Embeds each node's sparse features, and passes them through two RGCN layers to give each target's logits."""
+def predict_nodes(
+    data: HeteroData,
+    target: str,
+    training: LabelledNodes,
+    head: ClassHead | NumberHead,
+    *,
+    validation: LabelledNodes | None = None,
+    controls: Controls | None = None,
+    seed: int = 0,
+    device: torch.device | None = None,
+) -> NodePredictions:
+    """Trains a network on the whole graph at once, and predicts for all its targets.
 
-    def __init__(self, graph: ReceptiveField, classes: int, settings: ClassifierSettings) -> None:
-        super().__init__()
-        # The embeddings start small, so that weight decay erases those that training never reaches. They must not
-        # start at zero, or the network fails to learn interactions between features.
-        self.embedding = nn.Parameter(0.2 * torch.randn(graph.features.shape[1], settings.width))
-        self.outer = RGCNLayer(settings.width, settings.width, len(graph.outer.each), settings.bases)
-        self.inner = RGCNLayer(settings.width, classes, len(graph.inner.each), settings.bases)
-        self.dropout = nn.Dropout(settings.dropout)
+    Args:
+        data: The graph, as `kgdrive.graph` converts it.
+        target: The node type to predict for.
+        training: The nodes to learn from.
+        head: Whether the labels are classes or numbers.
+        validation: If given, the network keeps the weights of the epoch with the least loss on these nodes.
+        controls: The settings to change from `DEFAULTS`.
+        seed: The seed of the network.
+        device: Where the network runs. None is the CPU.
 
-    def forward(self, graph: ReceptiveField) -> Tensor:
-        x = self.outer(torch.sparse.mm(graph.features, self.embedding), graph.outer)[: graph.near]
-        return self.inner(self.dropout(x.relu()), graph.inner)[: graph.targets]
-
-
-def classify_nodes(graph: ReceptiveField, nodes: Ints, labels: Ints, settings: ClassifierSettings, seed: int) -> Floats:
-    """Trains on the `labels` of some target `nodes`, and returns every target's probability of each class."""
-    device = graph.features.device
-    known, truth = torch.tensor(nodes, device=device), torch.tensor(labels, device=device)
-    gpus = [device] if device.type == "cuda" else []
-    with torch.random.fork_rng(gpus), progress_bar("Training", settings.epochs) as advance:
-        torch.manual_seed(seed)
-        network = NodeNetwork(graph, int(labels.max()) + 1, settings).to(device)
-        decay = settings.weight_decay * min(1, _FULL_DECAY_NODES / len(nodes))
-        optimizer = torch.optim.Adam(network.parameters(), settings.learning_rate, weight_decay=decay)
-        for _ in range(settings.epochs):
-            optimizer.zero_grad()
-            nn.functional.cross_entropy(network(graph)[known], truth).backward()
-            optimizer.step()
-            advance(1)
+    Returns:
+        The predictions and embeddings of all targets, and the settings that were used.
+    """
+    device, settings = device or torch.device("cpu"), replace(DEFAULTS, **(controls or Controls()).given())
+    chosen = settings.given()
+    batch = receptive_field(data, target, chosen["layers"], device)
+    shape = Shape(
+        features=[batch.features[0].shape[1]],
+        widths=[chosen["width"]] * (chosen["layers"] + 1),
+        relations=[len(edges.each) for edges in batch.edges if isinstance(edges, Relations)],
+        outputs=head.outputs,
+        bases=chosen["bases"] or None,
+        dropout=chosen["dropout"],
+    )
+    schedule = Schedule(
+        chosen["epochs"],
+        chosen["learning_rate"],
+        weight_decay=_WEIGHT_DECAY * min(1, _FULL_DECAY_NODES / len(training.nodes)),
+        patience=chosen["epochs"] if validation else None,
+    )
+    with seeded(seed, device), progress_bar("Training", schedule.epochs) as advance:
+        network = Network(shape)
+        nn.init.normal_(network.encoders[0].get_parameter("weight"), std=_EMBEDDING_SPREAD)
+        loss = partial(_loss, network.to(device), batch, head)
+        checked = _on_device(validation, head, device) if validation else None
+        _, best_epoch = train(
+            network,
+            partial(loss, *_on_device(training, head, device)),
+            schedule,
+            validate=lambda: checked and loss(*checked).item(),
+            advance=advance,
+        )
     with torch.no_grad():
-        return network.eval()(graph).softmax(1).cpu().numpy()
+        states = network.embed(batch)
+        predictions = head.predict(network.decode(states))
+    return NodePredictions(predictions.cpu().numpy(), states.cpu().numpy(), settings, best_epoch)
+
+
+def _on_device(given: LabelledNodes, head: ClassHead | NumberHead, device: torch.device) -> tuple[Tensor, Tensor]:
+    """Returns the nodes, and their labels in the form that the head's loss takes."""
+    labels = np.eye(head.outputs)[given.labels] / len(given.nodes) if isinstance(head, ClassHead) else given.labels
+    return torch.tensor(given.nodes).long().to(device), torch.tensor(labels).float().to(device)
+
+
+def _loss(network: Network, batch: Batch, head: ClassHead | NumberHead, nodes: Tensor, labels: Tensor) -> Tensor:
+    return head.loss(network(batch).index_select(0, nodes), labels)

@@ -1,9 +1,7 @@
-"""Prepares the input of `classifier`: cuts a `HeteroData` down to two hops around its targets, and builds features."""
+"""Prepares the input of `classifier`: cuts a `HeteroData` down to the hops around its targets, and adds features."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +11,7 @@ from torch_geometric.data import HeteroData
 
 from kgdrive._common.arrays import Floats, Ints, Mask
 from kgdrive.rgcn.layer import Relation, Relations
+from kgdrive.rgcn.network import Batch
 
 _QUARTILES = (0, 0.25, 0.5, 0.75, 1)
 _COUNT_SCALE = 0.3  # scales the log of a count of neighbours to about the size of the other features
@@ -20,50 +19,32 @@ _COUNT_SCALE = 0.3  # scales the log of a count of neighbours to about the size 
 _Block = tuple[Ints, Ints, Floats]  # the rows, columns and values of one sparse block of the feature matrix
 
 
-@dataclass(frozen=True)
-class ReceptiveField:
-    """The nodes within two hops of the targets. The targets come first, then their neighbours, then the rest.
+def receptive_field(data: HeteroData, target: str, layers: int, device: torch.device) -> Batch:
+    """Returns the nodes whose messages reach the nodes of the type `target` through so many `layers`.
 
-    Attributes:
-        features: A sparse row for each node, with its type, its identity, its counts of neighbours, and its numbers.
-        outer: The edges into the targets and their neighbours, for the first layer.
-        inner: The edges into the targets, for the second layer.
-        targets: How many targets there are.
-        near: How many nodes are targets or their neighbours.
+    The targets come first, then their neighbours, and so on. Each node has a sparse row of features: its type, its
+    identity, its counts of neighbours, and its numbers. Each edge name is a relation, and so is its inverse.
     """
-
-    features: Tensor
-    outer: Relations
-    inner: Relations
-    targets: int
-    near: int
-
-    @classmethod
-    def of(cls, data: HeteroData, target: str, device: torch.device) -> Self:
-        """Builds it around the nodes of the type `target`. Each edge name is a relation, and so is its inverse."""
-        sizes = [data[name].num_nodes for name in data.node_types]
-        first = dict(zip(data.node_types, np.cumsum([0, *sizes]).tolist(), strict=False))
-        node_type = np.repeat(np.arange(len(sizes)), sizes)
-        links, numbers = _links_and_numbers(data, target, first)
-        hops = np.where(node_type == data.node_types.index(target), 0, 3)  # 3 stands for out of reach
-        for hop in (1, 2):
-            senders = links["source"][hops[links["target"]] == hop - 1]
-            hops[senders] = np.minimum(hops[senders], hop)
-        links, numbers = links[hops[links["target"]] < 2], numbers[hops[numbers["node"]] < 3]
-        kept = np.argsort(hops, kind="stable")[: (hops < 3).sum()]
-        place = np.full(len(hops), -1)
-        place[kept] = np.arange(len(kept))
-        links = links.assign(source=place[links["source"]], target=place[links["target"]]).sort_values("target")
-        targets, near = int((hops == 0).sum()), int((hops < 2).sum())
-        numbers = numbers.assign(node=place[numbers["node"]])
-        blocks = [*_node_features(node_type[kept], links, targets), *_number_features(numbers)]
-        return cls(
-            _side_by_side(blocks, len(kept)).to(device),
-            _relations(links, device),
-            _relations(links[links["target"] < targets], device),
-            targets,
-            near,
-        )
+    sizes = [data[name].num_nodes for name in data.node_types]
+    first = dict(zip(data.node_types, np.cumsum([0, *sizes]).tolist(), strict=False))
+    node_type = np.repeat(np.arange(len(sizes)), sizes)
+    links, numbers = _links_and_numbers(data, target, first)
+    out_of_reach = layers + 1
+    hops = np.where(node_type == data.node_types.index(target), 0, out_of_reach)
+    for hop in range(1, layers + 1):
+        senders = links["source"][hops[links["target"]] == hop - 1]
+        hops[senders] = np.minimum(hops[senders], hop)
+    links, numbers = links[hops[links["target"]] < layers], numbers[hops[numbers["node"]] <= layers]
+    within = [int((hops <= hop).sum()) for hop in range(layers + 1)]
+    kept = np.argsort(hops, kind="stable")[: within[-1]]
+    place = np.full(len(hops), -1)
+    place[kept] = np.arange(len(kept))
+    links = links.assign(source=place[links["source"]], target=place[links["target"]]).sort_values("target")
+    numbers = numbers.assign(node=place[numbers["node"]])
+    blocks = [*_node_features(node_type[kept], links, within[0], layers), *_number_features(numbers)]
+    # Each layer computes only the nodes that the layers after it read, and the last computes only the targets.
+    edges = [_relations(links, receivers, device) for receivers in reversed(within[:-1])]
+    return Batch([_side_by_side(blocks, len(kept)).to(device)], edges, within[0])
 
 
 def _links_and_numbers(data: HeteroData, target: str, first: dict[str, int]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -88,21 +69,21 @@ def _links_and_numbers(data: HeteroData, target: str, first: dict[str, int]) -> 
     return pd.concat(links, ignore_index=True), pd.concat(numbers, ignore_index=True)
 
 
-def _is_shared(links: pd.DataFrame, targets: int, nodes: int) -> Mask:
+def _is_shared(links: pd.DataFrame, targets: int, nodes: int, layers: int) -> Mask:
     """Marks the nodes that reach two or more targets. An identity feature for any other could only be memorised."""
     sources, ends = links["source"].to_numpy(), links["target"].to_numpy()
     lowest, highest = np.full(nodes, targets), np.full(nodes, -1)
     lowest[:targets] = highest[:targets] = np.arange(targets)
-    for _ in range(2):
+    for _ in range(layers):
         np.minimum.at(lowest, sources, lowest[ends])
         np.maximum.at(highest, sources, highest[ends])
     return lowest < highest
 
 
-def _node_features(node_type: Ints, links: pd.DataFrame, targets: int) -> Iterator[_Block]:
+def _node_features(node_type: Ints, links: pd.DataFrame, targets: int, layers: int) -> Iterator[_Block]:
     """Yields one-hot node types, one-hot identities of the shared nodes, and each target's counts of neighbours."""
     yield np.arange(len(node_type)), node_type, np.ones(len(node_type))
-    shared = np.flatnonzero(_is_shared(links, targets, len(node_type)))
+    shared = np.flatnonzero(_is_shared(links, targets, len(node_type), layers))
     yield shared, np.arange(len(shared)), np.ones(len(shared))
     # A layer takes the mean of its neighbours, which hides how many there are of each type.
     typed = links[links["target"] < targets].assign(type=lambda rows: node_type[rows["source"]])
@@ -136,6 +117,8 @@ def _side_by_side(blocks: list[_Block], nodes: int) -> Tensor:
     ).coalesce()
 
 
-def _relations(links: pd.DataFrame, device: torch.device) -> Relations:
+def _relations(links: pd.DataFrame, receivers: int, device: torch.device) -> Relations:
+    """Returns the edges into the first so many nodes."""
+    links = links[links["target"] < receivers]
     each = (torch.tensor(edges[["source", "target"]].to_numpy().T.copy()) for _, edges in links.groupby("relation"))
-    return Relations([Relation.from_edges(*ends.to(device)) for ends in each])
+    return Relations([Relation.from_edges(*ends.to(device)) for ends in each], outputs=receivers)
