@@ -89,8 +89,9 @@ def _plain(name: str) -> str:
 def _role(name: str, table: pa.Table, keys: set[str], was_dated: bool) -> Role:
     """Judges a column of dates by its name and by its rows. `keys` are the columns that name the rows' subjects."""
     words = " ".join(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
-    things = table.group_by(sorted(keys - {name}))
-    is_series = pc.max(things.aggregate([(name, "count_distinct")])[-1]).as_py() > 1  # one thing has several dates
+    others = {f"key{n}": table[key] for n, key in enumerate(keys - {name})}  # Arrow would read "./id" as a nested name.
+    things = pa.table({**others, "dates": table[name]}).group_by(list(others))
+    is_series = pc.max(things.aggregate([("dates", "count_distinct")])[-1]).as_py() > 1  # one thing has several dates
     if _VALUE.search(words) and not _EVENT.search(words):
         return "unclear" if is_series else "value"
     if is_series or name in keys or (_ROW_DATE.search(words) and not _END.search(words)):
