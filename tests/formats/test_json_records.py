@@ -88,6 +88,11 @@ def test_a_key_that_no_record_has_gives_no_triple_and_one_warning(caplog):
     assert caplog.messages == ["No record of a.jsonl has 'v', so that reference gives no triple. Did you mean 'vv'?"]
 
 
+def test_a_reference_that_is_neither_a_key_nor_a_path_is_refused():
+    with pytest.raises(KgdriveError, match=r"neither a key of a.json nor a valid JSONPath"):
+        rows_of(table_of(HOST, ["disks[0.n"]), ["disks[0.n"])
+
+
 def test_rml_keeps_each_values_type_and_refuses_an_array():
     text = '[{"a": 1}, {"a": 1.50}, {"a": "1"}, {"a": true}, {"a": 123456789012345678901, "b": [1]}]'
     assert rows_of(table_of(text, ["$.a"], "$[*]", typed=True), ["$.a", "$.a" + TYPE_SUFFIX]) == [

@@ -69,7 +69,7 @@ def values_at(records: Sequence[Any], text: str, file_name: str, typed: bool) ->
 def _matches(record: Any, text: str) -> list[Any]:
     if type(record) is dict and text in record:
         return [record[text]]
-    return select(json_path(text), record) if _is_valid(text) else []
+    return select(json_path(text), record) if is_valid(text) else []
 
 
 def is_present(records: Sequence[Any], text: str) -> bool:
@@ -82,7 +82,7 @@ def _has_key(records: Sequence[Any], key: str) -> bool:
 
 
 @cache
-def _is_valid(text: str) -> bool:
+def is_valid(text: str) -> bool:
     """Tells whether a reference is a JSONPath. One that is not, such as `size [GB]`, can still be a plain key."""
     try:
         json_path(text)
@@ -93,7 +93,7 @@ def _is_valid(text: str) -> bool:
 
 def _keys_of(text: str) -> tuple[str, ...] | None:
     """Returns the keys of a path such as `$.disk.name`, and None for a path that holds anything but keys."""
-    if not _is_valid(text) or not json_path(text).singular_query():
+    if not is_valid(text) or not json_path(text).singular_query():
         return None
     selectors = [step.selectors[0] for step in json_path(text).segments]
     keys = tuple(selector.name for selector in selectors if isinstance(selector, NameSelector))

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from kgdrive._common.errors import KgdriveError, suggest
-from kgdrive.formats.json_path import fixed_start, is_present, json_path, select, unpacked, values_at
+from kgdrive.formats.json_path import fixed_start, is_present, is_valid, json_path, select, unpacked, values_at
 from kgdrive.formats.json_text import json_values, read_json
 from kgdrive.formats.records import SAMPLED_RECORDS, JsonNumber, RecordChunk, Records
 from kgdrive.formats.table import RawTable, TableFile, lines_of, open_text, readable
@@ -68,6 +68,8 @@ def open_json(
             absent = {path for path in absent if not is_present(records, path)}
             yield RecordChunk(lines, cells)
         for path in sorted((absent or set()) - warned):
+            if not is_valid(path):
+                raise KgdriveError(f"{path!r} is neither a key of {file.name} nor a valid JSONPath. Correct it.")
             hint = f" {suggest(path.removeprefix('$.'), keys)}" if keys else ""
             log.warning("No record of %s has %r, so that reference gives no triple.%s", file.name, path, hint)
             warned.add(path)

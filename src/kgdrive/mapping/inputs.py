@@ -44,7 +44,9 @@ class Inputs:
         """Returns the file that holds a source's rows, or None if they are in memory or on a server."""
         if self._frame_name(source):
             return None
-        return (self.database and self.database.file) if source.format == "sql" else self.folder / source.access
+        if source.format == "sql":
+            return self.database.file if self.database else None
+        return self.folder / source.access
 
     def name_of(self, source: Source) -> str:
         """Returns what to call a source in a message."""
@@ -100,9 +102,6 @@ def _used_together(mapping: MappingRules, source: Source) -> set[frozenset[str]]
     ]
     for rule in rules:
         for line in rule.statements:
-            if isinstance(join := line.object, Join):
-                objects = [key for key, _ in join.keys] or subject_of(join.parent)
-            else:
-                objects = [line.object]
-            groups.append([*subject_of(rule.name), line.predicate, *line.graphs, *line.conditions, *objects])
+            same_row = subject_of(join.parent) if isinstance(join := line.object, Join) and not join.keys else []
+            groups.append([*subject_of(rule.name), *line.own_parts, *same_row])
     return {frozenset(use.column for item in group for use in references_in(item) if not use.whole) for group in groups}

@@ -138,7 +138,7 @@ def _name_in_database(use: Reference, names: Sequence[str], label: str, source: 
     """Finds the column that a reference means. As in SQL, its case matters only if it is in double quotes."""
     if use.column in names:
         return use.column
-    if (exact := unquoted(use.column)) in names:
+    if (exact := unquoted(use.column)) and exact in names:
         return exact
     found = [name for name in names if name.lower() == use.column.lower()]
     if len(found) != 1 or source.exact_names:
