@@ -21,6 +21,7 @@ mappings:
   group:
     sources: groups
     s: id:group/$(group)
+    condition: {function: notEqual, parameters: [[str1, $(group)], [str2, none]]}
     po:
       - [a, kg:Group]
       - [rdfs:label, $(group)]

@@ -5,8 +5,11 @@ from .experiments.compare import compare as compare
 from .experiments.paper import train_paper as train_paper
 from .experiments.regress import regress as regress
 from .fleet.acknowledge import acknowledge as acknowledge
+from .fleet.changes import changes as changes
 from .fleet.explain import explain as explain
+from .fleet.notify import notify as notify
 from .fleet.plan import plan as plan
+from .fleet.predict import group_risks as group_risks
 from .fleet.predict import predict as predict
 from .forecast.history import load_graph as load_graph
 from .forecast.train import train_rgcn as train_rgcn
@@ -21,6 +24,7 @@ from .reasoning.infer import infer as infer
 from .reasoning.validate import validate as validate
 from .report.drawing import draw as draw
 from .report.saving import save_report as save_report
+from .report.units import systemd_units as systemd_units
 from .sources.fetch import fetch as fetch
 from .sources.simulated import simulate as simulate
 from .sparql.export import export as export

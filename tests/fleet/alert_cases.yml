@@ -89,3 +89,22 @@ tests:
     alert_rule_test:
       - {alertname: DriveStoppedReporting, eval_time: 4d, exp_alerts: []}
       - {alertname: DriveReadingsAreOld, eval_time: 4d, exp_alerts: []}
+
+  - name: groups
+    interval: 30m
+    input_series:
+      - {series: 'kgdrive_group_alarms{group="tank"}', values: 1 2}
+      - {series: 'kgdrive_group_alarms{group="known"}', values: 2 2}
+      - {series: 'kgdrive_group_acknowledged_alarms{group="known"}', values: 2 2}
+      - {series: 'kgdrive_group_lost_drives{group="tank"}', values: 0 1}
+    alert_rule_test:
+      - {alertname: GroupHasSeveralAlarms, eval_time: 0m, exp_alerts: []}
+      - {alertname: GroupHasLostDrives, eval_time: 0m, exp_alerts: []}
+      - alertname: GroupHasSeveralAlarms
+        eval_time: 30m
+        exp_alerts:
+          - {exp_labels: {severity: critical, group: tank}, exp_annotations: {summary: 2 drives of tank have alarms}}
+      - alertname: GroupHasLostDrives
+        eval_time: 30m
+        exp_alerts:
+          - {exp_labels: {severity: warning, group: tank}, exp_annotations: {summary: tank has lost 1 drive(s)}}

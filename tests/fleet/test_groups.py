@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from fleet_helpers import add_table, listed
+from fleet_helpers import add_table, build, check, days_ago, disk, listed, run
 from helpers import write_csv
 from hypothesis import given
 from hypothesis import strategies as st
@@ -52,3 +52,50 @@ def test_the_list_and_the_explanation_show_the_same_groups(pools):
     assert explained.context == {"bay": "03", "group": "tank", "group_redundancy": "2"}
     assert explained.groups[0].risk == pytest.approx(tank["risk"], rel=1e-4) and notice in explained.notices
     assert (kgdrive.explain("G").context, kgdrive.explain("G").groups) == ({}, [])
+
+
+def test_the_notice_ends_when_every_alarm_is_acknowledged(pools):
+    for serial, notices in (("A", 1), ("B", 0)):
+        kgdrive.acknowledge(serial)
+        assert len(kgdrive.predict().attrs["notices"]) == notices
+
+
+def test_the_commands_show_and_search_bays_and_groups(pools):
+    text = "\n".join(run("predict", "--search", "TANK 03")[1])
+    assert text.startswith("1 drive with 'TANK 03' at work") and "a/b c" not in text
+    assert "independently" in text and text.splitlines()[3].split()[:5] == ["C", "ST4000DM000", "nas", "03", "tank"]
+    assert run("predict", "--search", "nowhere")[1] == ["No drive matches 'nowhere'."]
+    assert run("predict", "--groups", "-o", "out.csv")[1][3].split()[:5] == ["tank", "4", "0", "2", "2"]
+    assert '"A, B, C, D"' in Path("out.csv").read_text()
+    assert "bay 01, group tank" in "".join(check()[1])
+    explained = "\n".join(run("explain", "E")[1])
+    assert "a/b c" in explained and "no redundancy" in explained and "tank" not in explained
+
+
+def test_a_failed_drive_is_lost_until_another_takes_its_bay_or_joins(pools):
+    for serial in "AB":
+        kgdrive.record_failure(serial)
+    tank = groups()["tank"]
+    assert (tank["drives"], tank["lost"], tank["risk"]) == (2, 2, 1) and 0 < tank["data_loss_risk"] < 0.05
+    add_groups("G,01,tank,2")
+    assert groups()["tank"]["lost"] == 1
+    add_table((0, "H", 0, 0, "nas"))
+    add_groups("H,,tank,", "F,none,none,")
+    found = groups()
+    assert (found["tank"]["drives"], found["tank"]["lost"], found["a/b c"]["members"]) == (4, 0, ["E"])
+    assert set(found) == {"tank", "a/b c"}
+
+
+def test_a_group_is_shown_as_it_stood_and_needs_no_redundancy():
+    add_table(*[(ago, serial, 0, 0, "nas") for ago in range(4) for serial in "AB"])
+    add_groups(f"{days_ago(2)},A,,x,", f"{days_ago(1)},A,,y,0", header="date,serial_number,bay,group,redundancy")
+    assert [list(groups(today=days_ago(ago))) for ago in (3, 2, 1)] == [[], ["x"], ["y"]]
+    assert groups(today=days_ago(2))["x"]["risk"] is None
+
+
+def test_a_failing_drive_without_a_risk_still_endangers_its_group():
+    build(disk("A", "sda", passed=False, rotation=0), disk("B", "sdb", rotation=0))
+    add_groups("A,1,m,1", "B,2,m,1")
+    kgdrive.acknowledge("A")
+    usual = 1 - 0.985 ** (30 / 365)
+    assert groups()["m"]["data_loss_risk"] == pytest.approx(0.1 * usual) and groups()["m"]["alarmed"] == ["A"]

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import kgdrive
 from kgdrive.cli.commands import app
-from kgdrive.sources.smartctl import machine
+from kgdrive.sources.smartctl import layout, machine
 from kgdrive.sources.smartctl.device_options import NamedDevice, named_devices
 
 SMARTCTL = """
@@ -35,6 +35,7 @@ def stand_in(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(here))
     monkeypatch.setenv("HERE", str(here))
     monkeypatch.setattr(machine, "SYSTEM_FOLDERS", ())
+    monkeypatch.setattr(layout, "SYSFS", str(tmp_path / "sys"))
 
     def install(devices, scan="--scan-open", smartctl=SMARTCTL, **scanned):
         """A device with no output hangs."""
@@ -109,6 +110,59 @@ def test_devices_can_be_added_ignored_and_woken_on_one_host_or_all(stand_in, tmp
 def test_a_badly_named_device_is_refused(stand_in, given, problem):
     with pytest.raises(kgdrive.KgdriveError, match=problem):
         kgdrive.collect("nas1", device=given)
+
+
+def test_pools_arrays_and_slots_fill_the_groups(stand_in, tmp_path):
+    def program(name, script):
+        (tmp_path / "bin" / name).write_text(f"#!/bin/sh\n{script}")
+        (tmp_path / "bin" / name).chmod(0o755)
+
+    def pool(state):
+        lines = [
+            "NAME STATE",
+            "tank ONLINE",
+            "  mirror-0 ONLINE",
+            "    /dev/dm-0 ONLINE",
+            f"    /dev/nvme7n1p1 {state}",
+        ]
+        program("zpool", "printf '\\t%s\\n' " + " ".join(map(repr, lines)))
+
+    def groups():
+        return {each["group"]: (each["members"], each["lost"]) for each in kgdrive.predict().attrs["groups"]}
+
+    stand_in({name: disk(name.upper(), path=f"/dev/{name}") for name in ("sda", "sdb", "sdc", "nvme0")})
+    tree = ["/dev/sda2 /dev/sda ", "/dev/dm-0 /dev/sda2 ", "/dev/nvme7n1  NVME0", "/dev/nvme7n1p1 /dev/nvme7n1 "]
+    program("lsblk", "printf '%s\\n' " + " ".join(map(repr, tree)))
+    files = {"level": "raid1", "raid_disks": 2, "dev-sda1/slot": 0, "dev-sdb1/slot": 1}
+    for name, text in (files | {"dev-sda1/state": "in_sync", "dev-sdb1/state": "in_sync"}).items():
+        (path := tmp_path / "sys/block/md0/md" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"{text}\n")
+    for slot, name in enumerate(["sda", "sdb"]):
+        (tmp_path / f"sys/class/enclosure/0:0:9:0/Slot {slot}/device/block/{name}").mkdir(parents=True)
+    pool("ONLINE")
+    kgdrive.collect("nas", output="carried.jsonl")
+    (tmp_path / "groups.csv").write_text("serial_number,bay,group,redundancy\nSDB,top left,,\n")
+    kgdrive.build_kg("carried.jsonl", context="groups", index=False)
+    whole = {"nas:md0": (["SDA", "SDB"], 0), "nas:tank/mirror-0": (["NVME0", "SDA"], 0)}
+    assert groups() == whole
+    assert kgdrive.predict().set_index("serial_number")["bay"].dropna().to_dict() == {
+        "SDA": "Slot 0",
+        "SDB": "top left",
+    }
+
+    pool("FAULTED")
+    kgdrive.collect("nas")
+    assert kgdrive.explain("NVME0").context["dropped_from"] == "nas:tank/mirror-0"
+    checked = CliRunner().invoke(app, ["predict", "--check"])
+    assert checked.exit_code == 1 and "4 ok; 1 degraded group" in checked.stdout
+    pool("ONLINE")
+    kgdrive.collect("nas")
+    program("zpool", "exit 1")  # A question that fails changes nothing.
+    kgdrive.collect("nas")
+    assert groups() == whole
+    program("zpool", "echo The ZFS modules are not loaded. >&2; exit 1")
+    kgdrive.collect("nas")
+    assert groups() == {"nas:md0": whole["nas:md0"]}
 
 
 def test_a_path_may_have_colons():

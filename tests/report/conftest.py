@@ -17,5 +17,5 @@ def ranked():
     )
     frame.attrs = {"day": "2018-01-02", "horizon": 30, "is_probability": True, "simulated": False}
     frame.attrs |= {"today": "2018-01-02", "notes": [], "notices": [], "states": {"silent": 0, "gone": 0}}
-    frame.attrs["is_collecting"] = True
+    frame.attrs |= {"is_collecting": True, "context": [], "groups": []}
     return frame

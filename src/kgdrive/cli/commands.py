@@ -16,6 +16,7 @@ from kgdrive.cli import (
     events,
     export,
     files,
+    notify,
     plan,
     predict,
     query,
@@ -34,7 +35,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 # --help lists the commands in this order.
-_DRIVE_COMMANDS = (demo, collect, workspace_commands, query, predict, plan, events, serve)
+_DRIVE_COMMANDS = (demo, collect, workspace_commands, query, predict, notify, plan, events, serve)
 for module in (*_DRIVE_COMMANDS, train, backtest, compare, rules, export, files):
     app.add_typer(module.app)
 

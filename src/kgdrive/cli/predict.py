@@ -17,6 +17,11 @@ app = Typer()
 
 _STALE_HELP = "A drive silent for longer is unknown. [default: $KGDRIVE_STALE_DAYS, or 2]"
 _StaleDays = Annotated[int | None, Option(min=0, metavar="N", help=_STALE_HELP)]
+_EXCLUDED = {
+    "--check": ("--changes", "--groups", "--search"),
+    "--changes": ("--groups", "--since", "--store", "--search"),
+    "--groups": ("--since", "--store"),
+}
 
 
 class _PredictCommand(TyperCommand):
@@ -41,6 +46,14 @@ def _exit_unknown(problem: str) -> NoReturn:
 def _exit_with(status: int, text: str) -> NoReturn:
     echo(text)
     raise Exit(status)
+
+
+def _clash(given: dict[str, object]) -> str | None:
+    """Says which two of the `given` options cannot be combined, if any."""
+    for mode, others in _EXCLUDED.items():
+        if given[mode] and (other := next((name for name in others if given[name]), None)):
+            return f"{mode} and {other} cannot be combined. Leave out one."
+    return None
 
 
 def _check(options: dict[str, Any], top: int) -> tuple[int, str]:
@@ -68,6 +81,11 @@ def predict(
     check: Annotated[
         bool, Option("--check", help="Be a monitoring plugin: exit 0 for ok, 1 watch, 2 replace, 3 unknown.")
     ] = False,
+    changes: Annotated[bool, Option("--changes", help="List only what is new since the day before.")] = False,
+    groups: Annotated[bool, Option("--groups", help="List the pools and arrays, with what is at stake.")] = False,
+    search: Annotated[
+        str | None, Option(metavar="WORDS", help="Only drives with these words in their serial, place, context...")
+    ] = None,
     stale_days: _StaleDays = None,
     day: Annotated[
         str | None, Option("--date", metavar="DATE", help="As the fleet stood on this day. [default: today]")
@@ -77,16 +95,36 @@ def predict(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Rank the drives by their risk of failure, each with a verdict and its reason."""
-    options: dict[str, Any] = {"model": model, "output": output, "store": store, "stale_days": stale_days}
+    options: dict[str, Any] = {"model": model, "output": output, "stale_days": stale_days}
     options |= {"device": device, "workspace": workspace}
+    given = {
+        "--check": check,
+        "--changes": changes,
+        "--groups": groups,
+        "--since": since,
+        "--store": store,
+        "--search": search,
+    }
     if check:
         if since or day:
             _exit_unknown(f"--check is about the present. Leave out {'--since' if since else '--date'}.")
-        _exit_with(*_check(options, top))
-    from kgdrive.report.ranking import describe_ranking
+        if problem := _clash(given):
+            _exit_unknown(problem)
+        _exit_with(*_check(options | {"store": store}, top))
+    if problem := _clash(given):
+        raise kgdrive.KgdriveError(problem)
+    from kgdrive.report.changes import describe_changes
+    from kgdrive.report.ranking import describe_groups, describe_ranking
 
-    ranked = kgdrive.predict(since=since, today=day, **options)
-    echo(describe_ranking(ranked, top, by_reading=since is not None))
+    if changes:
+        ranked = kgdrive.changes(today=day, **options)
+        echo(describe_changes(ranked, top))
+    elif groups:
+        ranked = kgdrive.group_risks(today=day, search=search, **options)
+        echo(describe_groups(ranked.attrs, top))
+    else:
+        ranked = kgdrive.predict(since=since, today=day, store=store, search=search, **options)
+        echo(describe_ranking(ranked, top, by_reading=since is not None))
     if output:
         echo(f"Wrote all {len(ranked):,} rows to {output}.", err=True)
     elif 0 < top < len(ranked):

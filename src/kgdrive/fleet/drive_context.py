@@ -7,9 +7,9 @@ from typing import Self
 import pandas as pd
 
 from kgdrive.fleet.census import Census
+from kgdrive.ingest.context_values import NO_VALUE, context_values
 from kgdrive.mapping.names import local_name
 from kgdrive.mapping.rules import RDF_TYPE
-from kgdrive.workspace.context_values import NO_VALUE, context_values
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.manifest import Manifest
 from kgdrive.workspace.parts import read_table
@@ -19,7 +19,8 @@ from kgdrive.workspace.vocabulary import KG, PREFIXES
 _LABEL = PREFIXES["rdfs"] + "label"
 # The list's columns that name a node which a context may describe, each with that node's class.
 _CLASSES = {"model": "DriveModel", "datacenter": "DataCenter", "pod": "Pod", "host": "Host"}
-_CAN_END = [KG + "bay", KG + "group", KG + "droppedFrom"]
+_BAY, _SLOT = KG + "bay", KG + "enclosureSlot"
+_CAN_END = [_BAY, _SLOT, KG + "group", KG + "droppedFrom"]
 _NOT_SHOWN = [_LABEL, KG + "groupSize", KG + "lostDrives"]
 _FIRST = ("bay", "group", "group_redundancy")
 _RESERVED = ("date", "serial_number", "risk", "verdict", "reason", "state", "device", "location", *_CLASSES)
@@ -52,7 +53,10 @@ class DriveContext:
         is_node = values["kind"] == "node"
         names = {node: labels.get(node) or local_name(node) for node in values["value"][is_node].unique()}
         values["text"] = values["value"].mask(is_node, values["value"].map(names))
-        return cls(values[~(values["predicate"].isin(_CAN_END) & (values["text"] == NO_VALUE))], nodes)
+        values = values[~(values["predicate"].isin(_CAN_END) & (values["text"] == NO_VALUE))]
+        # The enclosure's name for a slot stands in for a bay that no person has named.
+        has_bay = values["thing"].isin(values["thing"][values["predicate"] == _BAY])
+        return cls(values[~(has_bay & (values["predicate"] == _SLOT))].replace({"predicate": {_SLOT: _BAY}}), nodes)
 
     def of(self, name: str) -> pd.DataFrame:
         """Returns the values of the predicate kg:`name`."""
@@ -64,6 +68,8 @@ class DriveContext:
         Args:
             drives: A row for each drive, with its `serial_number` and, where known, its model and places.
         """
+        if self.values.empty:
+            return pd.DataFrame(index=drives.index)
         found = []
         for column in self.nodes.keys() & set(drives.columns):
             things = drives[column].map(self.nodes[column]).dropna().astype(self.values["thing"].dtype)

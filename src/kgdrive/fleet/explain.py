@@ -15,7 +15,7 @@ from kgdrive.fleet.census import Census
 from kgdrive.fleet.clock import last_day_known, shown_day
 from kgdrive.fleet.departures import NEVER
 from kgdrive.fleet.drive_context import DriveContext, as_texts
-from kgdrive.fleet.groups import GroupRisk, Groups, assumption
+from kgdrive.fleet.groups import DriveGroups, GroupRisk, assumption
 from kgdrive.fleet.notices import drive_notices, fleet_notices, group_notices
 from kgdrive.fleet.scored import ScoredFleet
 from kgdrive.fleet.similar import Similar, searched_days, similar_drives
@@ -129,7 +129,7 @@ def explain(
     census = Census(folder, manifest, last_day_known(asked), stale_days)
     drive = _find(census, serial, asked)
     searched = searched_days(manifest, day_date(census.shown[drive]))
-    fellows = Groups(DriveContext.load(folder, manifest, census), census).with_fellows(drive)
+    fellows = DriveGroups(DriveContext.load(folder, manifest, census), census).with_fellows(drive)
     scored = ScoredFleet.load(
         folder, manifest, model, device, HISTORY_DAYS, census=census, only=fellows, full_days=searched
     )
@@ -152,7 +152,7 @@ def explain_drive(scored: ScoredFleet, serial: str, today: datetime.date | None 
     context = DriveContext.load(scored.workspace, manifest, census)
     model = fleet.names(fleet.models, row)[0].as_py()
     columns = context.columns(pd.DataFrame([place | {"serial_number": serial, "model": model}]))
-    groups = Groups(context, census).of_drive(drive, scored, today)
+    groups = DriveGroups(context, census).of_drive(drive, scored, today)
     return Explanation(
         serial_number=serial,
         model=model,

@@ -15,7 +15,7 @@ from kgdrive.fleet.census import Census
 from kgdrive.fleet.departures import NEVER
 from kgdrive.fleet.drive_context import DriveContext
 from kgdrive.fleet.scored import ScoredFleet, worth_judging
-from kgdrive.fleet.state import GONE, DriveStates, LastReadings
+from kgdrive.fleet.state import ACKNOWLEDGED, GONE, DriveStates, LastReadings
 from kgdrive.fleet.verdicts import REPLACE, REPLACE_RISK, UNKNOWN, WATCH, WATCH_RISK, over_days
 from kgdrive.workspace.models import Card
 
@@ -31,7 +31,9 @@ class GroupRisk(BaseModel):
         drives: The number of its drives that work.
         redundancy: How many lost drives it survives when it is whole. None if no context says so.
         lost: How many drives it has lost, and not yet replaced.
+        is_degraded: Whether its machine reports that loss. Otherwise `lost` follows from the drives' states.
         alarms: How many of its listed drives are to replace or to watch, acknowledged or not.
+        acknowledged: How many of those alarms a person has acknowledged.
         risk: The chance that it has no redundancy left within the horizon. It is 1 if it has none now.
         data_loss_risk: The chance that it loses more drives than it survives. Both are None without `redundancy`.
         members: The serial numbers of its listed drives.
@@ -42,11 +44,18 @@ class GroupRisk(BaseModel):
     drives: int
     redundancy: int | None
     lost: int
+    is_degraded: bool
     alarms: int
+    acknowledged: int
     risk: float | None
     data_loss_risk: float | None
     members: list[str]
     alarmed: list[str]
+
+    @property
+    def has_several_alarms(self) -> bool:
+        """Tells whether two or more drives have alarms, of which at least one is not acknowledged."""
+        return self.alarms > max(1, self.acknowledged)
 
 
 class SharedRows(list[dict[str, Any]]):
@@ -74,14 +83,14 @@ def chance_of_at_least(losses: int, risks: Floats) -> float:
     return min(float(exactly[losses:].sum()), 1) if losses > 0 else 1.0
 
 
-class Groups:
+class DriveGroups:
     """Which drives are in which groups, on the census's last day."""
 
     def __init__(self, context: DriveContext, census: Census) -> None:
         self._census, rows = census, context.of("group")
         drives = pc.index_in(pa.array(rows["thing"], pa.string()), census.nodes).fill_null(-1).to_numpy()
         dropped, bays = context.of("droppedFrom"), context.of("bay").groupby("thing")["text"].first()
-        is_dropped = pd.MultiIndex.from_frame(rows[["thing", "value"]]).isin(dropped[["thing", "value"]].to_numpy())
+        is_dropped = (rows["thing"] + " " + rows["value"]).isin(dropped["thing"] + " " + dropped["value"])
         rows = rows.assign(drive=drives, is_dropped=is_dropped, bay=rows["thing"].map(bays))
         self._members = rows[(drives >= 0) & (census.shown[drives] != NEVER)]
         self._numbers = {}
@@ -111,13 +120,17 @@ class Groups:
 
     def _ranked(self, members: pd.DataFrame, states: DriveStates, card: Card) -> list[GroupRisk]:
         listed, size = states.state < GONE, len(self._census.serials)
-        risks, has_alarm = np.full(size, np.nan), np.zeros(size, bool)
+        risks, (has_alarm, is_quiet) = np.full(size, np.nan), np.zeros((2, size), bool)
         risks[states.drives[listed]] = _assumed_risks(states, card)[listed]
         has_alarm[states.drives[listed]] = (states.unacknowledged < UNKNOWN)[listed]
-        found = list(self._each_group(members, risks, has_alarm, card.horizon))
+        is_quiet[states.drives] = states.judged.verdict == ACKNOWLEDGED
+        found = list(self._each_group(members, risks, has_alarm, has_alarm & is_quiet, card.horizon))
         return sorted(found, key=lambda each: (-(each.data_loss_risk or 0), -each.alarms, each.group))
 
-    def _each_group(self, members: pd.DataFrame, risks: Floats, has_alarm: Mask, horizon: int) -> Iterator[GroupRisk]:
+    def _each_group(
+        self, members: pd.DataFrame, risks: Floats, has_alarm: Mask, is_acknowledged: Mask, horizon: int
+    ) -> Iterator[GroupRisk]:
+        """The arrays have an entry for each drive of the census. The risk of a drive that is not listed is NaN."""
         census, serials = self._census, self._census.serials.to_numpy(zero_copy_only=False)
         columns = {name: members[name].to_numpy() for name in ("drive", "is_dropped", "day", "bay", "text")}
         for node, rows in members.groupby("value").indices.items():
@@ -126,8 +139,10 @@ class Groups:
                 continue
             working = drives[is_listed & ~is_dropped]
             redundancy, size, lost = (self._numbers[name].get(node) for name in self._numbers)
+            is_degraded = bool(lost)
             if lost is None:
-                ended = census.answered[drives[~is_listed & ~pd.Series(bays).isin(pd.Series(bays[is_listed]).dropna())]]
+                is_bay_taken = np.array([not pd.isna(bay) and bay in set(bays[is_listed]) for bay in bays])
+                ended = census.answered[drives[~is_listed & ~is_bay_taken]]
                 lost = int((is_listed & is_dropped).sum()) + _unreplaced(ended, np.maximum(census.first[drives], days))
             # A drive that died without a word is still listed, but its machine has counted it as lost already.
             count = len(working) if size is None else max(size - lost, 0)
@@ -139,7 +154,9 @@ class Groups:
                 drives=count,
                 redundancy=redundancy,
                 lost=lost,
+                is_degraded=is_degraded,
                 alarms=len(alarmed),
+                acknowledged=int(is_acknowledged[drives].sum()),
                 risk=None if redundancy is None else chance_of_at_least(redundancy - lost, chances),
                 data_loss_risk=None if redundancy is None else chance_of_at_least(redundancy - lost + 1, chances),
                 members=sorted(serials[drives[is_listed]]),

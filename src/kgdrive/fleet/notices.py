@@ -55,11 +55,11 @@ def drive_notices(census: Census, states: DriveStates) -> Iterator[str]:
 
 def group_notices(groups: Sequence[GroupRisk]) -> Iterator[str]:
     """Yields sentences about the pools and arrays that have several alarms, or that have lost drives."""
-    if shared := [group for group in groups if group.alarms > 1]:
-        named = [f"{_shown(each.group)} ({_some([_shown(serial) for serial in each.alarmed])})" for each in shared]
+    if shared := [group for group in groups if group.has_several_alarms]:
+        named = [f"{escaped(each.group)} ({_some([escaped(serial) for serial in each.alarmed])})" for each in shared]
         yield f"Two or more alarms in one group: {_some(named)}. Check its backups, and replace one drive at a time."
     if degraded := [group for group in groups if group.lost]:
-        named = [f"{_shown(each.group)} ({each.lost} of {each.drives + each.lost})" for each in degraded]
+        named = [f"{escaped(each.group)} ({each.lost} of {each.drives + each.lost})" for each in degraded]
         yield f"Groups that have lost drives: {_some(named)}."
 
 
@@ -69,11 +69,11 @@ def gone_this_week(census: Census, states: DriveStates) -> int:
 
 
 def _serial(census: Census, drive: int) -> str:
-    return _shown(census.serials[drive].as_py())
+    return escaped(census.serials[drive].as_py())
 
 
-def _shown(name: str) -> str:
-    """Escapes a name that has control characters, since notices are logged to a terminal."""
+def escaped(name: str) -> str:
+    """Escapes a name that has control characters, which could break a line or move a terminal's cursor."""
     return name if name.isprintable() else repr(name)
 
 

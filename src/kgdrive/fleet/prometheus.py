@@ -2,13 +2,19 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 from prometheus_client import Metric, generate_latest
 from prometheus_client.registry import Collector
 
+from kgdrive.fleet.ranking import TEMPERATURES
 from kgdrive.fleet.state import VERDICT_NAMES
+from kgdrive.fleet.verdicts import COUNTERS
 from kgdrive.forecast.history import PLACES
+
+_Samples = list[tuple[dict[str, str], Any]]  # each sample's labels, with its value or its drive's row
+_WEAR = "percentageUsed"
 
 
 def metrics_text(ranked: pd.DataFrame) -> str:
@@ -22,7 +28,9 @@ class _Ranking(Collector):
 
     def collect(self) -> Iterator[Metric]:
         ranked, about = self.ranked, self.ranked.attrs
-        names = ranked.filter(["serial_number", "model", *PLACES]).rename(columns={"serial_number": "serial"})
+        names = ranked.filter(["serial_number", "model", *PLACES, "bay", "group"]).rename(
+            columns={"serial_number": "serial"}
+        )
         drives = [
             ({str(key): text for key, text in labels.items() if isinstance(text, str)}, row)
             for labels, row in zip(names.to_dict("records"), ranked.to_dict("records"), strict=True)
@@ -58,6 +66,8 @@ class _Ranking(Collector):
             "The start, in UTC, of the day of the drive's last reading.",
             [(labels, row["date"].timestamp()) for labels, row in drives],
         )
+        yield from _health_gauges(drives, [name for name in COUNTERS if name in ranked and name != _WEAR])
+        yield from _group_gauges(about["groups"])
         counts = [({"verdict": verdict}, int((ranked["verdict"] == verdict).sum())) for verdict in VERDICT_NAMES]
         yield _gauge("drives", "Listed drives, by verdict.", counts)
         states = [({"state": state}, number) for state, number in about["states"].items()]
@@ -72,8 +82,41 @@ class _Ranking(Collector):
         yield _gauge("model_info", "The model in use.", [(model | {"simulated": str(about["simulated"]).lower()}, 1)])
 
 
-def _gauge(name: str, meaning: str, samples: Iterable[tuple[dict[str, str], float]]) -> Metric:
+def _health_gauges(drives: _Samples, counters: list[str]) -> Iterator[Metric]:
+    # A temperature is soon out of date, unlike a count, so a silent drive has none.
+    temperatures = [
+        (labels, next((row[name] for name in TEMPERATURES if not pd.isna(row.get(name))), None))
+        for labels, row in drives
+        if row["state"] != "silent"
+    ]
+    yield _gauge("drive_temperature_celsius", "The temperature at the drive's last reading.", temperatures)
+    for name, column, meaning in (
+        ("drive_wear_ratio", _WEAR, "The share of an SSD's rated writes that it has used. It can exceed 1."),
+        ("drive_spare_ratio", "availableSpare", "The share of an NVMe drive's spare blocks that are left."),
+    ):
+        yield _gauge(
+            name, meaning, [(labels, row[column] / 100) for labels, row in drives if not pd.isna(row.get(column))]
+        )
+    errors = [({"serial": labels["serial"], "counter": name}, row[name]) for name in counters for labels, row in drives]
+    yield _gauge("drive_errors", "An error counter at the drive's last reading. Some can fall.", errors)
+
+
+def _group_gauges(groups: list[dict[str, Any]]) -> Iterator[Metric]:
+    for name, field, meaning in (
+        ("redundancy_risk_ratio", "risk", "The chance that a group has no redundancy left within the horizon."),
+        ("data_loss_risk_ratio", "data_loss_risk", "The chance that a group loses more drives than it survives."),
+        ("redundancy", "redundancy", "How many lost drives a group survives when it is whole."),
+        ("lost_drives", "lost", "How many drives a group has lost and not replaced."),
+        ("alarms", "alarms", "How many of a group's drives are to replace or to watch."),
+        ("acknowledged_alarms", "acknowledged", "How many of a group's alarms are acknowledged."),
+    ):
+        yield _gauge(f"group_{name}", meaning, [({"group": group["group"]}, group[field]) for group in groups])
+
+
+def _gauge(name: str, meaning: str, samples: Iterable[tuple[dict[str, str], float | None]]) -> Metric:
+    """Makes a gauge, without the samples whose values are missing."""
     metric = Metric(f"kgdrive_{name}", meaning, "gauge")
     for labels, value in samples:
-        metric.add_sample(metric.name, labels, value)
+        if not pd.isna(value):
+            metric.add_sample(metric.name, labels, value)
     return metric

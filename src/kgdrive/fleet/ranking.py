@@ -14,7 +14,7 @@ from kgdrive.fleet import verdicts
 from kgdrive.fleet.clock import shown_day
 from kgdrive.fleet.departures import NEVER
 from kgdrive.fleet.drive_context import DriveContext
-from kgdrive.fleet.groups import Groups, SharedRows, assumption
+from kgdrive.fleet.groups import DriveGroups, SharedRows, assumption
 from kgdrive.fleet.notices import drive_notices, fleet_notices, gone_this_week, group_notices
 from kgdrive.fleet.recent_values import past_zeros
 from kgdrive.fleet.scored import ScoredFleet, worth_judging
@@ -22,7 +22,10 @@ from kgdrive.fleet.state import GONE, IN_SERVICE, SILENT, STATES, VERDICT_NAMES,
 from kgdrive.fleet.steady import SteadyJudge, take
 from kgdrive.fleet.verdicts import GROWTH_DAYS, REPLACE, UNKNOWN, Verdicts
 from kgdrive.forecast.history import PLACES
-from kgdrive.sources.attributes import ERROR_COUNTERS
+from kgdrive.sources.attributes import ERROR_COUNTERS, TEMPERATURE
+
+TEMPERATURES = (TEMPERATURE, "smart190")  # Some drives give only the second, which is that of the air inside.
+_HEALTH_VALUES = (*verdicts.COUNTERS, "availableSpare", *TEMPERATURES)
 
 
 class Ranker:
@@ -39,6 +42,9 @@ class Ranker:
     def _context(self) -> DriveContext:
         return DriveContext.load(self._scored.workspace, self._scored.manifest, self._scored.census)
 
+    def states(self, today: date) -> DriveStates:
+        return self._last_readings.on(today)
+
     def drives(self, today: date | None = None) -> pd.DataFrame:
         """Lists the drives that are in service or silent on `today`, which by default is that of `shown_day`.
 
@@ -47,7 +53,7 @@ class Ranker:
         """
         census = self._scored.census
         today = today or shown_day(census.newest)
-        states = self._last_readings.on(today)
+        states = self.states(today)
         shown, successors = self._with_unread_successors(states, today)
         listed = np.flatnonzero(shown.state <= SILENT)
         rows, risk, judged = shown.rows[listed], shown.risk[listed], take(shown.judged, listed)
@@ -59,7 +65,7 @@ class Ranker:
             ranked.loc[row, ["serial_number", "model"]] = name, None
         context = self._context.columns(ranked)
         ranked[context.columns] = context
-        groups = Groups(self._context, census).risks(states, self._scored.card)
+        groups = DriveGroups(self._context, census).risks(states, self._scored.card)
         is_gone = (census.whole_tables.gone_on != NEVER) & ~census.is_out
         is_gone[states.drives[states.state == GONE]] = True
         has_failed = census.failed != NEVER
@@ -128,6 +134,13 @@ class Ranker:
                 columns[column] = pa.array(values, from_pandas=True).cast(pa.int64(), safe=False)
         if state is not None:
             columns["state"] = pa.array(STATES).take(state[order])
+            for name in (name for name in _HEALTH_VALUES if name in timeline.values and name not in columns):
+                values = pa.array(
+                    verdicts.filled_at(timeline, name, rows, 0 if name in TEMPERATURES else GROWTH_DAYS),
+                    from_pandas=True,
+                )
+                if values.null_count < len(values):
+                    columns[name] = values.cast(pa.int64(), safe=False)
         # One of Arrow's threads could still hold these NumPy arrays when Python exits, which aborts the process.
         integers = {pa.int64(): pd.Int64Dtype()}.get
         frame = pa.table(columns).to_pandas(date_as_object=False, types_mapper=integers, use_threads=False)
@@ -140,5 +153,6 @@ class Ranker:
             "notes": scored.notes,
             "notices": [],
             "context": [],
+            "groups": [],
         }
         return frame

@@ -2,9 +2,19 @@
 
 import pandas as pd
 
+from kgdrive.fleet.groups import SharedRows
 from kgdrive.forecast.history import PLACES
 
 _MOST_WORDS = 20
+
+
+def only_matches(ranked: pd.DataFrame, words: str) -> pd.DataFrame:
+    """Narrows the list to the drives in which all of the words occur, and to the groups of those drives."""
+    found = ranked[has_words(search_texts(ranked), words)].reset_index(drop=True)
+    serials = set(found["serial_number"])
+    groups = SharedRows(group for group in ranked.attrs["groups"] if not serials.isdisjoint(group["members"]))
+    found.attrs |= {"groups": groups, "search": words}
+    return found
 
 
 def search_texts(ranked: pd.DataFrame) -> "pd.Series[str]":

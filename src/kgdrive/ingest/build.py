@@ -16,6 +16,7 @@ from kgdrive.formats.database import SourceDatabase
 from kgdrive.formats.dates import checked_order
 from kgdrive.ingest.add_files import add_files
 from kgdrive.ingest.build_report import BuildReport
+from kgdrive.ingest.collected_groups import add_collected_groups
 from kgdrive.ingest.context import add_contexts, read_contexts, warn_of_leaks
 from kgdrive.ingest.drive_mapping import choose_mapping, load_mapping
 from kgdrive.ingest.remap import remap_days
@@ -50,7 +51,7 @@ def build_kg(
         mapping: "default", "paper", "full" or a YARRRML or RML file. A workspace keeps the one that it was built with.
         remap: Whether to move the workspace to `mapping`, by mapping its stored rows anew.
         context: One or more mappings of side tables to add or update, each a YARRRML or RML file or one of "climate",
-            "rooms", "firmware" and "firmware-history".
+            "rooms", "firmware", "firmware-history", "groups" and "groups-history".
         database: Where a context's tables and queries are read: `postgresql://USER@HOST/NAME`, `sqlite:///FILE` or a
             SQLite file's path. It is opened read-only, and the workspace keeps no record of it.
         again: Whether to restore damaged tables, and to read rows that were added before. Those rows fill in what is
@@ -92,6 +93,7 @@ def build_kg(
             add_files(paths, stored, order, again, scheduler, report)
             if new_contexts:
                 report.contexts = add_contexts(stored, new_contexts)
+            add_collected_groups(stored, before)
             repaired.require_complete(manifest)
             report.tables_restored = repaired.tables
             if manifest != before or repaired.tables:

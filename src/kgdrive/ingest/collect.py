@@ -17,6 +17,7 @@ from kgdrive._common.files import PathLike, output_path, replacing
 from kgdrive.ingest.build import build_kg
 from kgdrive.sources.smartctl import clock
 from kgdrive.sources.smartctl.device_options import NamedDevice, named_devices
+from kgdrive.sources.smartctl.layout import with_layout
 from kgdrive.sources.smartctl.machine import Machine, Output
 from kgdrive.sources.smartctl.reading import STANDBY, is_covered, member_paths, parse_output
 from kgdrive.sparql.index import refresh_index
@@ -55,6 +56,8 @@ def collect(
     workspace: PathLike | None = None,
 ) -> Collection:
     """Reads the drives of one or more machines with smartctl, and by default wakes none that are asleep.
+
+    It also notes each drive's ZFS vdev or mdraid array, and its slot in an enclosure.
 
     Args:
         *hosts: The machines to read over ssh, such as "admin@nas". With none, this machine is read.
@@ -120,7 +123,7 @@ def _read_machine(
     with ThreadPoolExecutor(_DEVICES_AT_ONCE) as pool:
         outputs = list(pool.map(lambda device: machine.read(device, wake=is_among(woken, device)), devices))
     machine.check_rights(outputs)
-    return outputs
+    return with_layout(machine, outputs)
 
 
 def _write_json_lines(outputs: Sequence[Output], path: Path) -> None:

@@ -50,6 +50,18 @@ groups:
           summary: 'The state of drive {{ $labels.serial }} is unknown'
           description: '{{ with printf "kgdrive_drive_reason_info{serial=%q,instance=%q}" $labels.serial $labels.instance | query }}{{ . | first | label "reason" }}{{ end }}'
 
+      - alert: GroupHasSeveralAlarms
+        expr: kgdrive_group_alarms > 1 unless kgdrive_group_alarms == kgdrive_group_acknowledged_alarms
+        labels: {severity: critical}
+        annotations:
+          summary: '{{ $value }} drives of {{ $labels.group }} have alarms'
+
+      - alert: GroupHasLostDrives
+        expr: kgdrive_group_lost_drives > 0
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.group }} has lost {{ $value }} drive(s)'
+
       - alert: DrivesLeft
         expr: kgdrive_drives_left > 0
         labels: {severity: info}

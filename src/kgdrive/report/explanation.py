@@ -10,6 +10,7 @@ from kgdrive.fleet.similar import Similar
 from kgdrive.fleet.verdicts import COUNTERS
 from kgdrive.forecast.occlusion import Fact
 from kgdrive.forecast.words import figure, name_of
+from kgdrive.report.groups import groups_legend, groups_table
 from kgdrive.report.ranking import format_risk
 from kgdrive.report.text import TextTable, count, number_cell, printable
 from kgdrive.sources.attributes import POWER_ON_HOURS, SHORT_NAMES, TEMPERATURE
@@ -28,7 +29,8 @@ NO_RISK = "Its chance of failure is not known, since the model scores only ATA h
 
 def describe_explanation(result: Explanation) -> str:
     parts = [_wrap(summary(result))]
-    for section in (facts_section, values_section, _history_section, rules_section, similar_section):
+    about_it = (context_section, groups_section, facts_section, values_section, _history_section)
+    for section in (*about_it, rules_section, similar_section):
         heading, blocks = section(result)
         if blocks:
             parts += [f"{heading}\n{'-' * len(heading)}"]
@@ -130,6 +132,16 @@ def values_section(result: Explanation) -> Section:
         return "Its own values", [TextTable(["value", "last"], [row[:2] for row in rows])] if rows else []
     days = count((result.date - result.history.dates[0]).days, "day")
     return "Its own values", [TextTable(["value", "last", f"in {days}"], rows)]
+
+
+def context_section(result: Explanation) -> Section:
+    rows = [[name.replace("_", " "), text] for name, text in result.context.items()]
+    return "Context", [TextTable(["name", "value"], rows)] if rows else []
+
+
+def groups_section(result: Explanation) -> Section:
+    table = groups_table(group.model_dump() for group in result.groups)
+    return "What is at stake", [table, groups_legend(result.horizon, result.group_assumption)] if result.groups else []
 
 
 def rules_section(result: Explanation) -> Section:

@@ -10,7 +10,7 @@ from kgdrive.report.ranking import (
     verdict_counts,
     worst_first,
 )
-from kgdrive.report.text import printable
+from kgdrive.report.text import count, printable
 
 # Each verdict's exit status and state name, as the Nagios plugin guidelines define them.
 _STATES = {"replace": (2, "CRITICAL"), "watch": (1, "WARNING"), "unknown": (3, "UNKNOWN"), "ok": (0, "OK")}
@@ -26,6 +26,10 @@ def check_result(ranked: pd.DataFrame, top: int) -> tuple[int, str]:
     counts = verdict_counts(ranked)
     status, state = next(_STATES[verdict] for verdict, number in counts.items() if number)
     summary = describe_verdicts(ranked)
+    if degraded := sum(group["is_degraded"] for group in ranked.attrs["groups"]):
+        summary += f"; {count(degraded, 'degraded group')}"
+        if state != "CRITICAL":  # A disk that its pool has thrown out may still report good SMART values.
+            status, state = _STATES["watch"]
     if not status and not ranked.attrs["is_collecting"]:
         (status, state), summary = _STATES["unknown"], f"no drive has been read lately: {summary}"
     performance_data = " ".join(f"{verdict}={number};;;0;{len(ranked)}" for verdict, number in counts.items())
@@ -35,6 +39,7 @@ def check_result(ranked: pd.DataFrame, top: int) -> tuple[int, str]:
     not_ok = ranked[ranked["verdict"] != "ok"]
     for row in worst_first(not_ok, top).to_dict("records"):
         details = [row[name] for name in ("model", "pod", "host", "device") if isinstance(row.get(name), str)]
+        details += [f"{name} {row[name]}" for name in ("bay", "group") if not pd.isna(row.get(name))]
         if ranked.attrs["is_probability"] and not pd.isna(row["risk"]):
             details.append(f"risk {format_risk(row['risk'], is_probability=True)}")
         brackets = f" ({', '.join(details)})" if details else ""

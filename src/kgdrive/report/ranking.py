@@ -3,8 +3,13 @@
 Throughout, `ranked` is the data frame that `kgdrive.predict` returns.
 """
 
+from collections.abc import Mapping
+from textwrap import fill
+from typing import Any
+
 import pandas as pd
 
+from kgdrive.report.groups import groups_legend, groups_table
 from kgdrive.report.text import TextTable, count
 
 # The verdicts, from the worst to the best, each with the words that follow a number of drives.
@@ -17,19 +22,27 @@ VERDICT_WORDS = {
 }
 VERDICT_ORDER = tuple(VERDICT_WORDS)
 
+_MOST_GROUPS = 5
+
 
 def describe_ranking(ranked: pd.DataFrame, top: int, by_reading: bool) -> str:
     """Lists the `top` worst rows, or all for 0. With `by_reading`, a row is one day of a drive, as with --since."""
     if ranked.empty:
-        return describe_empty(ranked)
+        return f"No drive matches {words!r}." if (words := ranked.attrs.get("search")) else describe_empty(ranked)
     is_probability, days = ranked.attrs["is_probability"], count(ranked.attrs["horizon"], "day")
     shown = worst_first(ranked.sort_values("risk", ascending=False, kind="stable") if by_reading else ranked, top)
-    places = [name for name in ("pod", "host", "device") if name in shown and shown[name].notna().any()]
+    places = [
+        name
+        for name in ("pod", "host", "device", *ranked.attrs["context"])
+        if name in shown and shown[name].notna().any() and name != "group_redundancy"
+    ]
     measure = "risk" if is_probability else "score"
     cells = shown[["serial_number", "model", *places]].astype("string").fillna("-")
     cells[measure] = [format_risk(risk, is_probability) for risk in shown["risk"]]
     cells = cells.rename(columns={"serial_number": "serial"}).assign(verdict=shown["verdict"], reason=shown["reason"])
     size = count(len(ranked), "reading" if by_reading else "drive", ranked.attrs["simulated"])
+    if words := ranked.attrs.get("search"):
+        size += f" with {words!r}"
     if by_reading:
         cells.insert(0, "date", shown["date"].dt.strftime("%Y-%m-%d"))
         title = f"{size} from {ranked['date'].min():%Y-%m-%d} on."
@@ -40,7 +53,19 @@ def describe_ranking(ranked: pd.DataFrame, top: int, by_reading: bool) -> str:
     meaning = f"the chance of failure within {days}" if is_probability else "it ranks, but is no probability"
     note = " Only ATA hard disks have one." if shown["risk"].isna().any() else ""
     table = TextTable(list(cells.columns), cells.to_numpy().tolist())
-    return f"{title}\n\n{table}\n\n{measure}: {meaning}.{note} For more on a drive: kgdrive explain SERIAL"
+    text = f"{title}\n\n{table}\n\n{measure}: {meaning}.{note} For more on a drive: kgdrive explain SERIAL"
+    return f"{text}\n\n{describe_groups(ranked.attrs, top and _MOST_GROUPS)}" if ranked.attrs["groups"] else text
+
+
+def describe_groups(about: Mapping[Any, Any], top: int) -> str:
+    """Lists the `top` most endangered pools and arrays, or all for 0. `about` is the list's `attrs`."""
+    if not (groups := about["groups"]):
+        return "No group was found. `kgdrive collect` or `build-kg --context groups` adds groups."
+    title = f"{count(len(groups), 'group')}, the most endangered first."
+    if 0 < top < len(groups):
+        title += " For all: kgdrive predict --groups --top 0"
+    legend = fill(groups_legend(about["horizon"], about["group_assumption"]), 100)
+    return f"{title}\n\n{groups_table(groups[: top or None])}\n\n{legend}"
 
 
 def format_risk(risk: float | None, is_probability: bool) -> str:
@@ -66,6 +91,8 @@ def verdict_counts(ranked: pd.DataFrame) -> dict[str, int]:
 
 def absence_counts(ranked: pd.DataFrame) -> dict[str, int]:
     """Counts the silent drives, which are listed, and the gone ones, which are not. A count of zero is left out."""
+    if ranked.attrs.get("search"):  # The counts are those of the whole fleet.
+        return {}
     return {state: number for state in ("silent", "gone") if (number := ranked.attrs["states"][state])}
 
 

@@ -16,7 +16,7 @@ _NOT_MODEL_INPUTS = frozenset(
      "failingAttribute", "selfTestPassed", "criticalWarning", "mediaErrors", "availableSpare", "spareThreshold",
      "percentageUsed", "grownDefects", "uncorrectedErrors", "anyStatusFailed", "failedSelfTests", "failingAttributes",
      "errorLogEntries", "pendingDefects", "temperatureLimit", "bay", "droppedFrom", "redundancy", "groupSize",
-     "lostDrives"]
+     "lostDrives", "enclosureSlot"]
 )  # fmt: skip
 
 

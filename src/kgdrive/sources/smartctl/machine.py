@@ -98,6 +98,17 @@ class Machine:
             advice = "In a container, grant SYS_RAWIO and SYS_ADMIN." if self.sudo else "Add --sudo, or run as root."
             raise KgdriveError(f"{self.name}: smartctl has no permission to open the drives. {advice}")
 
+    def shell(self, script: str) -> str | None:
+        """Runs a shell script without sudo, and returns what it printed, or None if it failed or took too long."""
+        path = ":".join(["$PATH", *SYSTEM_FOLDERS])
+        try:
+            status, printed, _ = self._execute(
+                self._on_machine(["/bin/sh", "-c", f'export PATH="{path}" LC_ALL=C; {script}'])
+            )
+        except (TimeoutError, KgdriveError):
+            return None
+        return None if status else printed
+
     def _scan(self) -> list[Output]:
         try:
             scan = self._run("--scan-open")
@@ -112,11 +123,13 @@ class Machine:
                     del device["type"]
         return _devices(scan)
 
+    def _on_machine(self, command: list[str]) -> list[str]:
+        return ["ssh", "-o", "BatchMode=yes", "--", self.address, shlex.join(command)] if self.address else command
+
     def _command(self, *arguments: str) -> list[str]:
         sudo = ["sudo"] if self.sudo else []
         if self.address:
-            remote = shlex.join([*sudo, "smartctl", "--json", *arguments])
-            return ["ssh", "-o", "BatchMode=yes", "--", self.address, remote]
+            return self._on_machine([*sudo, "smartctl", "--json", *arguments])
         program = shutil.which("smartctl", path=os.pathsep.join([*os.get_exec_path(), *SYSTEM_FOLDERS]))
         if program is None:
             raise KgdriveError(f"smartctl is not installed. {_INSTALL}")
@@ -127,7 +140,15 @@ class Machine:
 
         The exit status is a bit mask of findings about the drive, so only the output shows whether the run worked.
         """
-        command = self._command(*arguments)
+        status, printed, errors = self._execute(self._command(*arguments))
+        with suppress(KgdriveError):
+            for _, output in json_values(printed[max(printed.find("{"), 0) :], self.name):  # skips any login banner
+                if isinstance(output, dict):
+                    return output
+        raise KgdriveError(f"{self.name}: {self._explain_failure(status, errors + printed)}")
+
+    def _execute(self, command: list[str]) -> tuple[int, str, str]:
+        """Returns a command's exit status, output and errors, or raises `TimeoutError`."""
         # A process that is stuck in the kernel cannot be killed and would hold a pipe open, so output goes to files.
         with TemporaryFile() as out, TemporaryFile() as err:
             try:
@@ -144,12 +165,7 @@ class Machine:
                 raise TimeoutError from None
             out.seek(0)
             err.seek(0)
-            printed, errors = out.read().decode(errors="replace"), err.read().decode(errors="replace")
-        with suppress(KgdriveError):
-            for _, output in json_values(printed[max(printed.find("{"), 0) :], self.name):  # skips any login banner
-                if isinstance(output, dict):
-                    return output
-        raise KgdriveError(f"{self.name}: {self._explain_failure(process.returncode, errors + printed)}")
+            return process.returncode, out.read().decode(errors="replace"), err.read().decode(errors="replace")
 
     def _explain_failure(self, status: int, printed: str) -> str:
         """Returns the reason why a run printed no JSON, and what to do about it."""
