@@ -1,5 +1,7 @@
 import json
 import sqlite3
+import subprocess
+import sys
 import traceback
 from contextlib import closing, suppress
 from pathlib import Path
@@ -72,6 +74,26 @@ def test_tables_and_queries_are_mapped_and_joined(url, caplog):
 def test_a_wrong_name_is_refused(url, source, column, message):
     with pytest.raises(KgdriveError, match=message):
         run(f"s: 'ex:$({column})'", json.dumps(source), options={"database": url})
+
+
+def test_no_rows_give_no_triples_and_a_late_error_is_not_missed(url, monkeypatch):
+    assert (
+        run("s: ex:$(id)\npo: [[a, ex:T]]", "{query: SELECT * FROM disks WHERE rack > 9}", options={"database": url})
+        == b""
+    )
+    monkeypatch.setattr(database, "_ROWS_AT_ONCE", 1)
+    with pytest.raises(KgdriveError, match=r"the database refused .*(overflow|out of range)"):
+        cells_of(url, "SELECT abs(-9223372036854775806 - rack) AS v FROM disks")
+
+
+def test_sqlite_waits_for_a_writer():
+    url = sqlite(DISKS)
+    hold = (
+        "import sqlite3, time; c = sqlite3.connect('a #1?.db'); c.execute('BEGIN EXCLUSIVE'); print(); time.sleep(0.3)"
+    )
+    with subprocess.Popen([sys.executable, "-uc", hold], stdout=subprocess.PIPE) as writer:
+        writer.stdout.readline()
+        assert len(cells_of(url, "SELECT id FROM disks")) == 3
 
 
 def test_a_query_cannot_write(url):

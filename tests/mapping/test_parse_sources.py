@@ -11,7 +11,7 @@ from kgdrive import KgdriveError
         ("{access: db, type: mysql}", "the type 'mysql' is not supported"),
         ("{access: db, type: oracle, query: SELECT 1}", "the type 'oracle' is not supported"),
         ("{access: db, type: sqlite}", "needs a `table` or a `query`"),
-        ("{access: 'postgresql://127.0.0.1:9/a', query: SELECT 1}", "Name it with --database"),
+        ("{access: inventory.db, query: SELECT 1}", "Name it with --database"),
         ("[a~dataframe]", "pass 'a' from Python"),
         ("[a.xml~xpath, '/a[']", "not a valid XPath"),
         ("[a.html~css3, p]", "the source format 'css3' is not supported"),

@@ -18,6 +18,7 @@ from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike
 
 _ROWS_AT_ONCE = 100_000
+_WAIT_FOR_WRITER_MS = 30_000  # SQLite cannot be read while another program commits.
 # The last two make a table give its rows in the same order each time. Blank nodes are named by their row's number.
 _POSTGRESQL_SETTINGS = (
     "TRANSACTION READ ONLY",
@@ -83,6 +84,7 @@ class SourceDatabase:
         try:
             with driver.connect(self.uri) as connection, connection.cursor() as cursor:
                 if self.kind == "sqlite":  # Its file is opened read-only.
+                    cursor.execute(f"PRAGMA busy_timeout = {_WAIT_FOR_WRITER_MS}")
                     cursor.adbc_statement.set_options(**{"adbc.sqlite.query.batch_rows": str(_ROWS_AT_ONCE)})
                 else:  # The connection has begun a transaction, which it never commits.
                     for setting in _POSTGRESQL_SETTINGS:

@@ -18,7 +18,7 @@ from kgdrive.formats.numbers import scientific_text
 from kgdrive.formats.table import TYPE_SUFFIX, Batches, RawTable, type_names
 
 _IDENTIFIER = re.compile(r""""(?:[^"]|"")+"|`[^`]+`|[^."`]+""")
-_END = re.compile(r";[;\s]*(--[^\n']*\s*)*\Z")  # a semicolon that ends a query, and any comment after it
+_END = re.compile(r";[;\s]*(--[^\n']*+\s*+)*+\Z")  # a semicolon that ends a query, and any comment after it
 # For each of PostgreSQL's types: its name in XML Schema, and the SQL that writes a value. All others are text.
 _POSTGRESQL_TYPES = {
     **dict.fromkeys(["smallint", "integer", "bigint"], ("integer", "{}")),
