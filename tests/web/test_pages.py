@@ -229,3 +229,4 @@ def test_a_report_can_be_read_on_a_phone(browser, workspace):
         assert set(page.locator("time").evaluate_all("all => all.map(each => each.getClientRects().length)")) == {1}
         expect(page.locator("code")).to_contain_text(["kgdrive infer"])
         expect(page.locator("main")).not_to_contain_text("`")
+        expect(page.locator("main")).to_contain_text("front-1")

@@ -9,14 +9,20 @@ from typer import Argument, Exit, Option, Typer, echo
 from typer.core import TyperCommand
 
 import kgdrive
-from kgdrive.cli.options import DeviceOption, JsonOption, ModelOption, WorkspaceOption, date_option, output_option
+from kgdrive.cli.options import (
+    DeviceOption,
+    JsonOption,
+    ModelOption,
+    StaleDaysOption,
+    WorkspaceOption,
+    date_option,
+    output_option,
+)
 from kgdrive.cli.reports import write_report
 from kgdrive.report.saving import check_destination
 
 app = Typer()
 
-_STALE_HELP = "A drive silent for longer is unknown. [default: $KGDRIVE_STALE_DAYS, or 2]"
-_StaleDays = Annotated[int | None, Option(min=0, metavar="N", help=_STALE_HELP)]
 _EXCLUDED = {
     "--check": ("--changes", "--groups", "--search"),
     "--changes": ("--groups", "--since", "--store", "--search"),
@@ -86,7 +92,7 @@ def predict(
     search: Annotated[
         str | None, Option(metavar="WORDS", help="Only drives with these words in their serial, place, context...")
     ] = None,
-    stale_days: _StaleDays = None,
+    stale_days: StaleDaysOption = None,
     day: Annotated[
         str | None, Option("--date", metavar="DATE", help="As the fleet stood on this day. [default: today]")
     ] = None,
@@ -138,7 +144,7 @@ def explain(
         str | None, Option("--date", metavar="DATE", help="As it stood on this day. [default: today]")
     ] = None,
     model: ModelOption = None,
-    stale_days: _StaleDays = None,
+    stale_days: StaleDaysOption = None,
     as_json: JsonOption = False,
     output: Annotated[Path | None, output_option("Also write a .html page, with pictures.")] = None,
     device: DeviceOption = "auto",

@@ -57,4 +57,4 @@ def drive_lives(workspace: Workspace, manifest: Manifest, census: Census) -> pd.
         }
     )[census.first != NEVER]
     lives["date"] = pd.to_datetime(shown[lives.index], unit="D")
-    return lives.join(pd.concat(last_rows).reindex(columns=list(_NAMES.values())).astype("str"))
+    return lives.join(pd.concat(last_rows).reindex(columns=list(_NAMES.values())).astype("string"))

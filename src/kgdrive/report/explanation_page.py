@@ -16,7 +16,13 @@ from kgdrive.report.figures.style import BLUE, GREEN, INK, RED, new_figure, styl
 from kgdrive.report.page import Block, Chart, Heading, Page
 
 _MAX_PANELS = 6
-_LAST_SECTIONS = (explanation.values_section, explanation.rules_section, explanation.similar_section)
+_LAST_SECTIONS = (
+    explanation.context_section,
+    explanation.groups_section,
+    explanation.values_section,
+    explanation.rules_section,
+    explanation.similar_section,
+)
 
 
 def page(result: Explanation) -> Page:

@@ -7,7 +7,7 @@ import datetime
 import math
 from contextlib import suppress
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
@@ -101,10 +101,10 @@ def drive(request: Request, serial: str, date: str | None = None) -> Response:
         graph = replace(graph, edges=[edge for edge in graph.edges if edge.object.kind != "good"])
         picture = neighbourhood_svg(graph, highlight=[fact.input for fact in main_facts(result)])
     about = snapshot.drives.ranked.attrs | {"notes": result.notes, "notices": result.notices}
-    census, today = snapshot.scored.census, datetime.date.fromisoformat(about["today"])
+    census, today = snapshot.scored.census, datetime.date.fromisoformat(snapshot.drives.ranked.attrs["today"])
     day = min(datetime.date.fromisoformat(date), today) if date else today
     first = min(day_date(max(census.first[census.find([serial])[0]], 0)), result.date)
-    days = {"day": day, "first_day": first, "today": today, "one_day": datetime.timedelta(1)}
+    days: dict[str, Any] = {"day": day, "first_day": first, "today": today, "one_day": datetime.timedelta(1)}
     return render(request, "drive.html", drive=result, picture=picture, about=about, **days)
 
 
@@ -116,5 +116,5 @@ def model(request: Request) -> Response:
         replay, problem = newest_backtest(snapshot.scored.workspace), ""
     except KgdriveError as error:
         replay, problem = None, str(error)
-    about = snapshot.drives.ranked.attrs | {"notices": []}
+    about = snapshot.drives.ranked.attrs | {"notices": ()}
     return render(request, "model.html", card=snapshot.scored.card, about=about, replay=replay, problem=problem)
