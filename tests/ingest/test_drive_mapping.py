@@ -47,7 +47,7 @@ def test_turtle_maps_the_readings_of_every_later_day_and_a_context():
     build_kg(write_csv(Path("a.csv"), "2018-01-01,A,M,0,5"), mapping="m.ttl", context="racks.ttl", index=False)
     build_kg(write_csv(Path("b.csv"), "2018-01-02,A,M,0,7"), mapping="m.ttl", context="racks.ttl", index=False)
     found = query("SELECT ?n ?rack { ?r a kg:Reading; kg:smart5 ?n; kg:drive/kg:rack ?rack } ORDER BY ?n")
-    assert found.to_numpy().tolist() == [[5, "r1"], [7, "r1"]]
+    assert found.rows == [(5, "r1"), (7, "r1")]
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ from kgdrive.ingest.drive_mapping import require_storable
 from kgdrive.ingest.side_table import map_side_tables, without_absent_columns
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.ingest.undated_facts import facts_from_readings, store_facts
-from kgdrive.mapping.document import read_yaml_text
+from kgdrive.mapping.document import read_mapping_text
 from kgdrive.mapping.inputs import Inputs
 from kgdrive.mapping.parse import parse_mapping
 from kgdrive.mapping.tables import TripleTable, compact
@@ -82,7 +82,7 @@ def _read_context(asked: PathLike, stored: StoredDays, inputs: Inputs) -> NewCon
         raise KgdriveError(
             f"--context takes the mapping that reads {path}. Start from a copy of {examples['climate']}."
         )
-    text, name = read_yaml_text(path), path.stem
+    text, name = read_mapping_text(path), path.stem
     rules = parse_mapping(text, str(path))
     require_storable(rules)
     is_example = path.resolve() in examples.values()

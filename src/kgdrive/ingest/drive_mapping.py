@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive._common.files import PathLike, shipped
-from kgdrive.mapping.document import read_yaml_text
+from kgdrive.mapping.document import read_mapping_text
 from kgdrive.mapping.engine import run_mapping
 from kgdrive.mapping.functions.table import RANDOM
 from kgdrive.mapping.literals import NUMERIC
@@ -192,7 +192,7 @@ def load_mapping(name: PathLike) -> DriveMapping:
     path = names.get(str(name), Path(name))
     if not path.is_file():
         raise KgdriveError(f"There is no mapping or file {str(name)!r}. {suggest(str(name), names)}")
-    return DriveMapping.parse(StoredMapping(name=str(name), text=read_yaml_text(path)))
+    return DriveMapping.parse(StoredMapping(name=str(name), text=read_mapping_text(path)))
 
 
 def choose_mapping(asked: PathLike | None, manifest: Manifest) -> DriveMapping:

@@ -142,7 +142,7 @@ def entries_of(fields: dict[str, YamlNode], key: str) -> dict[str, YamlNode]:
     return fields[key].entries() if key in fields else {}
 
 
-def read_yaml_text(path: Path) -> str:
+def read_mapping_text(path: Path) -> str:
     if path.is_file() and path.stat().st_size > limits.YAML_BYTES:
         raise KgdriveError(f"{path} is larger than {limits.YAML_BYTES >> 20} MB. Check that it is a mapping.")
     return read_text(path)

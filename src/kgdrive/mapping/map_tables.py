@@ -13,7 +13,7 @@ from kgdrive._common.files import PathLike
 from kgdrive._common.parallel import in_threads
 from kgdrive.formats.database import SourceDatabase
 from kgdrive.formats.dates import checked_order
-from kgdrive.mapping.document import read_yaml_text
+from kgdrive.mapping.document import read_mapping_text
 from kgdrive.mapping.engine import Mapper
 from kgdrive.mapping.functions.calls import check_calls
 from kgdrive.mapping.inputs import Inputs
@@ -54,7 +54,7 @@ def map_tables(
     inputs = Inputs(
         path.parent, checked_order(date_order), SourceDatabase.at(database) if database else None, tables or {}
     )
-    rules = parse_mapping(read_yaml_text(path), str(path), base)
+    rules = parse_mapping(read_mapping_text(path), str(path), base)
     outputs = Outputs(output, rules, [path, *filter(None, map(inputs.file_of, rules.sources))])
     groups = disjoint_groups(map(outputs.checked, _triples(rules, inputs)), outputs.folder)
     return outputs.write(in_threads(lambda group: outputs.lines(compact(group)), groups))

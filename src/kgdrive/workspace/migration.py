@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from kgdrive._common.columns import keep_where
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import shipped
-from kgdrive.mapping.document import read_yaml_text
+from kgdrive.mapping.document import read_mapping_text
 from kgdrive.mapping.tables import parquet_bytes, read_parquet
 from kgdrive.workspace.derived import Read
 from kgdrive.workspace.manifest import FORMAT_VERSION, Format1Sources, Manifest
@@ -28,7 +28,7 @@ def migrate(manifest: Manifest, read: Read, write: Callable[[str, bytes], str]) 
     if manifest.days:
         manifest.format_1_sources = Format1Sources(digests=manifest.sources, last_day=max(manifest.days))
     if manifest.mapping and manifest.mapping.name in _EXTENDED_MAPPINGS:
-        manifest.mapping.text = read_yaml_text(shipped("mappings") / f"{manifest.mapping.name}.yml")
+        manifest.mapping.text = read_mapping_text(shipped("mappings") / f"{manifest.mapping.name}.yml")
     for day, entry in manifest.days.items():
         with suppress(KgdriveError):  # A damaged table must not keep out the writer that would repair it.
             content = read(entry.readings_file)

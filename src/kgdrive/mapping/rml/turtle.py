@@ -130,6 +130,7 @@ class _Sink(RDFSink):
         self.file, self.line = file, 1
 
     def newLiteral(self, s: str, dt: URIRef | None, lang: str | None) -> Literal:
+        s.encode()  # fails for an escape that stands for half a character
         return Literal(s, datatype=dt, normalize=False) if dt else Literal(s, lang)
 
     def makeStatement(self, quadruple: Any, why: Any = None) -> None:
