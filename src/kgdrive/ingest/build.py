@@ -7,8 +7,9 @@ files (`add_files.py`) and contexts are added, the rules run again, and one comm
 import logging
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike
@@ -19,6 +20,7 @@ from kgdrive.ingest.build_report import BuildReport
 from kgdrive.ingest.collected_groups import add_collected_groups
 from kgdrive.ingest.context import add_contexts, read_contexts, warn_of_leaks
 from kgdrive.ingest.drive_mapping import choose_mapping, load_mapping
+from kgdrive.ingest.frame_files import frames_as_files
 from kgdrive.ingest.remap import remap_days
 from kgdrive.ingest.repair import Repair, repair
 from kgdrive.ingest.stored_days import StoredDays
@@ -32,10 +34,11 @@ log = logging.getLogger(__name__)
 
 
 def build_kg(
-    *sources: PathLike,
+    *sources: PathLike | Any,
     mapping: PathLike | None = None,
     remap: bool = False,
     context: PathLike | Sequence[PathLike] = (),
+    tables: Mapping[str, Any] | None = None,
     database: PathLike | None = None,
     again: bool = False,
     index: bool | None = None,
@@ -47,11 +50,13 @@ def build_kg(
 
     Args:
         *sources: Tables of readings, smartctl's JSON or text, smartd's attribute logs, Ceph's health metrics,
-            smartctl_exporter's metrics, and zips or folders of those.
+            smartctl_exporter's metrics, and zips or folders of those. A table may also be a DataFrame or Arrow table.
         mapping: "default", "paper", "full" or a YARRRML or RML file. A workspace keeps the one that it was built with.
         remap: Whether to move the workspace to `mapping`, by mapping its stored rows anew.
         context: One or more mappings of side tables to add or update, each a YARRRML or RML file or one of "climate",
             "rooms", "firmware", "firmware-history", "groups" and "groups-history".
+        tables: DataFrames or Arrow tables for the contexts, each by the name of the file or database table that it
+            stands in for.
         database: Where a context's tables and queries are read: `postgresql://USER@HOST/NAME`, `sqlite:///FILE` or a
             SQLite file's path. It is opened read-only, and the workspace keeps no record of it.
         again: Whether to restore damaged tables, and to read rows that were added before. Those rows fill in what is
@@ -73,11 +78,15 @@ def build_kg(
         raise KgdriveError("Name at least one file or folder to add, or a mapping with --context.")
     if database and not contexts:
         raise KgdriveError("--database is read by a context's mapping. Name that mapping with --context.")
+    if tables and not contexts:
+        raise KgdriveError("`tables` are read by a context's mapping. Name that mapping with `context`.")
     order, folder = checked_order(date_order), Workspace(workspace)
-    inputs = Inputs(Path(), order, SourceDatabase.at(database) if database else None)
+    inputs = Inputs(Path(), order, SourceDatabase.at(database) if database else None, tables or {})
     if not sources:
         require_readings(folder, folder.manifest())
-    paths = find_files([Path(source) for source in sources], leave_out=is_workspace)
+    found: list[Any] = []
+    for source in sources:
+        found += find_files([Path(source)], is_workspace) if isinstance(source, str | os.PathLike) else [source]
     with folder.writing(create=True) as manifest:
         stored = StoredDays(folder, choose_mapping(None if remap else mapping, manifest), manifest)
         before, report = manifest.model_copy(deep=True), BuildReport()
@@ -88,9 +97,10 @@ def build_kg(
                 report.days_remapped, report.columns_to_read = len(manifest.days), remap_days(old, stored.mapping)
         new_contexts = read_contexts(contexts, stored, inputs)
         side_tables = {file for new in new_contexts for file in new.files}
-        paths = [path for path in paths if path.resolve() not in side_tables]
         try:
-            add_files(paths, stored, order, again, scheduler, report)
+            with frames_as_files(found, folder.scratch, manifest) as paths:
+                paths = [path for path in paths if path.resolve() not in side_tables]
+                add_files(paths, stored, order, again, scheduler, report)
             if new_contexts:
                 report.contexts = add_contexts(stored, new_contexts)
             add_collected_groups(stored, before)

@@ -24,6 +24,7 @@ from kgdrive.ingest.undated_facts import facts_from_readings, store_facts
 from kgdrive.mapping.document import read_mapping_text
 from kgdrive.mapping.inputs import Inputs
 from kgdrive.mapping.parse import parse_mapping
+from kgdrive.mapping.rules import MappingRules
 from kgdrive.mapping.tables import TripleTable, compact
 from kgdrive.workspace.context_leaks import ALWAYS, stored_leaks
 from kgdrive.workspace.folder import Workspace
@@ -58,6 +59,7 @@ class NewContext:
     name: str
     path: str  # the mapping's path, or the name of a shipped mapping
     text: str  # the mapping's text
+    rules: MappingRules
     table: TripleTable  # the stored triples too, each on every day on which a row states it
     files: set[Path]  # the side tables
 
@@ -69,6 +71,7 @@ def read_contexts(asked: Sequence[PathLike], stored: StoredDays, inputs: Inputs)
         new = _read_context(name, stored, inputs)
         if (first := found.setdefault(new.name, new)).path != new.path:
             raise KgdriveError(f"{first.path} and {new.path} would both be the context {new.name!r}. Rename one.")
+    inputs.check_frames(*(new.rules for new in found.values()))
     return list(found.values())
 
 
@@ -87,7 +90,7 @@ def _read_context(asked: PathLike, stored: StoredDays, inputs: Inputs) -> NewCon
     require_storable(rules)
     is_example = path.resolve() in examples.values()
     inputs = replace(inputs, folder=Path() if is_example else path.parent)
-    if is_example and not Path(rules.sources[0].access).is_file():
+    if is_example and (file := inputs.file_of(rules.sources[0])) and not file.is_file():
         raise KgdriveError(
             f"The context {name!r} reads {rules.sources[0].access} in the current folder, and there is none. "
             f"Save your table under that name, or name it in a copy of {path}."
@@ -116,7 +119,7 @@ def _read_context(asked: PathLike, stored: StoredDays, inputs: Inputs) -> NewCon
     checks.refuse_overwriting(table, stored.mapping, str(path))
     checks.refuse_undated_series(table, str(path))
     files = {file.resolve() for source in rules.sources if (file := inputs.file_of(source))}
-    return NewContext(name, origin, text, table, files)
+    return NewContext(name, origin, text, rules, table, files)
 
 
 def add_contexts(stored: StoredDays, contexts: list[NewContext]) -> list[ContextReport]:

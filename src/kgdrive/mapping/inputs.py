@@ -34,9 +34,9 @@ class Inputs:
     database: SourceDatabase | None = None
     frames: Mapping[str, Any] = field(default_factory=dict)
 
-    def check_frames(self, mapping: MappingRules) -> None:
-        """Refuses a table in memory that the mapping does not read, since a file would be read in its place."""
-        known = {name for source in mapping.sources for name in _frame_names(source)}
+    def check_frames(self, *mappings: MappingRules) -> None:
+        """Refuses a table in memory that no mapping reads, since a file would be read in its place."""
+        known = {name for mapping in mappings for source in mapping.sources for name in _frame_names(source)}
         for name in sorted(self.frames.keys() - known):
             raise KgdriveError(f"The mapping has no source named {name!r}. {suggest(name, known) if known else ''}")
 
