@@ -2,6 +2,7 @@ from ._common.errors import KgdriveError as KgdriveError
 from .experiments.backtest import backtest as backtest
 from .experiments.classify import classify as classify
 from .experiments.compare import compare as compare
+from .experiments.load_task import load_task as load_task
 from .experiments.paper import train_paper as train_paper
 from .experiments.regress import regress as regress
 from .fleet.acknowledge import acknowledge as acknowledge

@@ -34,7 +34,8 @@ def test_it_counts_the_failures_of_each_period_and_catches_some(fleet, result):
     ]
     failures = fleet[fleet["failure"] == 1]["date"]
     counts = [failures.between(day(71), day(84)).sum(), failures.between(day(85), day(99)).sum()]
-    assert [period.failures for period in result.periods] == counts
+    assert [period.failures for period in result.periods] == counts == result.to_pandas()["failures"].tolist()
+    assert repr(result).endswith(f"caught {result.total.caught} of {sum(counts)} failures>")
     assert result.total.replaced == result.counters.replaced == 5 * 3
     assert 0 < result.counters.caught < result.counters.failures and 0 < result.counters.false_alarms < 50
     assert 0.5 < result.total.expected / result.total.actual < 2 and result.counters.expected is None

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from kgdrive._common.errors import KgdriveError
 from kgdrive.cli.commands import app
 from kgdrive.experiments import regress
-from kgdrive.experiments.regress import FailedDriveReadings
+from kgdrive.experiments.regress import FailedDriveReadings, Regression
 from kgdrive.graph.timeline import Timeline
 from kgdrive.tabular import regressors
 
@@ -62,3 +62,12 @@ def test_a_large_fleet_is_sampled(monkeypatch):
 def test_too_little_is_named(options, message):
     with pytest.raises(KgdriveError, match=message):
         FailedDriveReadings.of(timeline(**options), seed=0)
+
+
+def test_the_result_is_a_table_with_a_short_repr():
+    data = FailedDriveReadings.of(timeline(), seed=0)
+    folds = regressors.grouped_folds(data.drive, 0)
+    fit = regressors.cross_validate("mean", data.values, data.days_left, folds, 0)
+    result = Regression({"mean": fit}, {"mean": fit}, data, simulated=False)
+    assert result.to_pandas().loc[("drive", "mean")].tolist() == [fit.mse, fit.mae, fit.r2]
+    assert repr(result) == f"<Regression: best R² {fit.r2:.2f} by row, and {fit.r2:.2f} by drive>"

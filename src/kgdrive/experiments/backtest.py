@@ -6,6 +6,7 @@ from datetime import date
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from kgdrive._common.arrays import Floats, Ints, Mask
 from kgdrive._common.days import day_date, day_number
@@ -57,6 +58,17 @@ class Backtest(Versioned):
     periods: list[PeriodResult]
     total: PeriodResult
     counters: PeriodResult
+
+    def to_pandas(self) -> pd.DataFrame:
+        """Returns a row for each period."""
+        return pd.DataFrame(self.periods).astype(dict.fromkeys(["first_day", "last_day"], "datetime64[s]"))
+
+    def __repr__(self) -> str:
+        total, simulated = self.total, " (simulated)" * self.simulated
+        caught = f"caught {total.caught} of {total.failures} failures"
+        return f"<Backtest{simulated} of {self.model}, {total.first_day} to {total.last_day}: {caught}>"
+
+    __str__ = __repr__
 
 
 def backtest(

@@ -1,13 +1,16 @@
 """The entry point of `compare`. It checks the options, and hands over to `compare_forward` or `compare_paper`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive._common.files import PathLike
 from kgdrive._common.options import DateLike, as_date
-from kgdrive.experiments.compare_forward import Comparison, compare_forward
+from kgdrive.experiments.compare_forward import compare_forward
 from kgdrive.experiments.compare_paper import PAPER_KINDS, PaperComparison, compare_paper
 from kgdrive.experiments.compare_setup import ComparisonPlan, check_positive
+from kgdrive.experiments.comparison import Comparison
+from kgdrive.experiments.given_scores import GivenScores
 from kgdrive.forecast.predictors import KINDS
 from kgdrive.rgcn.device import choose_device
 from kgdrive.tabular import h2o_jobs
@@ -20,6 +23,7 @@ def compare(
     *,
     protocol: str = "forward",
     models: str | Sequence[str] | None = None,
+    scores: Mapping[str, Any] | None = None,
     until: DateLike | None = None,
     since: DateLike | None = None,
     horizon: int | None = None,
@@ -37,6 +41,8 @@ def compare(
             its own day, and saves nothing.
         models: The kinds of predictor, as a list or separated by commas. The default is all that the protocol has:
             "rule", "automl" and "rgcn", and for "forward" also "counters" and "lightgbm".
+        scores: Other models' risks to score on the same rows, each under a name: a file or a DataFrame with the columns
+            `date`, `serial_number` and `risk`. A row without a risk ranks last. Only for "forward".
         until: The last day to train on. The default is about two thirds of the way through the history for "forward",
             and its end for "paper".
         since: The first day to score, by default the day after `until`. Only for "forward".
@@ -50,6 +56,8 @@ def compare(
     Returns:
         Each predictor's scores with their confidence intervals: a `Comparison`, or for "paper" a `PaperComparison`.
     """
+    if scores is not None and not isinstance(scores, Mapping):
+        raise KgdriveError('scores takes a name for each file or DataFrame, as in scores={"mine": "risks.csv"}.')
     if protocol not in _KINDS:
         raise KgdriveError(f"There is no protocol {protocol!r}. {suggest(protocol, _KINDS)}")
     check_positive(seeds=seeds, time_limit=time_limit)
@@ -62,7 +70,9 @@ def compare(
         plan.kinds.remove("automl")
         plan.skip("automl", problem)
     if protocol == "forward":
-        return compare_forward(plan, last, first, 30 if horizon is None else horizon)
+        return compare_forward(plan, last, first, 30 if horizon is None else horizon, _read_scores(scores or {}))
+    if scores:
+        raise KgdriveError("--scores is for forecasts, and the paper's protocol makes none. Leave it out.")
     if first or horizon is not None:
         raise KgdriveError(
             "The paper's protocol has no --since or --horizon: it looks at no later day. Leave them out."
@@ -70,6 +80,13 @@ def compare(
     if failure_rate is not None:
         raise KgdriveError("--failure-rate is for forecasts, and the paper's protocol makes none. Leave it out.")
     return compare_paper(plan, last)
+
+
+def _read_scores(scores: Mapping[str, Any]) -> dict[str, GivenScores]:
+    for name in scores:
+        if not name.strip() or name in KINDS:
+            raise KgdriveError(f"--scores: {name!r} is empty, or names one of kgdrive's predictors. Give another name.")
+    return {name: GivenScores.read(name, source) for name, source in scores.items()}
 
 
 def _choose_kinds(models: str | Sequence[str] | None, known: Sequence[str]) -> list[str]:

@@ -43,10 +43,8 @@ def check_positive(**options: int | None) -> None:
             raise KgdriveError(f"--{name.replace('_', '-')} {number} is out of range. Give 1 or more.")
 
 
-def forward_split(
-    timeline: Timeline, until: date | None, since: date | None, horizon: int
-) -> tuple[date, date, ScoredRows]:
-    """Checks the two dates and fills in any that is missing. Returns both, and the rows to score."""
+def forward_dates(timeline: Timeline, until: date | None, since: date | None, horizon: int) -> tuple[date, date]:
+    """Checks the last day to learn from and the first day to score, and fills in any that is missing."""
     if not len(timeline):
         raise KgdriveError("The workspace holds no readings of ATA hard disks. Add some with `kgdrive build-kg`.")
     first, last = day_date(timeline.day.min()), day_date(timeline.day.max())
@@ -63,13 +61,17 @@ def forward_split(
             )
         until = day_date(cut)
     until = until or (since or last) - timedelta(1)
-    since = since or until + timedelta(1)
+    return until, since or until + timedelta(1)
+
+
+def rows_to_score(timeline: Timeline, since: date, horizon: int) -> ScoredRows:
     if (scored := ScoredRows.of(timeline, day_number(since), horizon)) is None:
+        last = day_date(timeline.day.max())
         raise KgdriveError(
             f"No failure can be scored from {since}. The readings end on {last}, and their last {horizon} days only "
             "tell what became of the drives. Give an earlier --until or --since, or add later readings."
         )
-    return until, since, scored
+    return scored
 
 
 def save_compared(workspace: Workspace, card: Card, predictor: Predictor) -> str:

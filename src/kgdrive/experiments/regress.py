@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from kgdrive._common.arrays import Floats, Ints
 from kgdrive._common.errors import KgdriveError
@@ -73,7 +74,7 @@ class FailedDriveReadings:
         return cls(inputs.values, values, days[rows], timeline.entity[rows], timeline.day[rows], available)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Regression:
     """The result of `regress`.
 
@@ -99,6 +100,15 @@ class Regression:
             split: {name: {"mse": fit.mse, "mae": fit.mae, "r2": fit.r2} for name, fit in fits.items()}
             for split, fits in (("row", self.row), ("drive", self.drive))
         }
+
+    def to_pandas(self) -> pd.DataFrame:
+        """Returns the scores, with a row for each split and regressor."""
+        rows = {(split, name): scores for split, fits in self.as_dict().items() for name, scores in fits.items()}
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["split", "model"])
+
+    def __repr__(self) -> str:
+        row, drive = (max(fit.r2 for fit in fits.values()) for fits in (self.row, self.drive))
+        return f"<Regression{' (simulated)' * self.simulated}: best R² {row:.2f} by row, and {drive:.2f} by drive>"
 
 
 def regress(*, seed: int = 0, workspace: PathLike | None = None) -> Regression:

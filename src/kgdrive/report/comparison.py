@@ -4,8 +4,8 @@ This module covers the forward protocol, which trains on earlier days and scores
 covers the RGCN paper's protocol.
 """
 
-from kgdrive.experiments.compare_forward import Comparison, ForwardScores
 from kgdrive.experiments.compare_paper import PaperComparison
+from kgdrive.experiments.comparison import Comparison, ForwardScores
 from kgdrive.report import paper_comparison
 from kgdrive.report.comparison_parts import differences, leaderboard, left_out, with_interval
 from kgdrive.report.figures.forecast_quality import calibration, catch_rate, precision_recall, warning_time
@@ -26,9 +26,9 @@ def page(result: Comparison) -> Page:
     charts = [Chart("precision-recall", precision_recall(curves, result.observed_rate), caption)]
     caption = f"A drive is caught if it has an alarm in the {days} before it fails. The table reads the upright lines."
     charts.append(Chart("caught", catch_rate(curves), caption))
-    if probabilities := {name: curve for name, curve in curves.items() if len(curve.mean_risk)}:
+    if any(len(curve.mean_risk) for curve in curves.values()):
         caption = "Drive-days grouped by risk. Above the line, the risk was too low. On the floor, none failed."
-        charts.append(Chart("calibration", calibration(probabilities), caption))
+        charts.append(Chart("calibration", calibration(curves), caption))
     if any(len(curve.warning_days) for curve in curves.values()):
         figure = warning_time(curves, result.failing_drives, result.horizon)
         charts.append(Chart("warning", figure, f"From a drive's first alarm in its last {days} to its failure."))
@@ -47,6 +47,7 @@ def _summary(result: Comparison) -> list[Block]:
         TextTable(header, [_row(name, model) for name, model in result.models.items()]),
         *differences(result.models, result.best, "AP"),
         *_seeds_note(result),
+        *_given_note(result),
         *_rule_note(result.models.get("rule")),
         f"AP: average precision over drive-days, where chance gets {result.observed_rate:.2g}; its intervals resample "
         "drives. Caught: failing drives with an alarm, when 0.2% or 1% of healthy ones get a false alarm. "
@@ -62,8 +63,8 @@ def _row(name: str, model: ForwardScores) -> list[str]:
         number_cell(model.caught_at_0_2_percent, ".1%"),
         number_cell(model.caught_at_1_percent, ".1%"),
         number_cell(model.median_warning_days, ".0f"),
-        f"{model.training_seconds:,.1f} s",
-        model.saved_as,
+        "-" if model.training_seconds is None else f"{model.training_seconds:,.1f} s",
+        model.saved_as or "-",
     ]
 
 
@@ -72,6 +73,20 @@ def _seeds_note(result: Comparison) -> list[Block]:
     seeds = {name: [run.average_precision for run in model.seeds] for name, model in result.models.items()}
     ranges = ", ".join(f"{name} {min(aps):.3f} to {max(aps):.3f}" for name, aps in seeds.items() if len(aps) > 1)
     return [f"Figures are means of {max(map(len, seeds.values()))} seeds. AP by seed: {ranges}."] if ranges else []
+
+
+def _given_note(result: Comparison) -> list[Block]:
+    """Says which risks came from outside, and how many rows each predictor left without a risk."""
+    notes: list[Block] = [
+        f"{name} has no risk for {model.missing_rows:,} of the {result.drive_days:,} drive-days, which rank last."
+        for name, model in result.models.items()
+        if model.missing_rows
+    ]
+    if given := [name for name, model in result.models.items() if model.saved_as is None]:
+        notes.append(
+            f"Given by --scores: {', '.join(given)}. Such a model must learn from no day after {result.trained_until}."
+        )
+    return notes
 
 
 def _rule_note(rule: ForwardScores | None) -> list[Block]:

@@ -4,6 +4,7 @@ Each function takes a mapping from a predictor's name to its `Curves`, and draws
 """
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -30,7 +31,7 @@ def precision_recall(curves: Mapping[str, Curves], chance: float) -> Figure:
     """Draws precision against recall. `chance` is the precision of guessing."""
     figure, axes = _start("Precision and recall", "Recall: drive-days before a failure that are flagged", "Precision")
     for name, curve in curves.items():
-        _line(axes, name, curve.recall, curve.precision, "steps-pre")
+        _line(axes, curves, name, curve.recall, curve.precision, "steps-pre")
     axes.axhline(chance, color=INK, linewidth=0.6, label="chance")
     axes.set(xlim=(0, 1), ylim=(0, None))
     return _finish(figure, axes)
@@ -41,7 +42,7 @@ def catch_rate(curves: Mapping[str, Curves]) -> Figure:
     """Draws the share of failing drives caught against the share of healthy drives with a false alarm."""
     figure, axes = _start("Caught against false alarms", "Healthy drives with an alarm", "Failing drives caught")
     for name, curve in curves.items():
-        _line(axes, name, np.maximum(curve.false_alarms, _MIN_FALSE_ALARMS), curve.caught, "steps-post")
+        _line(axes, curves, name, np.maximum(curve.false_alarms, _MIN_FALSE_ALARMS), curve.caught, "steps-post")
     for share in (0.002, 0.01):
         axes.axvline(share, color=MUTED, linewidth=0.6)
     axes.set(xscale="log", xlim=(_MIN_FALSE_ALARMS, 1), ylim=(0, 1.02), xticks=[0.0005, 0.002, 0.01, 0.05, 0.2, 1])
@@ -55,7 +56,9 @@ def calibration(curves: Mapping[str, Curves]) -> Figure:
     shares = np.concatenate([part for curve in curves.values() for part in (curve.mean_risk, curve.observed_rate)])
     low = 10 ** np.floor(np.log10(shares[shares > 0].min(initial=0.01)))
     for name, curve in curves.items():
-        colour, dashes = _LINE_STYLES[name]
+        if not len(curve.mean_risk):
+            continue
+        colour, dashes = _style(curves, name)
         points = np.maximum(curve.mean_risk, low), np.maximum(curve.observed_rate, low)
         axes.plot(*points, color=colour, linestyle=dashes, marker="o", markersize=4, label=name, clip_on=False)
     axes.plot([low, 1], [low, 1], color=INK, linewidth=0.6, label="exact")
@@ -70,7 +73,7 @@ def warning_time(curves: Mapping[str, Curves], failing_drives: int, horizon: int
     days = np.arange(1, horizon + 1)
     for name, curve in curves.items():
         if len(curve.warning_days):
-            _line(axes, name, days, (curve.warning_days >= days[:, None]).sum(1) / failing_drives, "default")
+            _line(axes, curves, name, days, (curve.warning_days >= days[:, None]).sum(1) / failing_drives, "default")
     axes.set(xlim=(0, horizon + 0.5), ylim=(0, None))
     return _finish(figure, axes, x_is_days=True)
 
@@ -81,8 +84,16 @@ def _start(title: str, xlabel: str, ylabel: str) -> tuple[Figure, Axes]:
     return figure, figure.add_subplot(title=title, xlabel=xlabel, ylabel=ylabel)
 
 
-def _line(axes: Axes, name: str, x: np.ndarray, y: np.ndarray, drawstyle: str) -> None:
-    colour, dashes = _LINE_STYLES[name]
+def _style(curves: Mapping[str, Curves], name: str) -> tuple[str, Any]:
+    """Returns a line's colour and dashes. Risks from `--scores` take the spare styles in turn."""
+    if name in _LINE_STYLES:
+        return _LINE_STYLES[name]
+    place = [other for other in curves if other not in _LINE_STYLES].index(name)
+    return PALETTE[5 + place % 3], (0, (7, 1.5, *[1, 1.5] * place))
+
+
+def _line(axes: Axes, curves: Mapping[str, Curves], name: str, x: np.ndarray, y: np.ndarray, drawstyle: str) -> None:
+    colour, dashes = _style(curves, name)
     if name == "rule" and drawstyle != "default":  # The rule answers yes or no, so it is a point, not a curve.
         axes.plot(x[:1], y[:1], "D", color=colour, markersize=6, label=name, clip_on=False, zorder=3)
     else:
