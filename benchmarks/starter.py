@@ -9,6 +9,7 @@ from datetime import date
 
 import numpy as np
 from reference import HORIZON, SPLITS, History, arguments
+from starter_by_make import measure as measure_by_make
 
 from kgdrive.forecast.predictors import STARTER, STARTER_FOLDER, make_card, new_predictor
 from kgdrive.forecast.rgcn.predictor import RGCNPredictor
@@ -84,6 +85,7 @@ def main() -> None:
     predictor = fitted(both)
     card = make_card(histories["2018"].manifest, STARTER, "rgcn", predictor, both, HORIZON)
     write_model(STARTER_FOLDER, card.model_copy(update={"notes": notes}), predictor.save())
+    measure_by_make(args.reference, args.work)
     print(f"Wrote {sum(path.stat().st_size for path in STARTER_FOLDER.iterdir()):,} bytes to {STARTER_FOLDER}.")
 
 

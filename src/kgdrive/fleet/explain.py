@@ -20,6 +20,7 @@ from kgdrive.fleet.notices import drive_notices, fleet_notices, group_notices
 from kgdrive.fleet.scored import ScoredFleet
 from kgdrive.fleet.similar import Similar, searched_days, similar_drives
 from kgdrive.fleet.state import FAILED, STATES, VERDICT_NAMES, LastReadings
+from kgdrive.fleet.unseen import drive_notes
 from kgdrive.fleet.verdicts import COUNTERS, REPLACE
 from kgdrive.forecast.history import PLACES, FleetHistory
 from kgdrive.forecast.occlusion import Fact, weigh_facts
@@ -170,7 +171,7 @@ def explain_drive(scored: ScoredFleet, serial: str, today: datetime.date | None 
         horizon=card.horizon,
         is_probability=card.is_probability,
         simulated=manifest.simulated,
-        notes=[] if risk is None else scored.notes,
+        notes=[] if risk is None else [*drive_notes(card, fleet, row), *scored.notes],
         notices=[*fleet_notices(census, today), *drive_notices(census, states), *group_notices(groups)],
         facts=[] if risk is None else weigh_facts(card, scored.predictor, alone.disks, alone.disk_rows(row))[0],
         rules=[f"{rule.name}: {rule.description}" for rule in fired(scored.workspace, manifest, serial, read)],

@@ -20,6 +20,7 @@ from kgdrive.fleet.recent_values import past_zeros
 from kgdrive.fleet.scored import ScoredFleet, worth_judging
 from kgdrive.fleet.state import GONE, IN_SERVICE, SILENT, STATES, VERDICT_NAMES, DriveStates, LastReadings
 from kgdrive.fleet.steady import SteadyJudge, take
+from kgdrive.fleet.unseen import fleet_notes, unseen_traits
 from kgdrive.fleet.verdicts import GROWTH_DAYS, REPLACE, UNKNOWN, Verdicts
 from kgdrive.forecast.history import PLACES
 from kgdrive.sources.attributes import ERROR_COUNTERS, TEMPERATURE
@@ -132,6 +133,8 @@ class Ranker:
             before = verdicts.filled_at(timeline, name, past_zeros(timeline, name, week_ago, now), GROWTH_DAYS)
             for column, values in ((name, now), (f"{name}_growth_{GROWTH_DAYS}d", now - before)):
                 columns[column] = pa.array(values, from_pandas=True).cast(pa.int64(), safe=False)
+        if any(unseen := unseen_traits(card, fleet, rows, ~np.isnan(risk[order]))):
+            columns["unseen"] = pa.array(unseen, pa.string())
         if state is not None:
             columns["state"] = pa.array(STATES).take(state[order])
             for name in (name for name in _HEALTH_VALUES if name in timeline.values and name not in columns):
@@ -150,7 +153,7 @@ class Ranker:
             "is_probability": card.is_probability,
             "simulated": scored.manifest.simulated,
             "day": str(scored.census.newest),
-            "notes": scored.notes,
+            "notes": [*scored.notes, *fleet_notes(frame)],
             "notices": [],
             "context": [],
             "groups": [],

@@ -113,6 +113,8 @@ def note_origin(card: Card, failure_rate: float | None, start: Card | None, is_c
         card.notes.append(f"Its risks are calibrated to the stated failure rate, {failure_rate:g}% a year.")
     if start:
         card.start_knew_until, card.data.simulated = start.knows_until, card.data.simulated or start.data.simulated
+        card.data.makes = sorted({*start.data.makes, *([] if is_copy else card.data.makes)})
+        card.data.capacities = sorted({*start.data.capacities, *([] if is_copy else card.data.capacities)})
         card.notes.append(f"It started from the model {start.name!r}, which had seen days up to {start.knows_until}.")
     if start and is_copy:
         # Drift is measured from what the copied model learned on.

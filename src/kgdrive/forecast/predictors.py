@@ -13,9 +13,11 @@ from kgdrive._common.options import check_seed
 from kgdrive.evaluation.failure_rate import FailureCount
 from kgdrive.evaluation.predictor import Predictor
 from kgdrive.forecast.faults import training_faults
+from kgdrive.forecast.words import label
 from kgdrive.graph.features import NEIGHBOUR_HALF_LIVES
 from kgdrive.graph.timeline import Timeline
 from kgdrive.sources.attributes import DAMAGE_COUNTERS, ERROR_COUNTERS
+from kgdrive.sources.catalog import CAPACITY, make_of
 from kgdrive.tabular.features import FeatureTable
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.manifest import Manifest
@@ -107,6 +109,8 @@ def _opened(card: Card, files: dict[str, bytes], device: str) -> tuple[Card, Pre
 
 
 def describe_data(manifest: Manifest, timeline: Timeline) -> TrainingData:
+    models, capacities = timeline.links.get("drive/model"), timeline.values.get(CAPACITY, np.zeros(0))
+    codes = np.flatnonzero(np.bincount(models.codes)) if models else ()
     return TrainingData(
         first_day=day_date(timeline.day.min()),
         last_day=day_date(timeline.day.max()),
@@ -115,6 +119,8 @@ def describe_data(manifest: Manifest, timeline: Timeline) -> TrainingData:
         failures=len(np.unique(timeline.entity[timeline.failed])),
         mapping=manifest.mapping.name if manifest.mapping else "",
         simulated=manifest.simulated,
+        makes=sorted({make_of(label(models.names[code])) for code in codes if models}),
+        capacities=[int(capacity) for capacity in np.unique(capacities) if capacity > 0],
     )
 
 

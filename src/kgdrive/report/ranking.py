@@ -52,6 +52,9 @@ def describe_ranking(ranked: pd.DataFrame, top: int, by_reading: bool) -> str:
             title += f" Expected to fail within {days}: {expected:,.1f}."
     meaning = f"the chance of failure within {days}" if is_probability else "it ranks, but is no probability"
     note = " Only ATA hard disks have one." if shown["risk"].isna().any() else ""
+    if "unseen" in shown and shown["unseen"].notna().any():
+        cells.loc[shown["unseen"].notna(), "model"] += " *"
+        note += " *: a make or size that the model has not seen."
     table = TextTable(list(cells.columns), cells.to_numpy().tolist())
     text = f"{title}\n\n{table}\n\n{measure}: {meaning}.{note} For more on a drive: kgdrive explain SERIAL"
     return f"{text}\n\n{describe_groups(ranked.attrs, top and _MOST_GROUPS)}" if ranked.attrs["groups"] else text

@@ -5,6 +5,8 @@ Backblaze's tables give only the model. `derived_columns` uses these look-ups to
 
 import re
 
+CAPACITY = "drive/capacity"  # the path in the graph from a reading to its drive's size in bytes
+
 _MANUFACTURERS = {
     r"Seagate|(ST|OOS)\d|ZA\d": "Seagate",
     r"WDC|WD[ _S\d]|Western Digital|WU[HS]\d": "Western Digital",
@@ -54,6 +56,11 @@ _SSD = (
 def manufacturer(model: str) -> str | None:
     """Returns the manufacturer that the start of a model name shows, or None if it is not known."""
     return next((name for start, name in _MANUFACTURERS.items() if re.match(start, model, re.IGNORECASE)), None)
+
+
+def make_of(model: str) -> str:
+    """Returns the manufacturer, with one name for all that are not known."""
+    return manufacturer(model) or "unknown make"
 
 
 def family(model: str) -> str | None:

@@ -25,7 +25,7 @@ _CARD = "card.json"
 
 
 class TrainingData(BaseModel):
-    """A summary of the readings that a model was trained on."""
+    """A summary of the readings that a model was trained on. Older cards list no `makes` and no `capacities`."""
 
     first_day: date
     last_day: date
@@ -34,6 +34,29 @@ class TrainingData(BaseModel):
     failures: int
     mapping: str
     simulated: bool
+    makes: list[str] = Field(default_factory=list)
+    capacities: list[int] = Field(default_factory=list)  # in bytes
+
+
+class ListedDrives(BaseModel):
+    """A number of `drives`, how many of them got the verdict `replace`, and how many got that or `watch`."""
+
+    drives: int
+    replace: int
+    listed: int
+
+
+class ListedByMake(BaseModel):
+    """How many hard disks of each make were listed, in a period after the model's training."""
+
+    first_day: date
+    last_day: date
+    makes: dict[str, ListedDrives]
+
+    @property
+    def total(self) -> ListedDrives:
+        names = ListedDrives.model_fields
+        return ListedDrives(**{name: sum(getattr(each, name) for each in self.makes.values()) for name in names})
 
 
 class PeriodScores(BaseModel):
@@ -71,6 +94,8 @@ class Card(Versioned):
         held_out: Its metrics on the training days, each drive scored by a network that was not trained on it.
         backtest: The metrics of the same settings when trained only on the days before the scored period.
         no_backtest: The reason why training could run no backtest, if it tried.
+        later_failures: For the starter model, the later drives that failed, and how many were listed in time.
+        later_healthy: For the starter model, the later drives that did not fail, and how many were listed.
         start_knew_until: If training started from another model, the last day that this other model had seen.
         notes: Remarks for the user on where the model came from and what it has not seen.
         files: The stored name of each of its files, by plain name.
@@ -95,6 +120,8 @@ class Card(Versioned):
     held_out: PeriodScores | None = None
     backtest: PeriodScores | None = None
     no_backtest: str | None = None
+    later_failures: ListedByMake | None = None
+    later_healthy: ListedByMake | None = None
     start_knew_until: date | None = None
     notes: list[str] = Field(default_factory=list)
     files: dict[str, FileName] = Field(default_factory=dict)

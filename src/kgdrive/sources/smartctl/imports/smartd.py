@@ -23,7 +23,7 @@ MARK = rf"(?:[^\n]*\n)?{_TIME};(?:{_GROUP})+"  # The first line may have been cu
 
 _LINE = re.compile(rf"({_TIME});((?:{_GROUP})*)")
 # smartd writes "_" for every character of the model and the serial number that is not a letter or a digit.
-_FILE_NAME = re.compile(r"([^./\\]+?)-(\w*)(?:-n\d+(?=\.nvme))?\.(ata|scsi|nvme)\.csv[^/\\]*$")
+_FILE_NAME = re.compile(r"([^./\\]+?)-(\w*)(?:-n\d+(?=\.nvme))?\.(ata|scsi|nvme)\.csv[^/\\]*$", re.IGNORECASE)
 _PROTOCOLS = {"ata": "ATA", "scsi": "SCSI", "nvme": "NVMe"}
 _SSD_ATTRIBUTES = {160, 161, 170, 171, 172, 173, 177, 178, 231, 232, 233}
 _SPIN_UP_TIME, _SEEK_ERRORS, _HOURS = 3, 7, 9
@@ -65,7 +65,7 @@ def read_attribute_log(content: str, name: str, problems: list[str]) -> Iterator
             damaged.append(line)
     if damaged:
         problems.append(f"{name}, line {damaged[0]}: passed over {len(damaged)} line(s) that are cut off or damaged.")
-    drive = _drive(found[1], found[2], found[3])
+    drive = _drive(found[1], found[2], found[3].lower())
     per_hour = _counts_per_hour(checks[:100])
     kept = {(check[1].date(), bool(re.search("critical-warning;[1-9]", check[2]))): check for check in checks}
     for line, time, groups in sorted(kept.values()):
