@@ -26,6 +26,10 @@ def test_a_range_gives_each_drives_last_and_last_failed_sample_of_a_day():
     assert readings[0].place == "nas1:/dev/sda"
 
 
+def test_a_query_whose_keys_were_sorted():
+    assert only_reading(json.dumps(json.loads(as_range_query([full_disk()])), sort_keys=True)).serial == "WD-1"
+
+
 def test_scrapes_in_one_file_stay_apart():
     readings = parse(as_scrape(full_disk(raws={5: 1})) + as_scrape(full_disk(seconds=DAY, raws={5: 2}))).readings
     assert [(each.hours, each.values["smart_5_raw"]) for each in readings] == [(1000, 1), (1024, 2)]

@@ -14,7 +14,7 @@ NAME = "attrlog.ST4000DM000_1F2168-Z1.ata.csv"
         (NAME, "ST4000DM000-1F2168", "Z1"),
         ("logs-1/attrlog.WDC_WD40EFRX_68N32N0-WD_WCC7.ata.csv.1.gz", "WDC WD40EFRX-68N32N0", "WD-WCC7"),
         ("Samsung_SSD_860_EVO_1TB-S3Z.ata.csv", "Samsung SSD 860 EVO 1TB", "S3Z"),
-        ("attrlog.SEAGATE-ST4000NM0023-Z1Z.scsi.csv", "ST4000NM0023", "Z1Z"),
+        ("attrlog.SEAGATE-ST4000NM0023-Z1Z.scsi.CSV", "ST4000NM0023", "Z1Z"),
         ("attrlog.Flash_1-N1-n1.nvme.csv", "Flash 1", "N1"),
     ],
 )

@@ -37,7 +37,7 @@ class HistoryFormat:
 
 _FORMATS = (
     HistoryFormat(CEPH, ceph.MARK, ceph.read_health_metrics),
-    HistoryFormat(EXPORTER, r'\s*\{(?=.{0,400}"(resultType|errorType)")', exporter.read_query),
+    HistoryFormat(EXPORTER, r'\s*\{(?=.{0,400}"(resultType|errorType|metric)")', exporter.read_query),
     HistoryFormat(SMARTD, smartd.MARK, smartd.read_attribute_log),
     HistoryFormat(TEXT, rf"(?!\s*(\{{|\[\s*\{{)).*?^[ \t]*({text.MARK})", text.read_reports, text.resume_at),
     HistoryFormat(EXPORTER, r".*?^(# (HELP|TYPE) )?smartctl_device\w*[{ ]", exporter.read_scrape),

@@ -56,7 +56,7 @@ def queried_series(content: str, name: str) -> list[Series]:
         if error := text(answer, "error"):
             raise KgdriveError(f"{name}, line {line}: passed over, since Prometheus answered with an error: {error}")
         for result in entries(answer, "data", "result") or entries(answer, "result"):
-            labels = {key: str(value) for key, value in (find(result, dict, "metric") or {}).items()}
+            labels = {key: text(result, "metric", key) or "" for key in find(result, dict, "metric") or {}}
             try:
                 pairs = [(float(time), float(value)) for time, value in _points(result)]
             except (TypeError, ValueError, OverflowError):
