@@ -1,6 +1,7 @@
 """Defines `kgdrive predict`, `explain` and `alert-rules`, which say which drives will fail, and why."""
 
 import logging
+from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
@@ -54,7 +55,7 @@ def _exit_with(status: int, text: str) -> NoReturn:
     raise Exit(status)
 
 
-def _clash(given: dict[str, object]) -> str | None:
+def _clash(given: Mapping[str, object]) -> str | None:
     """Says which two of the `given` options cannot be combined, if any."""
     for mode, others in _EXCLUDED.items():
         if given[mode] and (other := next((name for name in others if given[name]), None)):

@@ -105,9 +105,9 @@ def changes_between(before: FleetStanding | None, now: FleetStanding) -> list[Ch
     for name, drive in now.drives.items():
         old = drives.get(name)
         if (kind := _drive_change(old, drive) if old else _first_sight(drive)) and (before or kind != "came"):
-            verdicts = {"was": _shown_verdict(old) if old else None, "verdict": _shown_verdict(drive)}
+            was, verdict = _shown_verdict(old) if old else None, _shown_verdict(drive)
             about = {"name": name, "details": drive.details, "reason": drive.reason}
-            found.append(Change(date=now.day, change=kind, **verdicts, **about))
+            found.append(Change(date=now.day, change=kind, was=was, verdict=verdict, **about))
     for name in drives.keys() & now.unlisted.keys():  # A drive whose readings were removed is in neither.
         about = {"name": name, "details": drives[name].details, "reason": f"until then, {drives[name].reason}"}
         found.append(Change(date=now.day, change=now.unlisted[name], was=_shown_verdict(drives[name]), **about))

@@ -44,7 +44,7 @@ class DriveContext:
         values = context_values(workspace, manifest, census.last)
         if values.empty:
             return cls(values.assign(text=""), {"serial_number": {}})
-        facts, labels = read_table(workspace, manifest.facts), {}
+        facts, labels = read_table(workspace, manifest.facts), dict[str, str]()
         for subjects, texts in triples_with(facts, _LABEL):
             labels |= dict(zip(subjects.to_pylist(), map(str, texts.to_pylist()), strict=True))
         nodes = {"serial_number": dict(zip(census.serials.to_pylist(), census.nodes.to_pylist(), strict=True))}

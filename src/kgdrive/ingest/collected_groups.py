@@ -8,6 +8,7 @@ import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date, timedelta
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -87,7 +88,7 @@ def _layouts(stored: StoredDays, day: date) -> dict[str, DriveLayout]:
     return {serial: layout for _, serial, layout in sorted(found, key=lambda entry: entry[0])}
 
 
-def _rows(layout: DriveLayout) -> Iterator[dict[str, object]]:
+def _rows(layout: DriveLayout) -> Iterator[dict[str, Any]]:
     """Yields the rows that state all of a drive's groups, and take back whatever it had before."""
     dropped = [each.group for each in layout.groups if each.dropped]
     yield from ({"dropped_from": group, "slot": layout.slot or NO_VALUE} for group in dropped or [NO_VALUE])

@@ -64,10 +64,13 @@ def with_layout(machine: Machine, outputs: list[Output]) -> list[Output]:
     disks = _BlockDevices(tree)
     groups: dict[str, dict[str, Membership]] = defaultdict(dict)
     for array in found:
-        about = {"group": f"{machine.name}:{array.name}", "redundancy": array.redundancy, "size": array.size}
+        name = f"{machine.name}:{array.name}"
+        # Sound devices come last, so a disk that the array reaches by any sound device is not dropped.
         for device, is_sound in sorted(array.devices.items(), key=lambda entry: entry[1]):
             for disk in disks.under(device):
-                groups[disk][array.name] = Membership(**about, lost=array.lost, dropped=not is_sound)
+                groups[disk][array.name] = Membership(
+                    group=name, redundancy=array.redundancy, size=array.size, lost=array.lost, dropped=not is_sound
+                )
     slots = _slots(machine.shell(f"printf '%s\\n' {SYSFS}/class/enclosure/*/*/device/block/*") or "")
 
     def annotated(output: Output) -> Output:
