@@ -1,94 +1,78 @@
-"""Times a training step with `RGCNLayer` against PyG's `RGCNConv` on three kinds of graph, and then runs gpu.py.
+"""Times `RGCNLayer` against PyG's `RGCNConv` on three kinds of graph, and then runs gpu.py.
 
 usage: python benchmarks/layer.py HISTORY.parquet [--small] [--json]
 
-HISTORY has Backblaze's columns, and its first rows are used as the readings. Equal readings are not merged.
+HISTORY has Backblaze's columns. Its first rows are used as the readings of the paper's graph, where equal ones are not
+merged. The default model draws its batches from all of it.
 """
 
+from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import gpu
+import layer_race
 import numpy as np
-import pandas as pd
 import pyarrow.dataset as ds
 import torch
-from torch import Tensor, nn
 from torch_geometric.nn import RGCNConv
 
-from kgdrive.forecast.rgcn.settings import Settings
-from kgdrive.rgcn import Relations, RGCNLayer
-from kgdrive.rgcn.layer import Relation
-from kgdrive.rgcn.value_graph import ValueGraph
+import kgdrive
+from kgdrive.forecast.history import FleetHistory
+from kgdrive.graph.timeline import Timeline
+from kgdrive.rgcn import Relations
+from kgdrive.rgcn.network import Batch, Network, Shape
 from kgdrive.sources.attributes import PAPER_ATTRIBUTES
+from kgdrive.workspace.folder import Workspace
 
-READINGS, DEFAULT = 250_000, Settings()
+READINGS, CPU = 250_000, torch.device("cpu")
 RANDOM_RELATIONS, RANDOM_DEGREE = 20, 10
 
 
-class Residual(nn.Module):
-    """A stack of residual layers, with the sizes of the default model."""
-
-    def __init__(self, relations: int) -> None:
-        super().__init__()
-        sizes = DEFAULT.width, DEFAULT.width, relations, DEFAULT.bases
-        self.layers = nn.ModuleList(RGCNLayer(*sizes) for _ in range(DEFAULT.layers))
-        self.encode, self.decode = nn.Linear(8, DEFAULT.width), nn.Linear(DEFAULT.width, 2)
-
-    def forward(self, graph: ValueGraph) -> Tensor:
-        x = self.encode(graph.x)
-        for layer in self.layers:
-            x = x + layer(x, graph.relations).relu()
-        return self.decode(x).log_softmax(1)
-
-
-def residual_task(relations: Relations, nodes: int) -> tuple:
-    """Returns a network, a graph and labels. The features and labels are random, which costs as much as real ones."""
-    torch.manual_seed(0)
-    graph = ValueGraph(torch.randn(nodes, 8), relations, np.arange(nodes), nodes)
-    return (
-        Residual(len(relations.each)),
-        graph,
-        graph.label_shares(graph.x[:, 0].numpy() > 1, np.ones(nodes, bool)).float(),
-    )
-
-
-def paper_task(table: pd.DataFrame) -> tuple:
+def paper_task(history: Path, readings: int) -> tuple:
+    table = ds.dataset(history).head(readings).to_pandas()
     columns = table.filter([f"smart_{name.removeprefix('smart')}_raw" for name in PAPER_ATTRIBUTES])
     values = {name: column.to_numpy(np.float32, na_value=np.nan) for name, column in columns.items()}
-    return gpu.paper_task(values, table["failure"].to_numpy(bool), torch.device("cpu"))
+    return gpu.paper_task(values, table["failure"].to_numpy(bool), CPU)
 
 
-def lag_task(table: pd.DataFrame) -> tuple:
-    """Builds a graph in which each reading gets messages from its drive's earlier readings, and from its model."""
-    table = table.sort_values(["serial_number", "date"])
-    drive, (model, models) = pd.factorize(table["serial_number"])[0], pd.factorize(table["model"])
-    edges = [(rows := np.flatnonzero(drive[lag:] == drive[:-lag]), rows + lag) for lag in DEFAULT.lags]
-    edges.append((len(table) + model, np.arange(len(table))))
-    relations = Relations([Relation.from_edges(*map(torch.tensor, ends)) for ends in edges])
-    return residual_task(relations, len(table) + len(models))
-
-
-def random_task(table: pd.DataFrame) -> tuple:
+def random_task(nodes: int) -> tuple:
+    """Returns a network of two residual layers, a graph and labels. All are random."""
     torch.manual_seed(0)
-    nodes = len(table) // 5
     edges = torch.randint(nodes, (2, RANDOM_DEGREE * nodes))
-    types = torch.randint(RANDOM_RELATIONS, edges[0].shape)
-    return residual_task(Relations.from_edge_index(edges, types, RANDOM_RELATIONS), nodes)
+    relations = Relations.from_edge_index(edges, torch.randint(RANDOM_RELATIONS, edges[0].shape), RANDOM_RELATIONS)
+    network = Network(Shape([8], [32] * 3, [RANDOM_RELATIONS] * 2, outputs=2, bases=3, residual=True))
+    return network, Batch([torch.randn(nodes, 8)], [relations] * 2, nodes), torch.rand(nodes, 2) / nodes
+
+
+def fleet(history: Path) -> Timeline:
+    with TemporaryDirectory() as folder:
+        kgdrive.build_kg(history, index=False, workspace=(root := Path(folder, "workspace")))
+        return FleetHistory.load(Workspace(root), Workspace(root).manifest()).hard_disks()
+
+
+def races(history: Path, small: bool) -> Iterator[tuple[str, tuple[float, str]]]:
+    readings = gpu.SMALL_READINGS if small else READINGS
+    yield (
+        f"A training step on CPU: the paper's graph and network, {readings:,} real readings",
+        layer_race.race_network(*paper_task(history, readings), [RGCNConv]),
+    )
+    yield (
+        f"A training step on CPU: a random graph of {readings // 5:,} nodes and {RANDOM_RELATIONS} relations",
+        layer_race.race_network(*random_task(readings // 5), [RGCNConv]),
+    )
+    yield (
+        f"The layer on CPU: the default model's batches, {'simulated' if small else 'real'} drives",
+        layer_race.race_default_batches(gpu.simulated_fleet(gpu.SMALL_DRIVES) if small else fleet(history), CPU, 10),
+    )
 
 
 def main() -> None:
     parser = gpu.arguments(__doc__)
     parser.add_argument("history", type=Path)
     args = parser.parse_args()
-    table = ds.dataset(args.history).head(gpu.SMALL_READINGS if args.small else READINGS).to_pandas()
-    tasks = {
-        f"the paper's graph and network, {len(table):,} real readings": paper_task,
-        "the default model's lags and link, the same readings": lag_task,
-        f"a random graph of {len(table) // 5:,} nodes and {RANDOM_RELATIONS} relations": random_task,
-    }
-    for name, task in tasks.items():
-        ratio, words = gpu.race(*task(table), [RGCNConv])
-        row = {"work": f"A training step on CPU: {name}", "peer": "PyG `RGCNConv`", "measured": words}
+    for work, (ratio, words) in races(args.history, args.small):
+        row = {"work": work, "peer": "PyG `RGCNConv`", "measured": words}
         gpu.show(row | {"met": None if args.small else ratio >= 3}, args.json)
     for row in gpu.rows(torch.device("cuda"), args.small):
         gpu.show(row, args.json)

@@ -1,7 +1,7 @@
 import json
 import runpy
 import shutil
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +13,8 @@ from typer.testing import CliRunner
 import kgdrive
 from kgdrive._common.errors import KgdriveError
 from kgdrive.cli.commands import app
-from kgdrive.experiments import compare_paper
 from kgdrive.report.comparison import describe_comparison
-from kgdrive.rgcn.paper import PaperRGCN
+from kgdrive.rgcn import paper, weighted
 from kgdrive.tabular import h2o_jobs
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.models import load_model, save_model
@@ -117,17 +116,21 @@ def test_a_bad_report_name_is_refused_before_the_work():
 
 @pytest.mark.skipif(bool(h2o_jobs.install_advice()), reason=h2o_jobs.install_advice() or "")
 def test_the_papers_protocol_scores_every_predictor_on_the_same_rows(fleet, monkeypatch):
-    monkeypatch.setattr(compare_paper, "PaperRGCN", partial(PaperRGCN, epochs=5))
+    for module, epochs in ((paper, 5), (weighted, 20)):
+        monkeypatch.setattr(module, "DEFAULTS", replace(module.DEFAULTS, epochs=epochs))
     monkeypatch.setattr(h2o_jobs, "MAX_MODELS", 1)
     marks = np.arange(400) % 2
     root = build_from(fleet[:400].assign(failure=marks, smart_197_raw=8 * marks), Path("small"))
     result = kgdrive.compare(protocol="paper", workspace=root)
-    assert list(result.models) == ["always_good", "rule", "automl", "rgcn"]
+    assert list(result.models) == ["always_good", "rule", "automl", "rgcn", "weighted_rgcn"]
     good, failed = map(sum, result.models["always_good"].test.matrix)
     assert (good + failed, failed > 0) == (60, True)
     assert all(list(map(sum, model.test.matrix)) == [good, failed] for model in result.models.values())
     assert result.models["rule"].test.failed.recall == 1
     assert result.models["automl"].test.failed.f1 == 1
+    precisions = result.to_pandas().set_index("model")["average_precision"].drop("rgcn").to_dict()
+    assert precisions == pytest.approx({"always_good": failed / 60, "rule": 1, "automl": 1, "weighted_rgcn": 1})
+    assert "weighted_rgcn 1.000" in repr(result) and len(repr(result)) < 120
     assert json.loads(result.model_dump_json())["models"]["always_good"]["accuracy"] == good / 60
     assert result.leaderboard[0].model in kgdrive.save_report(result, "r.html")[0].read_text()
     assert not list(root.glob("models/*"))

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch_geometric.nn import RGCNConv
 
-from kgdrive.rgcn.layer import Relation, Relations, RGCNLayer
+from kgdrive.rgcn.layer import Relation, Relations, RGCNLayer, Slots
 
 
 @given(st.integers(1, 12), st.integers(0, 60), st.integers(1, 5), st.sampled_from([None, 1, 3]), st.booleans())
@@ -26,6 +26,28 @@ def test_the_layer_equals_pygs_in_values_and_gradients(nodes, edges, relations, 
     expected = outcome(theirs, edge_index, edge_type)
     torch.testing.assert_close(outcome(ours, edge_index, edge_type), expected)
     torch.testing.assert_close(outcome(ours, Relations.from_edge_index(edge_index, edge_type, relations)), expected)
+
+
+@given(st.integers(1, 9), st.lists(st.integers(0, 3), max_size=6), st.sampled_from([None, 2]), st.booleans())
+def test_slots_equal_pygs_layer_in_values_and_gradients(receivers, slots, bases, receivers_only):
+    """`slots` has the relation of each slot, so a relation may have several or none. Some slots are empty."""
+    torch.manual_seed(receivers + len(slots))
+    relations, senders = torch.tensor(slots, dtype=torch.long), torch.randint(12, (receivers, len(slots)))
+    is_sent = (torch.rand(senders.shape) < 0.7).double()
+    shares = is_sent / (is_sent @ (relations[:, None] == relations).double()).clamp(min=1)
+    ours, theirs = RGCNLayer(4, 3, 4, bases).double(), RGCNConv(4, 3, 4, num_bases=bases).double()
+    torch.nn.init.normal_(theirs.bias)
+    ours.load_state_dict(theirs.state_dict())
+    x, (row, slot) = torch.randn(12, 4).double().requires_grad_(), is_sent.nonzero().T
+
+    def outcome(layer, out):
+        inputs = {"x": x, **dict(layer.named_parameters())}
+        gradients = torch.autograd.grad(out.sin().sum(), list(inputs.values()), materialize_grads=True)
+        return {"out": out} | dict(zip(inputs, gradients, strict=True))
+
+    expected = theirs(x, torch.stack([senders[row, slot], row]), relations[slot])[: receivers if receivers_only else 12]
+    found = ours(x, Slots(senders, shares, relations, receivers_only))
+    torch.testing.assert_close(outcome(ours, found), outcome(theirs, expected))
 
 
 @pytest.mark.parametrize("reused", [True, False])

@@ -4,9 +4,6 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
-from rich.progress import Progress
-
 from kgdrive._common.torchrun import is_first_process
 
 
@@ -16,6 +13,9 @@ def progress_bar(description: str, total: float) -> Iterator[Callable[[float], N
     if not sys.stderr.isatty() or not is_first_process():
         yield lambda amount: None
         return
+    from rich.console import Console  # imported late, so that training runs where rich is not installed
+    from rich.progress import Progress
+
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
         task = bars.add_task(description, total=total)
         yield lambda amount: bars.advance(task, amount)

@@ -108,7 +108,19 @@ def train_rgcn(
     from kgdrive.report.paper import describe_paper  # after the checks, as it loads torch
 
     result = kgdrive.train_paper(
-        device=device, until=until, seed=seed, name=name or "paper", merge=not no_merge, workspace=workspace
+        device=device,
+        until=until,
+        seed=seed,
+        name=name or "paper",
+        merge=not no_merge,
+        layers=layers,
+        width=width,
+        bases=bases,
+        epochs=epochs,
+        learning_rate=learning_rate,
+        dropout=dropout,
+        embeddings=embeddings,
+        workspace=workspace,
     )
     echo(json.dumps(result.as_dict(), indent=2) if as_json else describe_paper(result))
     for path in kgdrive.save_report(result, output, figures=figures) if output else []:

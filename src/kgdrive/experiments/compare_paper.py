@@ -1,15 +1,19 @@
-"""`compare --protocol paper`: the RGCN paper's comparison of its network with H2O AutoML, beside two simple baselines.
+"""`compare --protocol paper`: the RGCN paper's comparison of its network with H2O AutoML.
 
-The readings are split at random, and each predictor tells a reading's status on its own day. This is no forecast.
+The weighted network and two simple baselines are scored beside those. The readings are split at random, and each
+predictor tells a reading's status on its own day. This is no forecast.
 """
 
 import logging
 import time
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
+from statistics import fmean
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from pydantic import BaseModel, Field, InstanceOf, model_serializer
 
 from kgdrive._common.arrays import Floats, Mask
@@ -18,16 +22,27 @@ from kgdrive.evaluation.bootstrap import ConfidenceIntervals, confidence_interva
 from kgdrive.evaluation.confusion import Confusion
 from kgdrive.evaluation.leaderboard import LeaderboardEntry
 from kgdrive.experiments.compare_setup import ComparisonPlan
-from kgdrive.experiments.paper import TEST_FROM, VALIDATION_FROM, paper_rows, row_positions
+from kgdrive.experiments.status_task import (
+    ALWAYS_GOOD,
+    TEST_FROM,
+    VALIDATION_FROM,
+    WEIGHTED,
+    StatusRows,
+    ranking_score,
+    row_positions,
+    scores_frame,
+    weighted_answers,
+)
+from kgdrive.rgcn.controls import Controls
 from kgdrive.rgcn.device import choose_device
-from kgdrive.rgcn.paper import PaperRGCN, TrainingHistory
-from kgdrive.sources.attributes import ERROR_COUNTERS, PAPER_ATTRIBUTES
+from kgdrive.rgcn.paper import TrainingHistory, fit_paper_network
+from kgdrive.rgcn.value_graph import ValueGraph
+from kgdrive.sources.attributes import ERROR_COUNTERS
 from kgdrive.tabular import h2o_jobs
 
 log = logging.getLogger(__name__)
 
 PAPER_KINDS = ("rule", "automl", "rgcn")
-ALWAYS_GOOD = "always_good"
 SEED = 123589389
 # H2O chooses its threshold on the first half of the paper's test rows, so every predictor is scored on the second half.
 _SCORED_FROM = 0.85
@@ -40,10 +55,14 @@ class StatusScores(ConfidenceIntervals):
 
     Attributes:
         test: The confusion matrix of the test rows, added up over the seeds.
+        average_precision: The AP of the failed class, as the mean over the seeds whose test rows hold a failure.
+        average_precision_by_seed: Each seed's AP, or None where no test row failed.
         training_seconds: The wall-clock time to train and test it with one seed.
     """
 
     test: Confusion = Field(exclude=True)
+    average_precision: float
+    average_precision_by_seed: list[float | None]
     training_seconds: float
 
     @model_serializer(mode="wrap")
@@ -63,7 +82,8 @@ class PaperComparison(BaseModel):
         missing: Those that no reading has.
         seeds: The seed of each split.
         best: The kind of predictor with the highest F1 for the failed class.
-        models: The scores of each kind, and of "always_good", which calls every reading good.
+        models: The scores of each kind, and of "always_good", which calls every reading good. With "rgcn", the
+            paper's network, comes "weighted_rgcn".
         skipped: The reason for each kind that could not be run.
         leaderboard: The models that AutoML tried with the first seed, if it ran.
         history: The RGCN's losses by epoch with the first seed, if it ran.
@@ -82,46 +102,67 @@ class PaperComparison(BaseModel):
     leaderboard: list[LeaderboardEntry]
     history: InstanceOf[TrainingHistory] | None = Field(exclude=True, repr=False)
 
+    def to_pandas(self) -> pd.DataFrame:
+        """Returns a row for each predictor, with its confusion matrix, its accuracy and the failed class's scores."""
+        tests = {name: model.test for name, model in self.models.items()}
+        return scores_frame(tests, {name: model.average_precision for name, model in self.models.items()})
+
+    def __repr__(self) -> str:
+        scores = ", ".join(f"{name} {model.average_precision:.3f}" for name, model in self.models.items())
+        return f"<PaperComparison: {self.readings:,} readings; AP of {scores}>"
+
+    __str__ = __repr__
+
 
 @dataclass
 class _Experiment:
     """Trains predictors on the readings, and keeps the first seed's leaderboard and training history for the report."""
 
     plan: ComparisonPlan
-    values: dict[str, Floats]
-    failed: Mask
+    rows: StatusRows
     leaderboard: list[LeaderboardEntry] = field(default_factory=list)
     history: TrainingHistory | None = None
 
-    def answers(self, kind: str, position: Floats, seed: int) -> Mask:
-        """Trains one kind of predictor on the split that `position` gives, and marks the test rows it calls failed."""
+    @cached_property
+    def graph(self) -> ValueGraph:
+        return ValueGraph.of(self.rows.values, True, choose_device(self.plan.device))
+
+    def answers(self, kind: str, position: Floats, seed: int) -> tuple[Mask, float | None]:
+        """Trains one kind on the split that `position` gives. Returns the test rows it calls failed, and its AP."""
+        values, failed = self.rows.values, self.rows.failed
         test, training = position >= _SCORED_FROM, position < TEST_FROM
         if kind == "rgcn":
-            network = PaperRGCN(seed, choose_device(self.plan.device))
             validation = training & (position >= VALIDATION_FROM)
-            history = network.fit(self.values, self.failed, training & ~validation, validation)
-            self.history = self.history or history
-            return network.probability(self.values)[test] > 0.5
-        if kind == "automl":
-            columns = self.values | {h2o_jobs.LABEL: self.failed}
+            fit = fit_paper_network(self.graph, failed, training & ~validation, validation, Controls(), seed)
+            self.history = self.history or fit.history
+            scores = fit.probability[self.graph.node[test]]
+            flagged = scores > 0.5
+        elif kind == WEIGHTED:
+            by_node, threshold, _ = weighted_answers(self.graph, failed, training, ~training & ~test, Controls(), seed)
+            scores = by_node[self.graph.node[test]]
+            flagged = scores >= threshold
+        elif kind == "automl":
+            columns = values | {h2o_jobs.LABEL: failed}
             parts = {"training": training, "validation": ~training & ~test}
             tables = {part: {name: cells[rows] for name, cells in columns.items()} for part, rows in parts.items()}
-            tables["scored"] = {name: cells[test] for name, cells in self.values.items()}
+            tables["scored"] = {name: cells[test] for name, cells in values.items()}
             seconds = self.plan.time_limit or _ONE_HOUR
             found = h2o_jobs.search(tables, categorical=(), time_limit=seconds, seed=seed, **_H2O_SETTINGS)
             self.leaderboard = self.leaderboard or found.leaderboard
-            return found.flagged
-        flagged = np.zeros(test.sum(), bool)
-        if kind == "rule":
-            for name in self.values.keys() & ERROR_COUNTERS:
-                flagged |= self.values[name][test] > 0
-        return flagged
+            flagged, scores = found.flagged, found.probability
+        else:
+            flagged = np.zeros(test.sum(), bool)
+            for name in values.keys() & ERROR_COUNTERS if kind == "rule" else ():
+                flagged |= values[name][test] > 0
+            scores = flagged.astype(np.float32)
+        return flagged, ranking_score(failed[test], scores)
 
 
 def compare_paper(plan: ComparisonPlan, until: date | None) -> PaperComparison:
     """Trains and scores each kind of predictor. One that fails is skipped, unless it is the only one."""
     manifest = plan.workspace.manifest()
-    values, failed = paper_rows(plan.workspace, manifest, until or date.max)
+    rows = StatusRows.load(plan.workspace, manifest, until or date.max)
+    failed = rows.failed
     positions = {seed: row_positions(len(failed), seed) for seed in range(SEED, SEED + plan.seeds)}
     truths = [failed[position >= _SCORED_FROM] for position in positions.values()]
     if not any(truth.any() for truth in truths):
@@ -129,31 +170,39 @@ def compare_paper(plan: ComparisonPlan, until: date | None) -> PaperComparison:
             f"None of the {failed.sum():,} failed reading(s) fell among the 15% that are tested. "
             "Add more history with `kgdrive build-kg`, or more splits with --seeds."
         )
-    experiment = _Experiment(plan, values, failed)
-    answers, seconds = {}, {}
-    for kind in (ALWAYS_GOOD, *plan.kinds):
-        if kind in ("automl", "rgcn"):
+    experiment = _Experiment(plan, rows)
+    runs, seconds = {}, {}
+    for kind in (ALWAYS_GOOD, *plan.kinds, *([WEIGHTED] if "rgcn" in plan.kinds else [])):
+        if kind not in (ALWAYS_GOOD, "rule"):
             log.info("%s: training on 70%% of %s readings.", kind, f"{len(failed):,}")
         start = time.perf_counter()
         try:
-            answers[kind] = [experiment.answers(kind, position, seed) for seed, position in positions.items()]
+            runs[kind] = [experiment.answers(kind, position, seed) for seed, position in positions.items()]
         except KgdriveError as error:
             if len(plan.kinds) == 1:
                 raise
             plan.skip(kind, str(error))
         seconds[kind] = (time.perf_counter() - start) / plan.seeds
+    answers = {kind: [flagged for flagged, _ in each] for kind, each in runs.items()}
     tests = {kind: Confusion.of(np.concatenate(truths), np.concatenate(flags)) for kind, flags in answers.items()}
     best = max(tests, key=lambda kind: tests[kind].failed.f1)
     intervals = confidence_intervals(_resampled_scores(truths, answers), best)
     models = {
-        kind: StatusScores(**dict(intervals[kind]), test=tests[kind], training_seconds=seconds[kind]) for kind in tests
+        kind: StatusScores(
+            **dict(intervals[kind]),
+            test=tests[kind],
+            average_precision=fmean(score for _, score in each if score is not None),
+            average_precision_by_seed=[score for _, score in each],
+            training_seconds=seconds[kind],
+        )
+        for kind, each in runs.items()
     }
     return PaperComparison(
         simulated=manifest.simulated,
         readings=len(failed),
         failures=int(failed.sum()),
-        attributes=list(values),
-        missing=[name for name in PAPER_ATTRIBUTES if name not in values],
+        attributes=list(rows.values),
+        missing=rows.missing,
         seeds=list(positions),
         best=best,
         models=models,

@@ -6,11 +6,13 @@ The drive forecast, the paper's experiment and `classify` differ only in its `Sh
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from kgdrive.rgcn.layer import Relations, RGCNLayer, Slots
+from kgdrive.rgcn.segments import Sparse
 
 _IDENTITY_SPREAD = 0.3  # the standard deviation of a new embedding
 
@@ -20,13 +22,13 @@ class Batch:
     """A graph as the network reads it.
 
     Attributes:
-        features: A matrix, dense or sparse, for each kind of node. The nodes are numbered through these in order, and
+        features: A `Tensor` or a `Sparse` for each kind of node. The nodes are numbered through these in order, and
             are followed by the network's `identities`.
         edges: The edges of each RGCN layer.
         targets: The network's outputs are those of this many nodes, from the first.
     """
 
-    features: Sequence[Tensor]
+    features: Sequence[Any]
     edges: Sequence[Relations | Slots]
     targets: int
 
@@ -87,10 +89,10 @@ class Network(nn.Module):
         return state[: batch.targets]
 
 
-def _encode(encoder: nn.Module, features: Tensor) -> Tensor:
+def _encode(encoder: nn.Module, features: Tensor | Sparse) -> Tensor:
     """Sparse features select embeddings, which are summed. Dense ones make a hidden layer."""
-    if features.is_sparse:
-        return torch.sparse.mm(features, encoder.get_parameter("weight").T)
+    if isinstance(features, Sparse):
+        return features.times_weight(encoder.get_parameter("weight").T)
     return encoder(features).relu_()
 
 

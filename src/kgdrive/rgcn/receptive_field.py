@@ -6,12 +6,12 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor
 from torch_geometric.data import HeteroData
 
 from kgdrive._common.arrays import Floats, Ints, Mask
 from kgdrive.rgcn.layer import Relation, Relations
 from kgdrive.rgcn.network import Batch
+from kgdrive.rgcn.segments import Sparse
 
 _QUARTILES = (0, 0.25, 0.5, 0.75, 1)
 _COUNT_SCALE = 0.3  # scales the log of a count of neighbours to about the size of the other features
@@ -44,7 +44,7 @@ def receptive_field(data: HeteroData, target: str, layers: int, device: torch.de
     blocks = [*_node_features(node_type[kept], links, within[0], layers), *_number_features(numbers)]
     # Each layer computes only the nodes that the layers after it read, and the last computes only the targets.
     edges = [_relations(links, receivers, device) for receivers in reversed(within[:-1])]
-    return Batch([_side_by_side(blocks, len(kept)).to(device)], edges, within[0])
+    return Batch([_side_by_side(blocks, len(kept), device)], edges, within[0])
 
 
 def _links_and_numbers(data: HeteroData, target: str, first: dict[str, int]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -106,15 +106,14 @@ def _number_features(numbers: pd.DataFrame) -> Iterator[_Block]:
         yield numbers["node"].to_numpy(), values.ngroup().to_numpy(), (encoding.to_numpy() - 0.5) / repeats
 
 
-def _side_by_side(blocks: list[_Block], nodes: int) -> Tensor:
+def _side_by_side(blocks: list[_Block], nodes: int, device: torch.device) -> Sparse:
     """Joins the blocks into one sparse matrix, in which each block has columns of its own."""
     rows, columns, values = zip(*blocks, strict=True)
     starts = np.cumsum([0, *(column.max(initial=-1) + 1 for column in columns)])
-    places = np.stack([np.concatenate(rows), np.concatenate([c + s for c, s in zip(columns, starts, strict=False)])])
-    cells = torch.from_numpy(np.concatenate(values)).float()
-    return torch.sparse_coo_tensor(
-        torch.from_numpy(places), cells, (nodes, starts[-1]), check_invariants=True
-    ).coalesce()
+    shifted = [column + start for column, start in zip(columns, starts, strict=False)]
+    parts = (torch.from_numpy(np.concatenate(part)) for part in (rows, shifted, values))
+    row, column, value = (part.to(device) for part in parts)
+    return Sparse(row.int(), column.int(), value.float(), (nodes, int(starts[-1])))
 
 
 def _relations(links: pd.DataFrame, receivers: int, device: torch.device) -> Relations:

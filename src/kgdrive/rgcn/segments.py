@@ -1,13 +1,15 @@
-"""A sparse matrix with a fast product, which `stacked` uses to pass messages along edges.
+"""A sparse matrix with a fast product, which passes messages along edges and embeds sparse features.
 
 The entries are sorted by row, so each row of the product is a sum over one segment. No atomic additions are needed.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd.function import Function, once_differentiable
 from torch.nn.functional import embedding_bag
 
 _LONGEST = 512  # the most terms that are summed in one go
@@ -31,6 +33,10 @@ class Sparse:
             x = embedding_bag(columns, x, starts, mode="sum", per_sample_weights=weights, include_last_offset=True)
         return x
 
+    def times_weight(self, weight: Tensor) -> Tensor:
+        """Returns the product with a matrix that is being learned. Its gradient is a product with the transpose."""
+        return _Product.apply(self, weight)
+
     @cached_property
     def _stages(self) -> list[tuple[Tensor, Tensor, Tensor | None]]:
         """The arguments for each call of `embedding_bag` that the product takes.
@@ -50,6 +56,18 @@ class Sparse:
             rows, blocks, weights = pieces % height, pieces // height, None
             columns = torch.arange(len(pieces), dtype=columns.dtype, device=columns.device)
         return [*stages, _stage(columns, weights, rows.argsort(stable=True), torch.bincount(rows, minlength=height))]
+
+
+class _Product(Function):
+    @staticmethod
+    def forward(ctx: Any, matrix: Sparse, weight: Tensor) -> Tensor:
+        ctx.matrix = matrix
+        return matrix @ weight.detach().contiguous()
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad_out: Tensor) -> tuple[None, Tensor]:
+        return None, ctx.matrix.transposed @ grad_out.contiguous()
 
 
 def _stage(

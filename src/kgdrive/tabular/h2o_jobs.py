@@ -40,11 +40,13 @@ class Search:
         model: The best model, in H2O's binary format.
         leaderboard: Every model that was built, best first.
         flagged: Whether each scored row is positive, at the threshold with the best F1 on the validation rows.
+        probability: Each scored row's probability of being positive.
     """
 
     model: bytes
     leaderboard: list[LeaderboardEntry]
     flagged: Mask
+    probability: Floats
 
 
 def install_advice() -> str | None:
@@ -81,10 +83,12 @@ def search(
             roles={role: name for role, name in roles.items() if name in tables["training"]},
             settings={"max_models": MAX_MODELS} | limits | settings,
         )
+        flagged, probability = _read_scores(folder) if "scored" in tables else (np.zeros(0, bool), np.zeros(0))
         return Search(
             model=Path(folder, "model").read_bytes(),
             leaderboard=[_entry(row) for row in json.loads(Path(folder, "leaderboard.json").read_text())],
-            flagged=_read_scores(folder).column(0).to_numpy() == 1 if "scored" in tables else np.zeros(0, bool),
+            flagged=flagged,
+            probability=probability,
         )
 
 
@@ -95,16 +99,17 @@ def score(model: bytes, pieces: Iterable[Columns], categorical: Collection[str] 
             return np.zeros(0)
         Path(folder, "model").write_bytes(model)
         _run_worker(folder, tables={"scored": types})
-        return _read_scores(folder).column(2).to_numpy()
+        return _read_scores(folder)[1]
 
 
 def _job_folder() -> "TemporaryDirectory[str]":
     return TemporaryDirectory(prefix="kgdrive-h2o-", ignore_cleanup_errors=True)
 
 
-def _read_scores(folder: str) -> pa.Table:
-    """Reads H2O's predictions, whose columns are the predicted class and the probabilities of 0 and of 1."""
-    return csv.read_csv(Path(folder, "scores.csv"))
+def _read_scores(folder: str) -> tuple[Mask, Floats]:
+    """Returns whether H2O calls each row positive, and the probability that it gives to that class."""
+    predicted, _, probability = csv.read_csv(Path(folder, "scores.csv")).columns[:3]
+    return predicted.to_numpy() == 1, probability.to_numpy()
 
 
 def _entry(row: dict[str, str]) -> LeaderboardEntry:
