@@ -64,7 +64,7 @@ def add_collected_groups(stored: StoredDays, before: Manifest) -> None:
     table = pa.table({column: [row.get(column) for row in rows] for column in _COLUMNS})
     pyarrow.csv.write_csv(table, workspace.scratch / f"{_NAME}.csv")
     triples = by_day(list(map_side_tables(rules, Inputs(folder=workspace.scratch), was_dated=True)))
-    new = NewContext(_NAME, _NAME, text, triples, set())
+    new = NewContext(_NAME, _NAME, text, rules, triples, set())
     if entry and old:
         new = replace(new, path=entry.path, text=entry.text, table=merged(old, triples, rules))
     add_contexts(stored, [new])

@@ -67,7 +67,7 @@ def _name(branch: list[str]) -> str:
 
 def _zfs_array(name: str, redundancy: int, slots: list[list[str]]) -> DiskArray:
     """A slot holds one device or, during a replacement or while a spare stands in, several. One sound one is enough."""
-    devices, lost = {}, 0
+    devices, lost = dict[str, bool](), 0
     for slot in slots:
         leaves = [line for line in slot if not re.match(r"\s*(replacing|spare)(-\d+)?\s", line)]
         is_sound = {line: line.split()[1:2] == ["ONLINE"] and "resilver" not in line for line in leaves}
