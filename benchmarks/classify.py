@@ -15,8 +15,9 @@ import numpy as np
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 import kgdrive
-from kgdrive.experiments.classify import TARGET, leave_out, listed_graph
+from kgdrive.experiments.classify import TARGET, listed_graph
 from kgdrive.experiments.node_labels import LabelReader, read_rdf
+from kgdrive.experiments.predicates import leave_out
 from kgdrive.rgcn.classifier import LabelledNodes, predict_nodes
 from kgdrive.rgcn.controls import Controls
 from kgdrive.rgcn.heads import ClassHead
@@ -45,7 +46,7 @@ def score(folder: Path, node_column: str, label_column: str, published: float) -
 
 def cross_validate(folder: Path, node_column: str, label_column: str, settings: Controls) -> None:
     store = read_rdf(next(folder.glob("*.nt.gz")))
-    known = LabelReader(store, node_column, label_column).read(folder / "trainingSet.tsv", needs_labels=True)
+    known = LabelReader(store, node_column, label_column).read(folder / "trainingSet.tsv", needs_labels=True).by_node()
     leave_out(store, known)
     data, index = listed_graph(store, list(known))
     nodes, labels = np.array([index[node] for node in known]), np.unique(list(known.values()), return_inverse=True)[1]

@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 
 import kgdrive
 from kgdrive.cli.commands import app
-from kgdrive.experiments.classify import leave_out
 from kgdrive.experiments.node_labels import LabelReader, read_rdf
+from kgdrive.experiments.predicates import leave_out
 
 COLUMNS = {"node_column": "node", "label_column": "label"}
 
@@ -123,7 +123,9 @@ def test_a_short_name_that_two_nodes_share_is_refused():
 def test_aifb_with_its_labels_put_back_loses_them_and_keeps_the_rest():
     folder = SHARED / "data/rdf/aifb"
     store = read_rdf(folder / "aifb_stripped.nt.gz")
-    known = LabelReader(store, "person", "label_affiliation").read(folder / "trainingSet.tsv", needs_labels=True)
+    known = (
+        LabelReader(store, "person", "label_affiliation").read(folder / "trainingSet.tsv", needs_labels=True).by_node()
+    )
     pairs = [
         f"<{node}> <urn:affiliation> <{group}> . <{group}> <urn:employs> <{node}> ." for node, group in known.items()
     ]

@@ -33,4 +33,4 @@ def test_a_label_that_a_spreadsheet_respelt_keeps_its_first_spelling():
     Path("train.tsv").write_text("node\tlabel\na\t1.0\nb\ttrue\nc\tred\n")
     Path("test.tsv").write_text("node\tlabel\na\t1\nb\tTRUE\nc\tRED\nd\t\n")
     reader.read(Path("train.tsv"), needs_labels=True)
-    assert list(reader.read(Path("test.tsv"), needs_labels=False).values()) == ["1.0", "true", "RED", None]
+    assert reader.read(Path("test.tsv"), needs_labels=False).labels == ["1.0", "true", "RED", None]

@@ -140,18 +140,31 @@ def classify(
     test: Annotated[Path, Option(metavar="TSV", help="A table of the nodes to predict. Those with labels are scored.")],
     node_column: Annotated[str, Option(metavar="C", help="The column with each node's IRI, or the IRI's last part.")],
     label_column: Annotated[str, Option(metavar="C", help="The column with its label.")],
+    val: Annotated[Path | None, Option(metavar="FILE", help="Labelled nodes that choose how long to train.")] = None,
+    time_column: Annotated[
+        str | None, Option(metavar="C", help="The column with each row's time. A row sees nothing later.")
+    ] = None,
+    time_predicate: Annotated[str | None, Option(metavar="IRI", help="The predicate that dates the nodes.")] = None,
+    numeric: Annotated[bool, Option("--numeric", help="Predict a number, not a class.")] = False,
     ignore: Annotated[
         list[str] | None, Option(metavar="PREDICATE", help="Leave this predicate out. May be repeated.")
     ] = None,
     keep: Annotated[
         list[str] | None, Option(metavar="PREDICATE", help="Use it though it seems to restate the label. Likewise.")
     ] = None,
+    layers: LayersOption = None,
+    width: WidthOption = None,
+    bases: BasesOption = None,
+    epochs: EpochsOption = None,
+    learning_rate: LearningRateOption = None,
+    dropout: DropoutOption = None,
     output: Annotated[Path | None, output_option("Save the predictions as .csv or .parquet.")] = None,
+    embeddings: EmbeddingsOption = None,
     seed: SeedOption = 0,
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
 ) -> None:
-    """Classify the nodes of any RDF graph, with no workspace."""
+    """Classify the nodes of any RDF graph, dated or not, with no workspace."""
     from kgdrive.report.classification import describe_classification
 
     result = kgdrive.classify(
@@ -160,10 +173,21 @@ def classify(
         test=test,
         node_column=node_column,
         label_column=label_column,
+        val=val,
+        time_column=time_column,
+        time_predicate=time_predicate,
+        numeric=numeric,
         seed=seed,
         ignore=ignore or (),
         keep=keep or (),
+        layers=layers,
+        width=width,
+        bases=bases,
+        epochs=epochs,
+        learning_rate=learning_rate,
+        dropout=dropout,
         output=output,
+        embeddings=embeddings,
         device=device,
     )
     echo(json.dumps(result.as_dict(), indent=2) if as_json else describe_classification(result))

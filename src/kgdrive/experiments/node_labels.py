@@ -1,19 +1,34 @@
 """Reads the inputs of `classify`: an RDF file, and the tables that give some of its nodes a label."""
 
+import math
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from pathlib import Path
+from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 from pyoxigraph import NamedNode, RdfFormat, Store
 
-from kgdrive._common.errors import KgdriveError, suggest
+from kgdrive._common.columns import map_distinct
+from kgdrive._common.errors import CellError, KgdriveError, suggest
+from kgdrive._common.files import PathLike
+from kgdrive.formats.dates import DateReader
 from kgdrive.formats.delimited import Dialect
+from kgdrive.formats.frames import open_frame
+from kgdrive.formats.numbers import number_text
 from kgdrive.formats.opening import open_file
-from kgdrive.formats.table import TableFile, loose_name, readable
+from kgdrive.formats.table import RawTable, TableFile, loose_name, readable
+from kgdrive.graph.times import ALWAYS, to_second
 from kgdrive.mapping.names import local_name
+
+LabelTable = PathLike | pd.DataFrame | pa.Table
 
 _EXTENSIONS = ("nt", "nq", "ttl", "trig", "n3", "rdf", "owl", "jsonld")
 _BASE = "https://example.org/"  # completes relative IRIs, which the label tables can then name by their last part
@@ -35,14 +50,47 @@ def read_rdf(path: Path) -> Store:
     return store
 
 
+@dataclass(frozen=True)
+class LabelRows:
+    """The distinct rows of a table of labels, in its order.
+
+    Attributes:
+        name: What messages call the table.
+        nodes: Each row's IRI.
+        times: Each row's time in seconds since 1970, or `ALWAYS` if the table has no times.
+        labels: Each row's label as text, or as a number if the labels are numeric, or None.
+    """
+
+    name: str
+    nodes: list[str]
+    times: list[int]
+    labels: list[Any]
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def labelled(self) -> "LabelRows":
+        has_label = [label is not None for label in self.labels]
+        return LabelRows(
+            self.name, *(list(compress(each, has_label)) for each in (self.nodes, self.times, self.labels))
+        )
+
+    def by_node(self) -> dict[str, Any]:
+        """Returns the label of each node's latest row."""
+        return {self.nodes[row]: self.labels[row] for row in sorted(range(len(self)), key=self.times.__getitem__)}
+
+
 class LabelReader:
     """Reads tables of nodes and their labels, and finds each node in the graph.
 
-    Use one reader for the training and the test table, so that a label spelt in two ways stays one label.
+    Use one reader for all tables, so that a label spelt in two ways stays one label.
     """
 
-    def __init__(self, store: Store, node_column: str, label_column: str) -> None:
-        self._columns = node_column, label_column
+    def __init__(
+        self, store: Store, node_column: str, label_column: str, time_column: str | None = None, numeric: bool = False
+    ) -> None:
+        self._node_column, self._label_column, self._time_column = node_column, label_column, time_column
+        self._numeric = numeric
         terms = (term for quad in store for term in (quad.subject, quad.object))
         self._iris = {term.value for term in terms if isinstance(term, NamedNode)}
         self._by_local_name = defaultdict(list)
@@ -50,38 +98,59 @@ class LabelReader:
             self._by_local_name[local_name(iri)].append(iri)
         self._spellings: dict[str, str] = {}
 
-    def read(self, path: Path, needs_labels: bool) -> dict[str, str | None]:
-        """Returns each node's IRI with its label or None, in the file's order."""
-        labels: dict[str, str | None] = {}
-        for locate, name, text in self._rows(path, needs_labels):
-            node = self._resolve(name, locate)
-            label = self._first_spelling(text) if text else None
-            if label and labels.get(node) not in (None, label):
+    def read(self, source: LabelTable, needs_labels: bool, role: str = "train") -> LabelRows:
+        """Reads a file or a DataFrame. `role` is what messages call a DataFrame."""
+        columns = list(filter(None, (self._node_column, self._time_column, self._label_column)))
+        if len(set(map(loose_name, columns))) < len(columns):
+            raise KgdriveError("The node, time and label columns must be different ones. Check their options.")
+        if isinstance(source, str | os.PathLike):
+            name, raw = str(source), open_file(_existing_file(Path(source)), columns, Dialect())
+        else:
+            name, raw = f"the table {role}", open_frame(source, role)
+        table = raw.renamed(loose_name)
+        for column in columns if needs_labels else columns[:-1]:
+            if loose_name(column) not in table.columns:
+                hint = suggest(column, raw.columns) if raw.columns else "The file is empty."
+                raise KgdriveError(f"{name} has no column {column!r}. {hint}")
+        labels: dict[tuple[str, int], Any] = {}
+        for row, text, time, label in self._rows(table, [c for c in map(loose_name, columns) if c in table.columns]):
+            key = self._resolve(text or "", partial(table.locate, row)), time
+            if label is not None and labels.get(key) not in (None, label):
+                advice = "Keep one label." if self._time_column else "Keep one label, or give --time-column."
                 raise KgdriveError(
-                    f"{locate()}: {name!r} is {label!r} here, and {labels[node]!r} above. Keep one label."
+                    f"{table.locate(row)}: {text!r} is {label!r} here, and {labels[key]!r} above. {advice}"
                 )
-            labels[node] = label or labels.get(node)
+            labels[key] = labels.get(key) if label is None else label
         if not labels:
-            raise KgdriveError(f"{path} lists no nodes. Add a row for each.")
-        return labels
+            raise KgdriveError(f"{name} lists no nodes. Add a row for each.")
+        return LabelRows(name, [node for node, _ in labels], [time for _, time in labels], list(labels.values()))
+
+    def _rows(self, table: RawTable, columns: list[str]) -> Iterator[tuple[int, str | None, int, Any]]:
+        """Yields each row's number in the table, its node as it is written, its time, and its label."""
+        time_column = loose_name(self._time_column or "")
+        dates = DateReader("", partial(table.distinct, time_column))
+        for cells, rows, _ in table.tidy(columns):
+            texts = {}
+            for column in (self._node_column, self._label_column):
+                with table.located(column, found := cells.get(loose_name(column), pa.nulls(len(rows))), rows):
+                    texts[column] = found.cast(pa.string())
+            with table.located(self._label_column, texts[self._label_column], rows):
+                labels = self._labels(texts[self._label_column], table.decimal_point)
+            times = [ALWAYS] * len(rows)
+            if self._time_column:
+                with table.located(self._time_column, cells[time_column], rows):
+                    times = _seconds(cells[time_column], dates)
+            yield from zip(rows.to_pylist(), texts[self._node_column].to_pylist(), times, labels, strict=True)
+
+    def _labels(self, texts: pa.Array, decimal_point: bool) -> list[Any]:
+        if self._numeric:
+            return map_distinct(number_text(texts, decimal_point), _finite_number, pa.float64()).to_pylist()
+        return map_distinct(texts, self._first_spelling, pa.string()).to_pylist()
 
     def _first_spelling(self, label: str) -> str:
         """Returns a label as it was first written. A spreadsheet saves 1.0 as 1, and true as TRUE."""
         key = label.lower() if label.lower() in ("true", "false") else re.sub(r"^(-?\d+)[.,]0+$", r"\1", label)
         return self._spellings.setdefault(key, label)
-
-    def _rows(self, path: Path, needs_labels: bool) -> Iterator[tuple[Callable[[], str], str, str | None]]:
-        """Yields, for each row, a function that names its file and line for a message, its node, and its label."""
-        raw = open_file(_existing_file(path), self._columns, Dialect())
-        table, (nodes, labels) = raw.renamed(loose_name), map(loose_name, self._columns)
-        for column in self._columns if needs_labels else self._columns[:1]:
-            if loose_name(column) not in table.columns:
-                hint = suggest(column, raw.columns) if raw.columns else "The file is empty."
-                raise KgdriveError(f"{path} has no column {column!r}. {hint}")
-        for cells, rows, _ in table.tidy([name for name in (nodes, labels) if name in table.columns]):
-            texts = (cells.get(name, pa.nulls(len(rows))).cast(pa.string()).to_pylist() for name in (nodes, labels))
-            for row, name, label in zip(rows.to_pylist(), *texts, strict=True):
-                yield partial(table.locate, row), name or "", label
 
     def _resolve(self, name: str, locate: Callable[[], str]) -> str:
         """Returns the IRI of the one node that has `name` as its IRI, or as the last part of it."""
@@ -94,6 +163,31 @@ class LabelReader:
                 f"{locate()}: the graph has no node {name!r}. Give a node's IRI, or the IRI's last part."
             )
         return found[0]
+
+
+def _seconds(cells: pa.Array, dates: DateReader) -> list[int]:
+    """Reads times as the graph's are read. A fraction of a second is dropped, so that no row sees past its time."""
+    if cells.null_count:
+        raise CellError(cells.is_null().index(True).as_py(), "the time is empty. Give every row one.")
+
+    def read(text: str) -> int:
+        try:
+            return to_second(re.sub(r"(?<=:\d\d)[.,]\d+", "", text))
+        except ValueError:
+            raise ValueError(f"{text!r} is not a time. Write 2018-01-31, or 2018-01-31T14:00:00.") from None
+
+    texts = cells.cast(pa.string())
+    try:
+        return map_distinct(dates.iso_text(texts, with_time=True), read, pa.int64()).to_pylist()
+    except CellError as error:  # The advice about --date-order does not apply, as `classify` has no such option.
+        raise CellError(error.row, re.sub(r"Add --date-order.*", "Write dates as 2018-01-31.", str(error))) from None
+
+
+def _finite_number(text: str) -> float:
+    with suppress(ValueError):
+        if math.isfinite(number := float(text)):
+            return number
+    raise ValueError(f"{text!r} is not a finite number. Correct it, or leave out --numeric.")
 
 
 def _existing_file(path: Path) -> TableFile:

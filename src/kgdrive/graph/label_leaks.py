@@ -1,12 +1,16 @@
 """Finds the predicates of a graph that merely repeat a node's label, so that `classify` can leave them out.
 
 A predicate leaks if its objects are spelt like the labels, or match them one to one. Only training labels are used.
+Dated nodes around a listed one are not checked: a row sees them only from their time on, when they are fair to use.
 """
 
+import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -38,18 +42,35 @@ class LabelLeak:
     classes: tuple[str, ...] = ()
 
 
-def find_label_leaks(store: Store, labels: Mapping[str, str]) -> list[LabelLeak]:
-    """Returns the predicates that repeat the label. `labels` maps each training node's IRI to its label."""
+def find_label_leaks(store: Store, labels: Mapping[str, Any], time_predicate: str | None = None) -> list[LabelLeak]:
+    """Returns the predicates that repeat the label.
+
+    Args:
+        store: The graph.
+        labels: Each training node's IRI, with its label as text or as a number.
+        time_predicate: The predicate that dates nodes, if the task is dated.
+    """
+
+    @cache
+    def is_dated(term: Any) -> bool:
+        if not time_predicate or isinstance(term, Literal):
+            return False
+        return any(store.quads_for_pattern(term, NamedNode(time_predicate), None))
+
     paths: dict[tuple[str, str], _NodesByTerm] = defaultdict(lambda: defaultdict(set))
     nodes_by_label: dict[str, set[str]] = defaultdict(set)
     for node, label in labels.items():
         nodes_by_label[label].add(node)
-        for predicate, route, term in _neighbours(store, NamedNode(node)):
-            paths[predicate, route][term].add(node)
-    found = {}
+        for predicate, route, term in _neighbours(store, NamedNode(node), is_dated):
+            if predicate != time_predicate:
+                paths[predicate, route][term].add(node)
+    found, is_numeric = {}, isinstance(next(iter(nodes_by_label), ""), float)
     for (predicate, _), nodes_by_term in sorted(paths.items()):
-        named = _terms_naming_labels(nodes_by_term, nodes_by_label)
-        coded = _terms_coding_labels(nodes_by_term, list(nodes_by_label.values()))
+        if is_numeric:
+            named, coded = _terms_equal_to_labels(nodes_by_term, labels), []
+        else:
+            named = _terms_naming_labels(nodes_by_term, nodes_by_label)
+            coded = _terms_coding_labels(nodes_by_term, list(nodes_by_label.values()))
         reason = "it names the label" if named else "it matches the labels one to one"
         if (terms := named + coded) and predicate not in found:
             classes = sorted({term.value for term in terms if term}) if predicate == RDF_TYPE else []
@@ -57,19 +78,37 @@ def find_label_leaks(store: Store, labels: Mapping[str, str]) -> list[LabelLeak]
     return list(found.values())
 
 
-def _neighbours(store: Store, node: NamedNode) -> Iterator[tuple[str, str, Any]]:
-    """Yields (predicate, route, term) for each triple of a node, where the route is "in" or "out".
+def _neighbours(store: Store, node: NamedNode, is_dated: Callable[[Any], bool]) -> Iterator[tuple[str, str, Any]]:
+    """Yields (predicate, route, term) for each triple from a node to an undated term. The route is "in" or "out".
 
     A record that only this node points to counts as part of it. Its triples have the linking predicate as their route.
     """
     for quad in store.quads_for_pattern(None, None, node):
-        yield quad.predicate.value, "in", quad.subject
+        if not is_dated(quad.subject):
+            yield quad.predicate.value, "in", quad.subject
     for quad in store.quads_for_pattern(node, None, None):
         record: Any = quad.object
+        if is_dated(record):
+            continue
         yield quad.predicate.value, "out", record
         if not isinstance(record, Literal) and len(list(islice(store.quads_for_pattern(None, None, record), 2))) == 1:
             for further in store.quads_for_pattern(record, None, None):
                 yield further.predicate.value, quad.predicate.value, further.object
+
+
+def _terms_equal_to_labels(nodes_by_term: _NodesByTerm, labels: Mapping[str, float]) -> list[Any]:
+    """Returns the terms that equal their nodes' numeric labels, provided that nearly all do and that they differ."""
+    equal: dict[Any, int] = {}
+    for term, nodes in nodes_by_term.items():
+        with suppress(ValueError):
+            if count := sum(math.isclose(float(term.value), labels[node], rel_tol=1e-6) for node in nodes):
+                equal[term] = count
+    total = sum(map(len, nodes_by_term.values()))
+    # A count that is mostly 0 equals a label that is mostly 0, so the commonest value is no evidence.
+    commonest = max(equal.values(), default=0)
+    return (
+        list(equal) if len(equal) > 2 and sum(equal.values()) - commonest >= _NAMED_SHARE * (total - commonest) else []
+    )
 
 
 def _terms_naming_labels(nodes_by_term: _NodesByTerm, nodes_by_label: Mapping[str, set[str]]) -> list[Any]:

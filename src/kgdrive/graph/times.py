@@ -22,7 +22,7 @@ def as_times(cells: pa.Array, spec: GraphSpec) -> Ints:
     if pa.types.is_date32(cells.type):
         return cells.cast(pa.int32()).to_numpy().astype(np.int64) * spec.units_per_day
     try:
-        return map_distinct(lexical(flat(cells)), _day if spec.time_unit == "day" else _second, pa.int64()).to_numpy()
+        return map_distinct(lexical(flat(cells)), _day if spec.time_unit == "day" else to_second, pa.int64()).to_numpy()
     except CellError as error:
         raise KgdriveError(f"{spec.time} must be a date, such as 2018-01-31: {error}.") from None
 
@@ -31,7 +31,7 @@ def _day(text: str) -> int:
     return (date.fromisoformat(text[:10]) - _EPOCH.date()).days
 
 
-def _second(text: str) -> int:
+def to_second(text: str) -> int:
     """Reads a time without a zone as UTC. A fraction is rounded up, so that nothing seems earlier than it was."""
     # XSD allows a zone after a plain date, and 24:00:00 for the end of a day. Python reads neither correctly.
     text = re.sub(r"^(\d{4}-\d\d-\d\d)(?=[Z+-])", r"\1T00:00:00", text)

@@ -1,0 +1,147 @@
+"""`classify` on a dated graph: trains the RGCN and LightGBM on the same inputs, and predicts the test rows.
+
+Each model first learns from the training rows alone, and the validation rows choose for how long. It then learns
+afresh from both, because the newest rows are the most like those to come.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.metrics import log_loss, roc_auc_score
+from torch_geometric.data import HeteroData
+
+from kgdrive._common.arrays import Floats, Ints
+from kgdrive._common.errors import KgdriveError
+from kgdrive._common.progress import progress_bar
+from kgdrive.experiments.classification import Fitted
+from kgdrive.experiments.node_labels import LabelRows
+from kgdrive.graph.flat import FlatGraph
+from kgdrive.graph.gathering import gather_inputs, unused_predicates
+from kgdrive.graph.row_inputs import RowInputs
+from kgdrive.graph.times import ALWAYS
+from kgdrive.graph.walks import DatedGraph
+from kgdrive.rgcn.controls import Controls
+from kgdrive.rgcn.heads import ClassHead, NumberHead
+from kgdrive.rgcn.row_graph import RowGraph
+from kgdrive.rgcn.row_model import DEFAULTS, RowModel
+from kgdrive.rgcn.trainer import seeded
+from kgdrive.tabular.row_trees import RowTrees
+
+_EPOCHS = (8, 16, 32, 64)  # tried in turn, until one does worse on the validation rows than the one before
+_UNVALIDATED_EPOCHS = 16
+_MEMBERS = 5
+_HELD_OUT_SHARE = 0.2  # Without validation rows, this share of the training rows, the newest, stands in for them.
+_FEWEST_HELD_OUT = 30
+_ROW_HALF_LIFE = 0.25  # A row's weight halves with each such share of the rows' span of time.
+
+
+def fit_dated(
+    data: HeteroData,
+    tables: Sequence[LabelRows],
+    labels: Ints | Floats,
+    head: ClassHead | NumberHead,
+    *,
+    controls: Controls,
+    seed: int,
+    device: torch.device,
+    embed: bool,
+) -> Fitted:
+    """Trains both models, and predicts the test rows.
+
+    Args:
+        data: The graph, with its times in seconds.
+        tables: The training, validation and test rows.
+        labels: The classes, counted from 0, or the numbers of the training and then the validation rows.
+        head: Whether the labels are classes or numbers.
+        controls: The settings to change from the defaults.
+        seed: For both models.
+        device: Where the network runs.
+        embed: Whether to return the rows' states.
+    """
+    settings = replace(DEFAULTS, **controls.given())
+    times = np.array([time for table in tables for time in table.times])
+    known, test = np.split(np.arange(len(times)), [len(labels)])
+    inputs, unused = _inputs(data, tables, times, len(labels), settings.given()["layers"])
+    earlier, held_out = _hold_out(times[known], len(tables[0]))
+    features, neighbourhoods = inputs.scaled()
+    links = list(inputs.links.values())
+    graph = RowGraph.of(features, device, links=links, identities=inputs.identities, neighbourhoods=neighbourhoods)
+    model = RowModel(graph, head, labels, settings)
+    trees = RowTrees(inputs.table, range(len(links)), head.outputs * isinstance(head, ClassHead), labels, seed)
+
+    epochs, tuned, validation = settings.epochs or _UNVALIDATED_EPOCHS, None, {}
+    with seeded(seed, device):
+        if len(held_out):
+            weights = _recency(times[earlier])
+            epochs, validation["rgcn"] = _choose_epochs(model, earlier, weights, held_out)
+            tuned = trees.tune(earlier, weights, held_out)
+            validation["lightgbm"] = trees.predict(tuned, held_out)
+        weights = _recency(times[known])
+        with progress_bar("Training", _MEMBERS * epochs) as advance:
+            networks = [model.fit(known, weights, epochs, advance) for _ in range(_MEMBERS)]
+    return Fitted(
+        test={"rgcn": model.predict(networks, test), "lightgbm": trees.predict(trees.fit(known, weights, tuned), test)},
+        validation=validation if len(tables[1]) else {},
+        embeddings=model.embed(networks[0], np.arange(len(times))) if embed else None,
+        settings=replace(settings, epochs=epochs),
+        unused=unused,
+    )
+
+
+def _inputs(
+    data: HeteroData, tables: Sequence[LabelRows], times: Ints, known: int, hops: int
+) -> tuple[RowInputs, dict[str, str]]:
+    """Returns the rows' inputs, of which the first `known` rows choose the columns, and the unused predicates."""
+    flat = FlatGraph(data)
+    graph = DatedGraph(flat, int(times[:known].max()))
+    if not ((flat.time != ALWAYS) & (flat.time <= graph.cutoff)).any():
+        raise KgdriveError(
+            f"No node of the graph is dated at or before a row of {tables[0].name}. "
+            "Check --time-column and --time-predicate."
+        )
+    terms = pd.Index(flat.terms(np.arange(len(flat))).to_pandas())
+    nodes = terms.get_indexer(pd.Index([node for table in tables for node in table.nodes]))
+    inputs = gather_inputs(graph, nodes, times, np.arange(len(times)) < known, hops)
+    return inputs, unused_predicates(graph, inputs, hops)
+
+
+def _hold_out(times: Ints, training: int) -> tuple[Ints, Ints]:
+    """Splits the labelled rows into earlier and held-out ones. The first `training` are the training rows."""
+    rows = np.arange(len(times))
+    if training < len(times):
+        return rows[:training], rows[training:]
+    is_held = times > np.quantile(times, 1 - _HELD_OUT_SHARE, method="lower")
+    if not is_held.any():  # The last time has more than that share of the rows.
+        is_held = times == times.max() if np.ptp(times) else rows % round(1 / _HELD_OUT_SHARE) == 0
+    return (rows[~is_held], rows[is_held]) if is_held.sum() >= _FEWEST_HELD_OUT else (rows, rows[:0])
+
+
+def _recency(times: Ints) -> Floats:
+    return 0.5 ** ((times.max() - times) / max(np.ptp(times), 1) / _ROW_HALF_LIFE)
+
+
+def _choose_epochs(model: RowModel, rows: Ints, weights: Floats, held_out: Ints) -> tuple[int, Floats]:
+    """Returns the number of epochs that does best on the rows `held_out`, and that network's predictions for them."""
+    choices = [model.settings.epochs] if model.settings.epochs else _EPOCHS
+    tried: list[tuple[tuple[float, ...], int, Floats]] = []
+    with progress_bar("Choosing how long to train", sum(choices)) as advance:
+        for epochs in choices:
+            predictions = model.predict([model.fit(rows, weights, epochs, advance)], held_out)
+            tried.append((_error(model.labels[held_out], predictions), epochs, predictions))
+            if len(tried) > 1 and tried[-1][0] > tried[-2][0]:
+                break
+    _, epochs, predictions = min(tried, key=lambda each: each[0])
+    return epochs, predictions
+
+
+def _error(labels: Ints | Floats, predictions: Floats) -> tuple[float, ...]:
+    """Less is better. Two classes are judged by AUROC first, which a drift in their shares does not disturb."""
+    if predictions.ndim == 1:
+        return (float(np.abs(predictions - labels).mean()),)
+    loss = float(log_loss(labels, predictions, labels=range(predictions.shape[1])))
+    if predictions.shape[1] == len(np.unique(labels)) == 2:
+        return -round(float(roc_auc_score(labels, predictions[:, 1])), 3), loss
+    return (loss,)
