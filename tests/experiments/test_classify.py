@@ -3,6 +3,7 @@ import json
 import random
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from helpers import SHARED, needs_shared
 from pyoxigraph import RdfFormat
@@ -132,3 +133,15 @@ def test_aifb_with_its_labels_put_back_loses_them_and_keeps_the_rest():
     store.load("\n".join(pairs), RdfFormat.TURTLE)
     left_out = {each.predicate for each in leave_out(store, known)}
     assert left_out == {"urn:affiliation", "urn:employs", "http://swrc.ontoware.org/ontology#head"}
+
+
+def test_numbers_validation_rows_controls_and_embeddings_need_no_dates():
+    write(lambda n, label: f":n{n} :in :group{n % 6} ; :price {10 * (n % 6)}.0 ; :returns {n % 20 == 0:d} .")
+    rows = pd.DataFrame({"node": [f"n{n}" for n in range(90)], "label": [10.0 * (n % 6) for n in range(90)]})
+    tables = {"train": rows[:50], "val": rows[50:70], "test": rows[70:]}
+    result = run(**tables, numeric=True, layers=1, width=8, embeddings="e.parquet")
+    assert [each.predicate for each in result.left_out] == ["urn:x:price"]
+    assert result.scores["rgcn"]["mae"] < 3 < 10 < result.scores["constant"]["mae"]
+    assert result.validation_scores["rgcn"]["mae"] < 3 and (result.settings.layers, result.settings.width) == (1, 8)
+    assert result.to_pandas().label.tolist() == rows.label[70:].tolist()
+    assert pd.read_parquet("e.parquet").shape == (90, 9)

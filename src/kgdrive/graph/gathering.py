@@ -12,7 +12,7 @@ import numpy as np
 from kgdrive._common.arrays import Ints, Mask
 from kgdrive.graph.histories import History, find_histories
 from kgdrive.graph.path_columns import DAY, Columns, categories, informative, path_columns
-from kgdrive.graph.row_inputs import Neighbourhood, RowInputs
+from kgdrive.graph.row_inputs import NeighbourMessages, RowInputs
 from kgdrive.graph.times import ALWAYS
 from kgdrive.graph.walks import DatedGraph, Walked
 
@@ -55,7 +55,7 @@ def gather_inputs(graph: DatedGraph, nodes: Ints, times: Ints, learnt: Mask, hop
             facts[f"{name} age"] = ages = np.full(len(nodes), np.nan)
             np.fmin.at(ages, dated.starts, (clock[dated.starts] - graph.time[dated.ends]) / DAY)
 
-    distinct, neighbourhoods = dict(_distinct(paths, learnt)) if hops > 1 else {}, dict[str, Neighbourhood]()
+    distinct, neighbourhoods = dict(_distinct(paths, learnt)) if hops > 1 else {}, dict[str, NeighbourMessages]()
     for name, path in distinct.items():
         if len(neighbourhoods) == _MOST_NEIGHBOURHOODS:
             break
@@ -125,7 +125,7 @@ def _distinct(paths: dict[str, Walked], learnt: Mask) -> Iterator[tuple[str, Wal
 
 def _neighbourhood(
     path: Walked, heard: Sequence[History], clock: Ints, learnt: Mask, half_lives: Sequence[float]
-) -> Neighbourhood:
+) -> NeighbourMessages:
     """Pools the histories once for each distinct node and time. A row that reaches several nodes gets their mean."""
     moments, moment = np.unique(clock[path.starts], return_inverse=True)
     keys, line = np.unique(path.ends.astype(np.int64) * len(moments) + moment, return_inverse=True)
@@ -141,7 +141,7 @@ def _neighbourhood(
             columns[name] = np.append(
                 column, (np.add.reduceat(column[line], first) / count)[several].astype(np.float32)
             )
-    found = Neighbourhood(lines, columns)
+    found = NeighbourMessages(lines, columns)
     return replace(found, columns=informative(columns, found.lines_of(learnt)))
 
 

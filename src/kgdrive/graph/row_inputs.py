@@ -9,7 +9,7 @@ from kgdrive.graph.path_columns import Columns, normal_scores, side_by_side, sta
 
 
 @dataclass(frozen=True)
-class Neighbourhood:
+class NeighbourMessages:
     """What the nodes at the end of one path have received.
 
     Attributes:
@@ -39,7 +39,7 @@ class RowInputs:
     learnt: Mask
     facts: Columns
     history: Columns
-    neighbourhoods: dict[str, Neighbourhood]
+    neighbourhoods: dict[str, NeighbourMessages]
     links: dict[str, tuple[Ints, Ints]]
 
     @property
