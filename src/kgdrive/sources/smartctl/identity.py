@@ -120,7 +120,8 @@ def _is_same_drive(seen: SmartctlReading, reading: SmartctlReading, was_here: bo
 
 def _models_agree(one: str, other: str) -> bool:
     """Compares only the first 16 characters, since SCSI cuts a SATA drive's model name off there."""
-    return _letters_and_digits(one[:16]) == _letters_and_digits(other[:16])
+    pairs = (one, other), (other, one)
+    return all(_letters_and_digits(whole).startswith(_letters_and_digits(cut[:16])) for whole, cut in pairs)
 
 
 def _letters_and_digits(name: str) -> str:
