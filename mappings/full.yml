@@ -257,6 +257,8 @@ mappings:
       - [kg:model, id:model/$(model)~iri]
       - [kg:kind, kg:$(drive_kind)~iri]
       - [kg:capacity, $(capacity_bytes), xsd:integer]
+      - [kg:lot, $(production_lot)]
+      - [kg:installWeek, $(install_week)]
       - [kg:reportedSerial, $(reported_serial)]
       - [kg:wwn, $(wwn)]
 

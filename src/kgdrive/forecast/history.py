@@ -37,10 +37,12 @@ TRAITS = InputTraits(
     daily_change={POWER_ON_HOURS: 24},  # what remains of the change is the time that the drive was off
     not_damage=set(ERROR_COUNTERS) - set(DAMAGE_COUNTERS),
     never_missing=["sign"],  # the rules run on every reading, so one without a kg:sign has none
+    cohorts=["drive/lot", "drive/installWeek"],  # Too few drives of each fail to learn an effect of its own.
 )
 # Where a drive stood on a reading's day: the name shown, and the path to it.
 PLACES = {"datacenter": "datacenter", "pod": "pod", "host": "host", "device": "devicePath"}
 
+_NO_INPUT = "it is a name, or is for the verdict rules"
 _SERIAL, _MODEL = "drive/serialNumber", "drive/model/rdfs:label"
 
 
@@ -134,7 +136,9 @@ class FleetHistory:
         values = {name: column for name, column in every.values.items() if is_input(name)}
         links = {name: link for name, link in every.links.items() if is_input(name)}
         entity_links = {name: entities for name, entities in every.entity_links.items() if name in links}
-        inputs = replace(every, values=values, links=links, entity_links=entity_links)
+        withheld = dict.fromkeys(sorted({*every.values, *every.links} - {*values, *links}), _NO_INPUT)
+        traits = replace(every.traits, withheld=withheld)
+        inputs = replace(every, values=values, links=links, entity_links=entity_links, traits=traits)
         return inputs if len(rows) == len(every) else inputs.take(rows)
 
     def with_others(self, predictor: Predictor) -> "FleetHistory":

@@ -7,7 +7,7 @@ from kgdrive.graph.neighbours import NEIGHBOURS
 from kgdrive.graph.peers import PEERS
 from kgdrive.sources.attributes import NAMES
 
-_NAMES = NAMES | {"datacenter": "data centre", "sign": "rule's finding"}
+_NAMES = NAMES | {"datacenter": "data centre", "drive/lot": "production lot", "sign": "rule's finding"}
 
 
 def name_of(path: str) -> str:

@@ -18,7 +18,7 @@ _MIN_ENTITIES_PER_NODE = 20  # a linked node that fewer entities share is an ide
 _ABSENT = "no training reading has it"
 _CONSTANT = "it is the same on every training reading"
 _BRIEF = f"none of its nodes occurs on {_MIN_DAYS_PER_NODE} days"
-_FEW = f"none of its nodes is shared by {_MIN_ENTITIES_PER_NODE}, and the model hears no neighbours over it"
+_FEW = "it only leads to neighbours, which this model does not hear"
 _OWN = "none of its nodes is shared"
 
 
@@ -81,12 +81,12 @@ class ChosenInputs(BaseModel):
             entities, is_lasting, is_universal = _node_counts(timeline, link)
             shared = np.flatnonzero((entities >= _MIN_ENTITIES_PER_NODE) & is_lasting & ~is_universal)
             commonest = sorted(shared, key=lambda code: (-entities[code], link.names[code]))[:_MAX_NODES_PER_LINK]
-            if commonest:
+            if commonest and name not in timeline.traits.cohorts:
                 chosen.links[name] = sorted(link.names[code] for code in commonest)
             joins = (entities >= (1 if name in timeline.entity_links else 2)) & is_lasting & ~is_universal
             if settings.neighbour_half_lives and joins.any() and name not in timeline.traits.never_missing:
                 chosen.neighbours.append(name)
-            elif not commonest:
+            elif name not in chosen.links:
                 reasons = [_ABSENT, _CONSTANT, _BRIEF, _FEW, _OWN]
                 holds = [not len(link.rows), is_universal.any(), not is_lasting.any(), joins.any(), True]
                 chosen.unused[name] = reasons[holds.index(True)]
