@@ -2,7 +2,6 @@
 
 import argparse
 import runpy
-from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -20,7 +19,6 @@ SPLITS = {
     "2018": ("st4000dm000_2018h1.parquet", date(2018, 3, 31), date(2018, 4, 1)),
     "2013": ("fleet_2013.parquet", date(2013, 8, 19), date(2013, 10, 15)),
 }
-RULES = ("five-counters", "growing-pending", "running-hot", "cable-errors")
 
 
 def arguments(description: str) -> argparse.ArgumentParser:
@@ -34,12 +32,10 @@ class History:
     def __init__(self, reference: Path, work: Path, name: str) -> None:
         file, self.until, self.since = SPLITS[name]
         source, workspace = reference / "data/backblaze" / file, Workspace(work / name)
-        if kgdrive.build_kg(source, index=False, workspace=workspace.root).files_read:
-            kgdrive.infer(*RULES, workspace=workspace.root)
+        kgdrive.build_kg(source, index=False, workspace=workspace.root)
         self.manifest = workspace.manifest()
         fleet = FleetHistory.load(workspace, self.manifest)
-        self.with_rules = fleet.hard_disks()
-        self.disks = replace(self.with_rules, links={k: v for k, v in self.with_rules.links.items() if k != "sign"})
+        self.disks = fleet.hard_disks()
         self.first_day = day_date(self.disks.day.min())
         self.script = runpy.run_path(str(reference / "tools/score.py"))
         self._table = self.script["read"](str(source), [*self.script["KEY"], "failure"])

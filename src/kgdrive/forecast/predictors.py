@@ -51,7 +51,7 @@ def new_predictor(
     """Checks the options, and returns an untrained predictor of one of the `KINDS`.
 
     `time_limit` is for AutoML. `failure_rate` is the yearly percentage to calibrate to, in place of the observed one.
-    `controls` changes settings of the RGCN.
+    `controls` changes its settings.
     """
     if kind not in KINDS:
         raise KgdriveError(f"There is no kind of model {kind!r}. {suggest(kind, KINDS)}")
@@ -71,6 +71,7 @@ def new_predictor(
         settings = Settings(counters=ERROR_COUNTERS, horizon=horizon, seed=seed, peers=peers, **(controls or {}))
         return create(settings, choose_device(device), failure_rate)
     table = FeatureTable(counters=ERROR_COUNTERS, peers=peers, pooled=True, neighbour_half_lives=NEIGHBOUR_HALF_LIVES)
+    table = table.model_copy(update=controls)
     if kind == "lightgbm":
         return create(table, horizon, seed, failure_rate)
     if kind == "automl":
