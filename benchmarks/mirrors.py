@@ -15,8 +15,8 @@ import pandas as pd
 import kgdrive
 from kgdrive.sources.simulated import FIRST_DAY
 
-DRIVES, DAYS, TRAINING_DAYS, DELAY = 4000, 180, 100, 10
-ONSET, BACKGROUND = 3e-4, 3e-5  # a drive's daily chances of its first error, and of failing for no reason
+TRAINING_DAYS, DELAY = 100, 10
+BACKGROUND = 3e-5  # a drive's daily chance of failing for no reason
 STATEMENTS = {
     "Not linked": None,
     "Directly": "[kg:mirror, id:drive/$(partner)~iri]",
@@ -32,14 +32,17 @@ mappings:
 """
 
 
-def simulate(seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Returns the readings, with the risk that a rule which knows the mechanism gives each, and the pairs."""
-    random, days, drives = np.random.default_rng(seed), np.arange(DAYS)[:, None], np.arange(DRIVES)
-    onset, other_failure = (random.geometric(chance, DRIVES) for chance in (ONSET, BACKGROUND))
-    failure = np.minimum(np.where(onset < other_failure, onset + DELAY, np.inf)[drives ^ 1], other_failure)
-    errors = np.cumsum((days == onset) + (days > onset) * random.poisson(0.5, (DAYS, DRIVES)), axis=0)
-    day, drive = np.nonzero(days <= failure)
-    serials = np.array([f"SIM{number:05}" for number in random.permutation(DRIVES)])
+def simulate(drives: int = 4000, days: int = 180, onset: float = 3e-4) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Returns the readings, with the risk that a rule which knows the mechanism gives each, and the pairs.
+
+    `onset` is a drive's daily chance of its first error.
+    """
+    random, dates, partner = np.random.default_rng(0), np.arange(days)[:, None], np.arange(drives) ^ 1
+    first_error, other_failure = (random.geometric(chance, drives) for chance in (onset, BACKGROUND))
+    failure = np.minimum(np.where(first_error < other_failure, first_error + DELAY, np.inf)[partner], other_failure)
+    errors = np.cumsum((dates == first_error) + (dates > first_error) * random.poisson(0.5, (days, drives)), axis=0)
+    day, drive = np.nonzero(dates <= failure)
+    serials = np.array([f"SIM{number:05}" for number in random.permutation(drives)])
     readings = {
         "date": np.datetime64(FIRST_DAY) + day,
         "serial_number": serials[drive],
@@ -47,9 +50,9 @@ def simulate(seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
         "failure": (day == failure[drive]).astype(int),
         "smart_5_raw": errors[day, drive],
         "smart_194_raw": random.integers(25, 40, len(day)),
-        "risk": (errors[day, drive ^ 1] > 0).astype(float),
+        "risk": (errors[day, partner[drive]] > 0).astype(float),
     }
-    pairs = {"serial_number": serials, "partner": serials[drives ^ 1], "pair": drives // 2}
+    pairs = {"serial_number": serials, "partner": serials[partner], "pair": partner // 2}
     return pd.DataFrame(readings), pd.DataFrame(pairs)
 
 

@@ -65,7 +65,9 @@ def main() -> None:
         for one, other in DIFFERENCES:
             if {one, other} <= precisions.keys():
                 ap_gain, area_gain = precisions[one] - precisions[other], (areas[one] - areas[other])[1:]
-                print(f"{split}, {one} minus {other}: AP {interval(ap_gain, '+.3f')}, AUROC {interval(area_gain, '+.3f')}")
+                print(
+                    f"{split}, {one} minus {other}: AP {interval(ap_gain, '+.3f')}, AUROC {interval(area_gain, '+.3f')}"
+                )
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ def demo(tmp_path_factory):
 @pytest.fixture
 def quick(monkeypatch):
     """Commands train a smaller RGCN."""
-    monkeypatch.setattr(rgcn_settings, "Settings", partial(Settings, members=2, rounds=3, batch_rows=500))
+    monkeypatch.setattr(rgcn_settings, "Settings", partial(Settings, members=2, epochs=3, batch_rows=500))
 
 
 @pytest.hookimpl(tryfirst=True)

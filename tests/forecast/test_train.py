@@ -1,13 +1,16 @@
 import json
+import re
+import runpy
 import shutil
 from datetime import date
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
-from helpers import build_from, day, edited_mapping, snapshot
+from helpers import ROOT, build_from, day, edited_mapping, snapshot
 
-from kgdrive import KgdriveError, predict, query, train_rgcn
+from kgdrive import KgdriveError, build_kg, explain, predict, query, train_rgcn
 from kgdrive.forecast.predictors import STARTER_FOLDER, load_predictor
 from kgdrive.graph.timeline import Timeline
 from kgdrive.workspace.folder import Workspace
@@ -37,6 +40,53 @@ def test_the_card_gives_data_inputs_settings_and_quality(fleet, trained):
     held_out = card["held_out"]["model"]
     assert held_out["average_precision"] > 10 * held_out["observed_rate"]
     assert 0.5 < held_out["mean_risk"] / held_out["observed_rate"] < 2
+
+
+def test_the_card_lists_no_input_that_the_data_lacks_and_says_why_others_are_left_out(fleet, quick):
+    lines = ["- [kg:firmware, $(firmware)]", "- [kg:sticker, $(serial_number)]", "- [kg:volts, $(volts), xsd:integer]"]
+    frame = fleet.drop(columns="smart_187_raw").assign(firmware="A1", volts=12)
+    root = build_from(frame, Path("w"), mapping=edited_mapping(Path("mine.yml"), lines))
+    card = train_rgcn(until=day(69), workspace=root)
+    assert "smart187" not in card.inputs and "drive/model" in card.neighbours
+    assert card.unused["firmware"] == card.unused["volts"] == "it is the same on every training reading"
+    assert card.unused["sticker"] == "none of its nodes is shared" and "drive/serialNumber" in card.unused
+    assert not card.unused.keys() & set(card.inputs)
+
+
+def test_the_controls_shape_the_network_and_its_embeddings(fleet, quick):
+    root = build_from(fleet, Path("w"))
+    controls = {"layers": 3, "width": 8, "bases": 0, "epochs": 1, "learning_rate": 0.01, "dropout": 0.3}
+    card = train_rgcn(until=day(69), embeddings="states.parquet", workspace=root, **controls)
+    assert controls.items() <= card.settings.items()
+    layers = load_predictor(Workspace(root), "rgcn")[1].networks[0].network.layers
+    assert [(layer.root.shape, layer.comp) for layer in layers] == [((8, 8), None)] * 2
+    states = pd.read_parquet("states.parquet").set_index("serial_number")
+    assert states["date"].to_dict() == fleet[fleet["date"] <= day(69)].groupby("serial_number")["date"].max().to_dict()
+    assert states.shape[1] == 1 + 2 * 8 and states.drop(columns="date").drop_duplicates().shape[0] > len(states) / 2
+    with pytest.raises(KgdriveError, match="--layers -1 is out of range"):
+        train_rgcn(layers=-1, workspace=root)
+
+
+@pytest.mark.parametrize(
+    ("statement", "words"),
+    [
+        ("[kg:mirror, id:drive/$(partner)~iri]", r"its mirror SIM\d+ had a first error in the last month"),
+        ("[kg:pair, id:pair/$(pair)~iri]", "1 drive of this pair had a first error in the last month"),
+    ],
+)
+def test_a_drive_hears_its_partners_errors_and_explain_names_them(statement, words, quick):
+    mirrors = runpy.run_path(str(ROOT / "benchmarks/mirrors.py"))
+    readings, pairs = mirrors["simulate"](drives=700, days=90, onset=1.2e-3)
+    root = build_from(readings.drop(columns="risk"), Path("w"))
+    pairs.to_csv("pairs.csv", index=False)
+    Path("pairs.yml").write_text(mirrors["MAPPING"] % statement)
+    build_kg(context="pairs.yml", index=False, workspace=root)
+    train_rgcn(until=day(75), workspace=root)
+    today = readings[(readings["date"] == readings["date"].max()) & (readings["failure"] == 0)]
+    doomed = set(today["serial_number"][today["risk"] > 0])
+    riskiest = predict(workspace=root).nlargest(len(doomed), "risk")["serial_number"]
+    assert len(doomed) > 2 and set(riskiest) == doomed
+    assert re.fullmatch(words, explain(riskiest.iloc[0], workspace=root).facts[0].text)
 
 
 def test_a_column_added_to_a_mapping_reaches_sparql_and_the_model(fleet, quick):

@@ -192,5 +192,6 @@ class LastReadings:
         if (drives := drives[np.argsort(-self._risk[drives])[:_MAX_WEIGHED]]).size:
             weighed = weigh_facts(scored.card, scored.predictor, scored.disks, scored.disk_rows(self._rows[drives]))
             for drive, facts in zip(drives, weighed, strict=True):
-                if facts and facts[0].effect > 0:
+                # A drive's size only stands for its model, which the reason that it has already speaks of.
+                if facts and facts[0].effect > 0 and facts[0].input != "drive/capacity":
                     self._judged.reason[drive] = f"no errors, but {facts[0].text}"

@@ -25,7 +25,7 @@ _OWN = "none of its nodes is shared"
 class FeatureSettings(BaseModel):
     """How features are derived from a timeline. The trees and the RGCN share these, so they get the same facts."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, extra="forbid")
 
     counters: tuple[str, ...] = ()  # values that count errors, so that their size and growth raise the risk
     windows: tuple[int, ...] = (1, 3, 7, 14, 28)  # days over which each value's change is an input
