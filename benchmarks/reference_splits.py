@@ -22,7 +22,7 @@ RESAMPLES = 1000
 
 
 def auroc_draws(drive: np.ndarray, positive: np.ndarray, risk: np.ndarray) -> np.ndarray:
-    """Returns the AUROC, followed by its value on resamples of the failing drives, the source of nearly all its error."""
+    """Returns the AUROC, and then its value on resamples of the failing drives, which cause nearly all its error."""
     others = np.sort(risk[~positive])
     beaten = sum(np.searchsorted(others, risk[positive], side) for side in ("left", "right")) / (2 * len(others))
     failing = pd.factorize(drive[positive])[0]

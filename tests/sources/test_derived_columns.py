@@ -45,7 +45,8 @@ def test_a_drive_has_a_lot_by_its_serial_and_an_install_week_by_its_hours(tmp_pa
     rows = ["Z305B2QN,ST4000DM000,0,240,", "Z305XXXX,ST4000DM000,0,999999,B7", "123456,ST4000DM000,0,,"]
     kgdrive.build_kg(write_csv(tmp_path / "a.csv", *(f"2021-01-12,{row}" for row in rows), header=header))
     found = kgdrive.query("""SELECT ?serial ?lot ?week {
-        ?d kg:serialNumber ?serial OPTIONAL { ?d kg:lot ?lot } OPTIONAL { ?d kg:installWeek ?week } } ORDER BY ?serial""")
+        ?d kg:serialNumber ?serial OPTIONAL { ?d kg:lot ?lot } OPTIONAL { ?d kg:installWeek ?week }
+        } ORDER BY ?serial""")
     assert list(map(tuple, found.rows)) == [
         ("123456", None, None),
         ("Z305B2QN", "ST4000DM000 Z305", "2020-W53"),

@@ -71,7 +71,7 @@ def train_rgcn(
             its neighbours'.
         width: The size of a node's state, by default 32.
         bases: How many basis matrices a layer's relations share, by default 3. With 0, each has its own weights.
-        epochs: How many epochs of 25 batches each network trains for, by default 10.
+        epochs: How many epochs of 25 batches each network trains for, by default 6.
         learning_rate: The learning rate of the network, by default 0.005.
         dropout: The share of each RGCN layer's output that is dropped in training, by default 0.1.
         embeddings: A .parquet or .csv file, to which the last state of each drive's newest reading is written.

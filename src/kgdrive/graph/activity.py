@@ -44,7 +44,8 @@ class Growth:
         rows = np.flatnonzero(grew & ~is_first)
         now, before = (_stacked(levels, each) for each in (rows, rows - 1))
         rises, is_damage = np.fmax(now - before, 0), _is_damage(timeline, settings)
-        return cls(gap, is_first, rows, rises, rises[is_damage].max(0, initial=0), ~(before[is_damage] > 0).any(0))
+        damage, was_clean = rises[is_damage].max(0, initial=0), np.fmax.reduce(before[is_damage], initial=0) == 0
+        return cls(gap, is_first, rows, rises, damage, was_clean)
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,7 @@ class _Sender:
         states = self._node_and_day(np.flatnonzero(is_used))
         if members is not hearers:
             cells = members.codes.astype(np.int64) * len(self._calendar) + self._date[members.rows]
-        served = np.bincount(cells, self.service_days[members.rows])
+        served = np.bincount(cells, self.service_days[members.rows]).astype(np.float64, copy=False)
         sums = self._sums((sent.codes, self._days[events]), self.signals[:, events], states)
         days = self._sums(self._node_and_day(np.flatnonzero(served)), served[None, served > 0], states)
         table = np.pad(np.concatenate([sums, days], axis=2), [(1, 0), (0, 0), (0, 0)])

@@ -16,7 +16,7 @@ _RENAMED = {
 
 def from_format_1(stored: dict[str, Any], weights: dict[str, Tensor]) -> tuple[dict[str, Any], dict[str, Tensor]]:
     """Takes and returns the contents of `network.json`, and the weights."""
-    settings = dict(stored["settings"], pooled=False, neighbour_half_lives=[])
+    settings = stored["settings"] | {"pooled": False, "neighbour_half_lives": []}
     settings["layers"] += 1  # Format 1 did not count the hop that sums the counters' growth.
     settings["epochs"], settings["steps_per_epoch"] = settings.pop("rounds"), settings.pop("steps_per_round")
     renamed = {f"networks.{member}.neighbours": torch.zeros(0) for member in range(len(stored["losses"]))}

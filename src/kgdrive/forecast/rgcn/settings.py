@@ -30,14 +30,14 @@ class Settings(FeatureSettings):
     neighbour_precision: float = 3.0
     gain_share: float = 0.15  # a shared node's spread in the log of its gain, against that in its shift
     bend_share: float = 0.25  # and in its slopes
-    correction_failures: float = 200  # with this many failures to learn from, the correction is half trusted
+    correction_failures: float = 80  # with this many failures to learn from, the correction is half trusted
 
     members: int = 4  # each holds out another share of the entities, to be calibrated on
     batch_rows: int = 1024
     learning_rate: float = 0.005
     weight_decay: float = 0.05
     additive_learning_rate: float = 0.08  # for the few weights that add straight to the logit
-    epochs: int = 10
+    epochs: int = 6
     steps_per_epoch: int = 25
 
     @model_validator(mode="before")
