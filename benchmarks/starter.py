@@ -22,7 +22,18 @@ from kgdrive.workspace.models import write_model
 MODEL = "drive/model"
 # A counter's curve learned on one fleet transfers poorly to another, so the priors are far tighter than usual.
 RECIPE = Settings(
-    counters=ERROR_COUNTERS, level_slope=0.3, level_precision=1000, growth_precision=30, correction_failures=2000
+    counters=ERROR_COUNTERS,
+    level_slope=0.3,
+    level_precision=1000,
+    growth_precision=30,
+    correction_failures=2000,
+    # How often a drive's neighbours fail would not transfer either. It hears its own earlier readings instead.
+    neighbour_half_lives=(),
+    pooled=False,
+    windows=(7, 28),
+    lags=(1, 7),
+    layers=3,
+    epochs=10,
 )
 
 

@@ -63,9 +63,15 @@ def test_changing_later_days_changes_no_earlier_risk(fleet, trained, with_model)
     assert after[cut:].median() > 2 * before[cut:].median()
 
 
-def test_changing_any_status_changes_no_risk(fleet, trained, with_model):
-    shuffled = fleet.assign(failure=np.random.default_rng(0).integers(0, 2, len(fleet)))
-    pd.testing.assert_series_equal(risks(with_model(shuffled)), risks(trained), check_exact=True)
+def test_a_status_changes_only_the_later_risks_of_other_drives(fleet, trained, with_model):
+    own, is_later = "SIM00007", fleet["date"] >= day(80)
+    flags = np.random.default_rng(0).integers(0, 2, len(fleet))
+    before, cut = risks(trained), pd.Timestamp(day(80))
+    after = risks(with_model(fleet.assign(failure=fleet["failure"].mask(is_later, flags))))
+    pd.testing.assert_series_equal(after[:cut], before[:cut], check_exact=True)
+    assert (after[cut:] != before[cut:]).mean() > 0.5
+    after = risks(with_model(fleet.assign(failure=fleet["failure"].mask(fleet["serial_number"] == own, flags)), "own"))
+    pd.testing.assert_series_equal(after[:, own], before[:, own], check_exact=True)
 
 
 def test_unseen_drives_and_models_get_scores_from_one_reading(with_model):

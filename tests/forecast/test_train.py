@@ -33,6 +33,8 @@ def test_the_card_gives_data_inputs_settings_and_quality(fleet, trained):
         "failures": seen["failure"].sum(),
         "mapping": "default",
         "simulated": True,
+        "makes": ["unknown make"],
+        "capacities": [4 * 10**12, 8 * 10**12, 16 * 10**12],
     }
     assert {"smart5", "smart188", "drive/model"} <= set(card["inputs"])
     assert not [name for name in card["inputs"] if "Packed" in name or "status" in name or "serial" in name]
