@@ -138,7 +138,9 @@ class ScoredFleet:
         disks, wanted = self.disks, places[is_disk]
         firsts, lasts = disks.first_and_last(np.unique(wanted))
         starts = disks.oldest_within(firsts, self.predictor.memory_days)
-        if (lasts + 1 - starts).sum() < len(disks) / 2:  # Otherwise the copy would cost more than it saves.
+        # A copy of the needed rows pays if it is small, or if it keeps many later rows from being scored.
+        later_rows = (disks.end_within(lasts, 2**20) - lasts - 1).sum()
+        if (lasts + 1 - starts).sum() < len(disks) / 2 or later_rows > len(wanted):
             needed = ranges(starts, lasts + 1 - starts)
             disks, wanted, firsts = disks.take(needed), np.searchsorted(needed, wanted), np.searchsorted(needed, firsts)
         # A model scores all rows from one day on, and goes by the days between rows, not by their dates. So each
