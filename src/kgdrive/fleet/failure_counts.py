@@ -22,7 +22,8 @@ RECORD_DAYS = 90  # the days of history that correct the risks
 _MONTH = 30  # The days for which a drive's readings are taken to foretell its failure.
 _USUAL_HAZARD = USUAL_YEARLY_RISK / 365  # for drives of which nothing else is known
 _PRIOR_FAILURES = 2  # The prior weighs as much as this many observed failures.
-_DRIFT = 0.25  # the standard deviation of the fleet's future failure rate, as a share of the rate so far
+# The standard deviation of the fleet's future failure rate, as a share of its mean. benchmarks/plan.py fits it.
+_DRIFT = 0.35
 _LONGEST_GAP = 7  # Failures go unseen while nothing is collected, so a longer gap between readings counts as this long.
 _DRAWS = 20_000
 _DRAWN_SINGLY = 100  # A model's riskiest drives are drawn one by one, as each can fail only once.
@@ -100,9 +101,9 @@ def drive_hazards(ranked: pd.DataFrame) -> Floats:
 class FailureDraws:
     """Draws possible futures of `days` days. All models share each future's drift, so their draws can be added up."""
 
-    def __init__(self, days: int) -> None:
+    def __init__(self, days: int, drift: float = _DRIFT) -> None:
         self._days, self._random = days, np.random.default_rng(0)
-        self._drift = self._random.gamma(_DRIFT**-2, _DRIFT**2, _DRAWS)
+        self._drift = self._random.gamma(drift**-2, drift**2, _DRAWS)
 
     def __call__(self, hazards: Floats, record: TrackRecord) -> tuple[float, Ints]:
         """Returns the failures to expect among one model's drives, and their number in each future."""
