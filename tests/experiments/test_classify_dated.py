@@ -15,6 +15,7 @@ from typer.testing import CliRunner
 import kgdrive
 from kgdrive.cli.commands import app
 from kgdrive.experiments import classify_dated
+from kgdrive.rgcn import row_choices
 from kgdrive.tabular import row_trees
 
 MACHINES, DAYS = 60, range(60, 600, 30)
@@ -29,7 +30,7 @@ ALERTS = [
 @pytest.fixture(autouse=True)
 def _small_models(monkeypatch):
     monkeypatch.setattr(classify_dated, "_MEMBERS", 2)
-    monkeypatch.setattr(classify_dated, "_EPOCHS", (1, 4))
+    monkeypatch.setattr(row_choices, "_EPOCHS", (1, 4))
     monkeypatch.setattr(row_trees, "_MOST_TREES", 100)
 
 
@@ -74,11 +75,17 @@ def test_a_nodes_own_history_needs_one_layer():
 
 def test_a_neighbours_history_needs_two_layers():
     write()
-    result = run(lambda n, day: recent(n ^ 1, day))
+    result = run(lambda n, day: recent(n ^ 1, day), epochs=8)
     assert min(auroc(result), auroc(result, "lightgbm")) > 0.95
     assert result.unused.keys() == {"urn:x:name"}
     without = run(lambda n, day: recent(n ^ 1, day), layers=1)
     assert auroc(without) < 0.65 and "--layers 1" in without.unused["urn:x:name"]
+
+
+def test_a_category_with_many_values_is_learnt_through_embeddings():
+    write("".join(f":u{n} :batch 'b{n % 40}' .\n" for n in range(600)))
+    rows = pd.DataFrame([(f"u{n}", iso(100 + n // 40), n % 2) for n in range(600)], columns=["id", "day", "label"])
+    assert auroc(run(train=rows[:520], test=rows[520:])) > 0.98
 
 
 def test_later_nodes_the_same_afternoon_and_test_labels_move_no_prediction():
@@ -97,7 +104,7 @@ def test_numbers_are_predicted_and_the_validation_rows_choose_the_epochs():
     given = tables(lambda n, day: 100 + 7.5 * recent(n, day))
     is_late = given["train"].day >= iso(390)
     split = {"train": given["train"][~is_late], "val": given["train"][is_late], "test": given["test"]}
-    result = run(**split, numeric=True, epochs=None, layers=1, width=8)
+    result = run(**split, numeric=True, epochs=None, layers=1, width=8, dropout=0)
     for scores in (result.scores, result.validation_scores):
         assert max(scores["rgcn"]["mae"], scores["lightgbm"]["mae"]) < scores["constant"]["mae"] / 3
     assert result.settings.epochs == 4 and result.accuracy is None

@@ -1,7 +1,7 @@
 """`classify` on a dated graph: trains the RGCN and LightGBM on the same inputs, and predicts the test rows.
 
-Each model first learns from the training rows alone, and the validation rows choose for how long. It then learns
-afresh from both, because the newest rows are the most like those to come.
+Each model first learns from the training rows alone, and the validation rows choose a few of its settings. It then
+learns afresh from both, because the newest rows are the most like those to come.
 """
 
 from collections.abc import Sequence
@@ -10,7 +10,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import torch
-from sklearn.metrics import log_loss, roc_auc_score
 from torch_geometric.data import HeteroData
 
 from kgdrive._common.arrays import Floats, Ints
@@ -25,12 +24,12 @@ from kgdrive.graph.times import ALWAYS
 from kgdrive.graph.walks import DatedGraph
 from kgdrive.rgcn.controls import Controls
 from kgdrive.rgcn.heads import ClassHead, NumberHead
+from kgdrive.rgcn.row_choices import choose_model
 from kgdrive.rgcn.row_graph import RowGraph
 from kgdrive.rgcn.row_model import DEFAULTS, RowModel
 from kgdrive.rgcn.trainer import seeded
 from kgdrive.tabular.row_trees import RowTrees
 
-_EPOCHS = (8, 16, 32, 64)  # tried in turn, until one does worse on the validation rows than the one before
 _UNVALIDATED_EPOCHS = 16
 _MEMBERS = 5
 _HELD_OUT_SHARE = 0.2  # Without validation rows, this share of the training rows, the newest, stands in for them.
@@ -67,16 +66,19 @@ def fit_dated(
     inputs, unused = _inputs(data, tables, times, len(labels), settings.given()["layers"])
     earlier, held_out = _hold_out(times[known], len(tables[0]))
     features, neighbourhoods = inputs.scaled()
-    links = list(inputs.links.values())
-    graph = RowGraph.of(features, device, links=links, identities=inputs.identities, neighbourhoods=neighbourhoods)
-    model = RowModel(graph, head, labels, settings)
-    trees = RowTrees(inputs.table, range(len(links)), head.outputs * isinstance(head, ClassHead), labels, seed)
+    plain = RowModel(RowGraph.of(features, device, neighbourhoods=neighbourhoods), head, labels, settings)
+    classes = head.outputs if isinstance(head, ClassHead) else 0
+    trees = RowTrees(inputs.table, len(inputs.links), classes, labels, seed)
 
-    epochs, tuned, validation = settings.epochs or _UNVALIDATED_EPOCHS, None, {}
+    model, epochs, tuned, validation = plain, settings.epochs or _UNVALIDATED_EPOCHS, None, {}
     with seeded(seed, device):
         if len(held_out):
-            weights = _recency(times[earlier])
-            epochs, validation["rgcn"] = _choose_epochs(model, earlier, weights, held_out)
+            links, weights = list(inputs.links.values()), _recency(times[earlier])
+            graph = RowGraph.of(
+                features, device, links=links, identities=inputs.identities, neighbourhoods=neighbourhoods
+            )
+            linked = replace(plain, graph=graph) if links else None
+            model, epochs, validation["rgcn"] = choose_model(plain, linked, earlier, weights, held_out)
             tuned = trees.tune(earlier, weights, held_out)
             validation["lightgbm"] = trees.predict(tuned, held_out)
         weights = _recency(times[known])
@@ -121,27 +123,3 @@ def _hold_out(times: Ints, training: int) -> tuple[Ints, Ints]:
 
 def _recency(times: Ints) -> Floats:
     return 0.5 ** ((times.max() - times) / max(np.ptp(times), 1) / _ROW_HALF_LIFE)
-
-
-def _choose_epochs(model: RowModel, rows: Ints, weights: Floats, held_out: Ints) -> tuple[int, Floats]:
-    """Returns the number of epochs that does best on the rows `held_out`, and that network's predictions for them."""
-    choices = [model.settings.epochs] if model.settings.epochs else _EPOCHS
-    tried: list[tuple[tuple[float, ...], int, Floats]] = []
-    with progress_bar("Choosing how long to train", sum(choices)) as advance:
-        for epochs in choices:
-            predictions = model.predict([model.fit(rows, weights, epochs, advance)], held_out)
-            tried.append((_error(model.labels[held_out], predictions), epochs, predictions))
-            if len(tried) > 1 and tried[-1][0] > tried[-2][0]:
-                break
-    _, epochs, predictions = min(tried, key=lambda each: each[0])
-    return epochs, predictions
-
-
-def _error(labels: Ints | Floats, predictions: Floats) -> tuple[float, ...]:
-    """Less is better. Two classes are judged by AUROC first, which a drift in their shares does not disturb."""
-    if predictions.ndim == 1:
-        return (float(np.abs(predictions - labels).mean()),)
-    loss = float(log_loss(labels, predictions, labels=range(predictions.shape[1])))
-    if predictions.shape[1] == len(np.unique(labels)) == 2:
-        return -round(float(roc_auc_score(labels, predictions[:, 1])), 3), loss
-    return (loss,)

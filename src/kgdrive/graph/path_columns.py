@@ -41,17 +41,20 @@ def path_columns(graph: DatedGraph, path: Walked, times: Ints, learnt: Mask) -> 
             path.starts, np.where(date != ALWAYS, (times[path.starts] - date) / DAY, np.nan), count
         ),
     }
+    numbers = {name: column for name, column in numbers.items() if not np.isnan(column[learnt]).all()}
     flags = {f"{path.name} present": _flags(path.starts, count)}
     kinds = graph.flat.node_type[path.ends]
     for kind in np.unique(kinds[learnt[path.starts]]):
         flags[f"{path.name} a <{graph.flat.type_names[kind]}>"] = _flags(path.starts[kinds == kind], count)
-    found = categories(graph, path)
+    # A number with few values, such as a slot, may be a code whose order means nothing.
+    is_code = path.name in numbers and len(np.unique(path.ends[learnt[path.starts]])) <= _FEW_CATEGORIES
+    found = path if is_code else categories(graph, path)
     ends, uses = np.unique(found.ends[learnt[found.starts]], return_counts=True)
     is_common = (uses >= _COMMON_SHARE * uses.sum()) & ~graph.has_facts[ends]
     ends = ends[(uses > 1) & (is_common | (len(ends) <= _FEW_CATEGORIES))]
     for end, term in zip(ends, graph.flat.terms(ends).to_pylist(), strict=True):
         flags[f"{path.name} = {term}"] = _flags(path.starts[path.ends == end], count)
-    return {name: column for name, column in numbers.items() if not np.isnan(column[learnt]).all()}, flags
+    return numbers, flags
 
 
 def categories(graph: DatedGraph, path: Walked) -> Walked:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import dropout
 
 from kgdrive._common.arrays import Floats, Ints
 from kgdrive.rgcn.controls import Controls
@@ -21,7 +22,6 @@ _BATCH_ROWS = 256
 _ROWS_AT_ONCE = 8192  # when predicting
 _WEIGHT_DECAY = 0.1
 _GROUP_LASSO = 0.003  # a penalty on the length of each input's weights, which turns useless inputs off
-_DROPPED_RELATIONS = 0.2  # the share of a row's relations that send nothing in a training step
 _IDENTITY_SCALE = 0.3
 _BALANCE = 0.5  # a class's rows are drawn in proportion to its share to the power of minus this
 
@@ -50,7 +50,8 @@ class RowModel:
     def fit(self, rows: Ints, weights: Floats, epochs: int, advance: Callable[[float], None]) -> Network:
         """Trains a new network on batches that are drawn from `rows`, in proportion to their `weights`."""
         graph, chosen, device = self.graph, self.settings.given(), self.graph.features.device
-        shape = graph.shape(self.layers, chosen["width"], self.head.outputs, chosen["bases"] or None, chosen["dropout"])
+        dropped = chosen["dropout"]  # the share of the inputs, of whole relations and of each layer's output
+        shape = graph.shape(self.layers, chosen["width"], self.head.outputs, chosen["bases"] or None, dropped)
         network, labels = Network(shape).to(device), self.labels[rows]
         network.identity_scales.fill_(_IDENTITY_SCALE)
         boosts = np.ones(self.head.outputs)
@@ -66,8 +67,10 @@ class RowModel:
 
         def next_loss() -> Tensor:
             drawn = torch.searchsorted(shares[:-1], torch.rand(_BATCH_ROWS, dtype=shares.dtype, device=device))
-            kept = torch.rand(_BATCH_ROWS, len(graph.relations), device=device) > _DROPPED_RELATIONS
-            batch = graph.cut(targets[drawn], self.layers, kept / (1 - _DROPPED_RELATIONS))
+            kept = torch.rand(_BATCH_ROWS, len(graph.relations), device=device) >= dropped
+            batch = graph.cut(targets[drawn], self.layers, kept / (1 - dropped))
+            for features in batch.features:
+                dropout(features, dropped, inplace=True)
             penalty = sum(encoder.get_parameter("weight").norm(dim=0).sum() for encoder in network.encoders)
             return self.head.loss(network(batch), truth[drawn]) + _GROUP_LASSO * penalty
 
