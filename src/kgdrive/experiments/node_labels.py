@@ -8,9 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -28,7 +27,7 @@ from kgdrive.formats.table import RawTable, TableFile, loose_name, readable
 from kgdrive.graph.times import ALWAYS, to_second
 from kgdrive.mapping.names import local_name
 
-LabelTable = PathLike | pd.DataFrame | pa.Table
+LabelTable: TypeAlias = PathLike | pd.DataFrame | pa.Table
 
 _EXTENSIONS = ("nt", "nq", "ttl", "trig", "n3", "rdf", "owl", "jsonld")
 _BASE = "https://example.org/"  # completes relative IRIs, which the label tables can then name by their last part
@@ -70,10 +69,9 @@ class LabelRows:
         return len(self.nodes)
 
     def labelled(self) -> "LabelRows":
-        has_label = [label is not None for label in self.labels]
-        return LabelRows(
-            self.name, *(list(compress(each, has_label)) for each in (self.nodes, self.times, self.labels))
-        )
+        rows = [row for row, label in enumerate(self.labels) if label is not None]
+        nodes, times = [self.nodes[row] for row in rows], [self.times[row] for row in rows]
+        return LabelRows(self.name, nodes, times, [self.labels[row] for row in rows])
 
     def by_node(self) -> dict[str, Any]:
         """Returns the label of each node's latest row."""

@@ -43,11 +43,11 @@ class History:
         order = self._by_receiver(nodes)
         sent, receivers = self.times[self.path.starts[order]], self.path.ends[order]
         moments = np.unique(sent)
-        keys = [
+        sent_keys, wanted_keys = [
             ends.astype(np.int64) * (len(moments) + 1) + np.searchsorted(moments, when, side="right")
             for ends, when in ((receivers, sent), (nodes, times))
         ]
-        last = np.searchsorted(*keys, side="right") - 1
+        last = np.searchsorted(sent_keys, wanted_keys, side="right") - 1
         return np.where((last >= 0) & (receivers[last] == nodes), self.senders[self.path.starts[order]][last], -1)
 
     def pooled(self, nodes: Ints, times: Ints, half_lives: Sequence[float]) -> Columns:
@@ -65,7 +65,7 @@ class History:
         sums = pool(
             (self.path.ends[order], self.times[starts]), messages, (nodes, times), [days * DAY for days in half_lives]
         )
-        columns = {}
+        columns = Columns()
         for days, each in zip(half_lives, sums, strict=True):
             (weight,), flagged, totals, weights = np.split(each, np.cumsum([1, len(flags), len(numbers)]))
             found = {"weight": np.log1p(weight / _PRIOR_WEIGHT)}

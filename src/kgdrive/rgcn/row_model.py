@@ -56,11 +56,9 @@ class RowModel:
         network.identity_scales.fill_(_IDENTITY_SCALE)
         boosts = np.ones(self.head.outputs)
         if isinstance(self.head, ClassHead):
-            boosts = (np.bincount(labels, weights, self.head.outputs) + weights.mean()) ** -_BALANCE
-            weights, labels = (
-                weights * boosts[labels],
-                np.eye(self.head.outputs, dtype=np.float32)[labels] / _BATCH_ROWS,
-            )
+            codes = labels.astype(int)
+            boosts = (np.bincount(codes, weights, self.head.outputs) + weights.mean()) ** -_BALANCE
+            weights, labels = weights * boosts[codes], np.eye(self.head.outputs)[codes] / _BATCH_ROWS
         targets, truth = torch.tensor(rows, device=device), torch.tensor(labels, dtype=torch.float32, device=device)
         shares = torch.tensor(np.cumsum(weights) / weights.sum(), device=device)
         offset = torch.tensor(np.log(boosts / boosts.max()), dtype=torch.float32, device=device)
@@ -77,7 +75,7 @@ class RowModel:
         schedule = Schedule(epochs, chosen["learning_rate"], _STEPS, _WEIGHT_DECAY, decoupled=True, annealed=True)
         train(network, next_loss, schedule, advance=advance)
         with torch.no_grad():  # The rare classes were drawn more often than they occur, and this undoes it.
-            network.decode.bias -= offset
+            network.decode.bias.sub_(offset)
         return network
 
     def predict(self, networks: Sequence[Network], rows: Ints) -> Floats:

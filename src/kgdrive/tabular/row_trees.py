@@ -85,7 +85,8 @@ class RowTrees:
 
     def _dataset(self, rows: Ints, weights: Floats) -> lightgbm.Dataset:
         if self.classes:
-            share = np.minimum(1, _COMMON_ROWS / np.bincount(self.labels[rows])[self.labels[rows]])
+            codes = self.labels[rows].astype(int)
+            share = np.minimum(1, _COMMON_ROWS / np.bincount(codes)[codes])
             kept = np.random.default_rng(self.seed).random(len(rows)) < share
             rows, weights = rows[kept], (weights / share)[kept]
         return lightgbm.Dataset(
