@@ -37,3 +37,10 @@ def test_a_table_in_memory_stands_in_for_the_source_of_its_name(source, name, fr
 def test_a_table_that_cannot_be_used_is_refused(tables, message):
     with pytest.raises(KgdriveError, match=message):
         run(BODY, "[disks.csv~csv]", options={"tables": tables})
+
+
+def test_durations_and_nanoseconds_keep_their_value():
+    frame = pd.DataFrame({"took": pd.to_timedelta(["1 day", "-1.5s"]), "at": pd.Timestamp(1)})
+    output = run("s: ex:a\npo: [[ex:p, [$(took), $(at)]]]", "[a~dataframe]", options={"tables": {"a": frame}})
+    moment = '"1970-01-01T00:00:00.000000001"^^xsd:dateTime'
+    check(output, f':a :p "PT86400S"^^xsd:duration, "-PT1.5S"^^xsd:duration, {moment} .')

@@ -98,3 +98,12 @@ def test_targets_need_an_output_folder_and_turtle_holds_no_graphs():
         mapped(to("[t.nq]"), io.BytesIO())
     with pytest.raises(KgdriveError, match="named graphs, which Turtle cannot hold"):
         mapped("g: ex:g, " + to("[t.ttl, turtle]"))
+
+
+@pytest.mark.parametrize(
+    ("pair", "problem"), [("ex:7, x", "does not end in a name"), ("ex:name, $(name)", "control character")]
+)
+def test_what_rdf_xml_cannot_hold_is_refused(pair, problem):
+    with pytest.raises(KgdriveError, match=f"of <http://e/a>: .*{problem}"):
+        mapped(f"s: ex:$(id), po: [[{pair}]]", "out/a.rdf", "id,name\na,x\x01y\n")
+    assert not list(Path("out").iterdir())

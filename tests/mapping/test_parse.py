@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 import pytest
 from helpers import SHARED, needs_shared
@@ -70,3 +71,16 @@ def test_the_listed_cases_give_their_objects(name, objects):
 )
 def test_a_literal_is_read_as_the_reference_parser_reads_it(text, value):
     check(run(f"s: ex:a\npo: [[ex:p, {text}]]", a="id\na\n"), f':a :p "{value}" .')
+
+
+@pytest.mark.parametrize(
+    ("template", "text"),
+    [
+        ("$(name())", "a"),
+        ("($(concat(count(b), '-', b[last()]/text())))", "(2-y)"),
+        (r"$(name(\)) ($(name\(\)))", "a (a)"),
+    ],
+)
+def test_a_reference_ends_at_the_parenthesis_that_pairs_with_its_first(template, text):
+    Path("a.xml").write_text("<a><b>x</b><b>y</b></a>")
+    check(run(f"s: ex:a\npo:\n  - p: ex:p\n    o: {template}", "[a.xml~xpath, /a]"), f':a :p "{text}" .')

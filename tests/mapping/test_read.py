@@ -9,6 +9,7 @@ import pytest
 from mapping_helpers import check, run
 
 from kgdrive import KgdriveError, map_tables
+from kgdrive._common import limits
 
 BODY = """
     s: ex:$(id)
@@ -137,3 +138,30 @@ def test_bad_json_is_refused_with_its_line(line, message):
     Path("a.jsonl").write_text(f'{{"id": "a"}}\n\n{line}\n')
     with pytest.raises(KgdriveError, match=f"a.jsonl.*{message}"):
         run("s: ex:$(id)\npo: [[ex:p, $(v), xsd:integer]]", "[a.jsonl~jsonpath]")
+
+
+def test_a_datatype_respells_only_its_own_literals():
+    body = """
+        s: ex:$(n)
+        po:
+          - [ex:typed, [[$(n), xsd:decimal], [$(spare), xsd:boolean], [$(at), xsd:date], [$(at), xsd:dateTime]]]
+          - [ex:text, [$(spare), $(at)]]
+          - {p: a, o: ex:Spare, condition: {function: 'equal(str1 = $(spare), str2 = yes)'}}
+    """
+    check(
+        run(body, a="n;spare;at\n1,5;yes;25.02.2018 10:30\n"),
+        """:1%2C5 a :Spare; :text "yes", "25.02.2018 10:30";
+           :typed 1.5, true, "2018-02-25"^^xsd:date, "2018-02-25T10:30:00"^^xsd:dateTime .""",
+    )
+
+
+def test_a_decimal_mark_that_is_proved_in_one_batch_holds_in_all(monkeypatch):
+    monkeypatch.setattr(limits, "LINE_BYTES", 20)
+    table = "id;v\na;2,5\n" + "b;1.234\n" * 10
+    check(run("s: ex:$(id)\npo: [[ex:p, $(v), xsd:decimal]]", a=table), ':a :p 2.5 . :b :p "1234"^^xsd:decimal .')
+
+
+@pytest.mark.parametrize("moment", ["2018-02-03T04:05:06Z", "2018-02-03T04:05:06.50", "2018-02-03T04:05:06.123456789Z"])
+def test_a_valid_time_is_written_as_it_stands(moment):
+    output = run("s: ex:a\npo: [[ex:p, $(v), xsd:dateTime]]", a=f"v\n{moment}\n")
+    assert f'"{moment}"' in output.decode()

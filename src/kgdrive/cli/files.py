@@ -35,7 +35,7 @@ def map_tables(
     triples = kgdrive.map_tables(
         mapping, output or sys.stdout.buffer, base=base, database=database, date_order=date_order
     )
-    echo(f"Wrote {triples:,} triples.", err=True)
+    echo(f"Wrote {triples:,} triple{'s' * (triples != 1)}.", err=True)
 
 
 @app.command()

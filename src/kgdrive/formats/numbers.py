@@ -7,7 +7,7 @@
 import math
 import re
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from decimal import Decimal
 from functools import partial
@@ -69,16 +69,29 @@ def read_number(cell: str, decimal_point: bool) -> Decimal | None:
     return Decimal(text.replace(",", "."))
 
 
-def number_text(cells: pa.Array, decimal_point: bool, whole: bool = False) -> pa.Array:
-    """Respells numbers like 1234.5, and missing values as null. `whole` says that the column should hold integers."""
+def number_text(
+    cells: pa.Array, decimal_point: bool, whole: bool = False, all_marks: Callable[[], set[str]] = set
+) -> pa.Array:
+    """Respells numbers like 1234.5, and missing values as null. `whole` says that the column should hold integers.
+
+    If `cells` are only a part of their column, `all_marks` returns the `decimal_marks` of all of it. It is called only
+    if these cells leave a number ambiguous.
+    """
     if not pa.types.is_string(cells.type) or holds_only(cells, DIGITS):
         return cells
     unusual = pc.invert(pc.match_substring_regex(cells, r"^[+-]?\d+(\.(\d\d?|\d{4,}))?$")).fill_null(False)
     if not unusual.true_count:
         return cells
-    marks = {mark for mark, proof in _SURELY_DECIMAL.items() if pc.match_substring_regex(cells, proof).true_count}
+    marks = decimal_marks(cells)
+    if not marks and pc.match_substring_regex(cells, f"^{_AMBIGUOUS.pattern}$").true_count:
+        marks = all_marks()
     respell = partial(_plain_number, decimal_point=decimal_point, whole=whole, column_marks=marks)
     return pc.if_else(unusual, map_distinct(keep_where(unusual, cells), respell, pa.string()), cells)
+
+
+def decimal_marks(cells: pa.Array) -> set[str]:
+    """Returns those of the point and the comma that some cell surely uses as its decimal mark."""
+    return {mark for mark, proof in _SURELY_DECIMAL.items() if pc.match_substring_regex(cells, proof).true_count}
 
 
 def _plain_number(cell: str, decimal_point: bool, whole: bool, column_marks: Collection[str] = ()) -> str | None:

@@ -24,6 +24,7 @@ from kgdrive.ingest.undated_facts import facts_from_readings, store_facts
 from kgdrive.mapping.document import read_mapping_text
 from kgdrive.mapping.inputs import Inputs
 from kgdrive.mapping.parse import parse_mapping
+from kgdrive.mapping.passwords import refuse_passwords
 from kgdrive.mapping.rules import MappingRules
 from kgdrive.mapping.tables import TripleTable, compact
 from kgdrive.workspace.context_leaks import ALWAYS, stored_leaks
@@ -87,6 +88,7 @@ def _read_context(asked: PathLike, stored: StoredDays, inputs: Inputs) -> NewCon
         )
     text, name = read_mapping_text(path), path.stem
     rules = parse_mapping(text, str(path))
+    refuse_passwords(text, str(path))
     require_storable(rules)
     is_example = path.resolve() in examples.values()
     inputs = replace(inputs, folder=Path() if is_example else path.parent)

@@ -14,7 +14,6 @@ import pyarrow.compute as pc
 from kgdrive._common.columns import flat, map_distinct
 from kgdrive._common.errors import CellError, KgdriveError
 from kgdrive.formats.dates import DateOrder, DateReader, looks_like_date
-from kgdrive.formats.table import TYPE_SUFFIX
 from kgdrive.mapping.rules import MappingRules, Source, Template, Term, references_in
 from kgdrive.mapping.terms import Rows
 from kgdrive.sources.discover import column_key
@@ -53,7 +52,7 @@ def date_column(rules: MappingRules, source: Source, table: pa.Table, source_nam
         if line.predicate.value == DATE_PREDICATE and isinstance(line.object, Term)
         for reference in references_in(line.object.value)
     }
-    names = [name for name in table.column_names if not name.endswith(TYPE_SUFFIX)]
+    names = [name for name in table.column_names if "\0" not in name]  # The reader's own columns have a NUL.
     roles: dict[str, Role] = dict.fromkeys(mapped or [name for name in names if _plain(name) == "date"], "row")
     if not roles:
         keys = {use.column for rule in maps for subject in rule.subjects for use in references_in(subject)}

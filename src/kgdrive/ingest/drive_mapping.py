@@ -21,6 +21,7 @@ from kgdrive.mapping.engine import run_mapping
 from kgdrive.mapping.functions.table import RANDOM
 from kgdrive.mapping.literals import NUMERIC
 from kgdrive.mapping.parse import parse_mapping
+from kgdrive.mapping.passwords import refuse_passwords
 from kgdrive.mapping.rules import FunctionCall, Join, MappingRules, Reference, Template, Term, TriplesMap, references_in
 from kgdrive.mapping.tables import TripleTable, compact
 from kgdrive.mapping.terms import Rows
@@ -115,14 +116,8 @@ class DriveMapping:
 def require_storable(rules: MappingRules) -> None:
     """Refuses a mapping that a workspace cannot keep.
 
-    A workspace stores a mapping's text, so that must hold no password. And each rule needs a subject, since blank nodes
-    would be named by row number, and clash between days.
+    Each rule needs a subject, since blank nodes would be named by row number, and clash between days.
     """
-    for source in (source for source in rules.sources if source.has_password):
-        raise KgdriveError(
-            f"{source.place}: this source has a password, and the workspace would keep a copy of the mapping. "
-            "Remove the password. Only --database and $PGPASSWORD are used to connect."
-        )
     for rule in rules.maps.values():
         if not rule.subjects:
             raise KgdriveError(f"{rule.place}: build-kg needs a subject for each mapping. Add `s`, or a template.")
@@ -192,7 +187,8 @@ def load_mapping(name: PathLike) -> DriveMapping:
     path = names.get(str(name), Path(name))
     if not path.is_file():
         raise KgdriveError(f"There is no mapping or file {str(name)!r}. {suggest(str(name), names)}")
-    return DriveMapping.parse(StoredMapping(name=str(name), text=read_mapping_text(path)))
+    refuse_passwords(text := read_mapping_text(path), str(name))
+    return DriveMapping.parse(StoredMapping(name=str(name), text=text))
 
 
 def choose_mapping(asked: PathLike | None, manifest: Manifest) -> DriveMapping:

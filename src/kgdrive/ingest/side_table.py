@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from kgdrive._common.arrays import Ints
 from kgdrive._common.errors import KgdriveError
 from kgdrive.formats.dates import DateOrder
-from kgdrive.formats.table import TYPE_SUFFIX, loose_name
+from kgdrive.formats.table import loose_name
 from kgdrive.ingest.context_dates import DATE_PREDICATE, date_column, row_dates
 from kgdrive.ingest.drive_mapping import has_joins
 from kgdrive.mapping.engine import run_mapping
@@ -90,7 +90,8 @@ def _group_by_day(rows: Rows, column: str, name: str, date_order: DateOrder | No
     """Returns the rows with `column` read as dates, and the numbers of each day's rows."""
     days = row_dates(rows, column, name, date_order)
     table = rows.table.set_column(rows.table.column_names.index(column), column, days).combine_chunks()
-    table = table.select([each for each in table.column_names if each != column + TYPE_SUFFIX])
+    # The columns that the reader added for this one, such as its types, no longer fit it.
+    table = table.select([each for each in table.column_names if not each.startswith(column + "\0")])
     order = pc.sort_indices(days).to_numpy().astype(np.int64)
     groups = np.split(order, np.flatnonzero(np.diff(days.cast(pa.int32()).to_numpy()[order])) + 1)
     return Rows(table, rows.locate), {days[group[0]].as_py(): group for group in groups}

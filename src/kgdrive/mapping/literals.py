@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import Decimal, InvalidOperation
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -37,6 +38,12 @@ _INTEGER_RANGES = {
 }
 INTEGERS = frozenset(XSD + name for name in _INTEGER_RANGES)
 NUMERIC = INTEGERS | {XSD + name for name in ("decimal", "double", "float", "boolean")}
+_FLOATING = r"^([+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|-?INF|NaN)$"
+_SPELLINGS = {
+    "double": _FLOATING,
+    "float": _FLOATING,
+    "dateTime": r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)?$",
+}
 XSD_NAMES = frozenset(
     [*_INTEGER_RANGES, "decimal", "double", "float", "boolean", "date", "dateTime", "dateTimeStamp", "time", "duration",
      "dayTimeDuration", "yearMonthDuration", "gYear", "gYearMonth", "gMonth", "gMonthDay", "gDay", "string",
@@ -65,6 +72,7 @@ def natural_datatype(column: pa.DataType) -> str:
         (pa.types.is_date, "date"),
         (pa.types.is_timestamp, "dateTime"),
         (pa.types.is_time, "time"),
+        (pa.types.is_duration, "duration"),
         (_is_binary, "hexBinary"),
     ):
         if test(column):
@@ -78,6 +86,8 @@ def lexical(values: pa.Array) -> pa.Array:
         return map_distinct(values, lambda content: content.hex().upper(), pa.string())
     if pa.types.is_time(values.type):
         return map_distinct(values, time.isoformat, pa.string())
+    if pa.types.is_duration(values.type):
+        return map_distinct(values.cast(pa.int64()), partial(_duration, values.type.unit), pa.string())
     text = values.cast(pa.string())
     if pa.types.is_floating(values.type):
         return pc.replace_substring(pc.replace_substring(text, "inf", "INF"), "nan", "NaN")
@@ -108,14 +118,14 @@ def typed(values: pa.Array, datatype: str) -> pa.Array:
 
 
 def spelled(values: pa.Array, datatype: str) -> pa.Array:
-    """Does what `typed` does, but leaves floating-point numbers as text, and keeps each spelling that XSD allows.
+    """Does what `typed` does, but keeps each spelling that XSD allows for a floating-point number or a time.
 
     This is for writing a file, in which "1.5" and "1.50" are different terms of the same value.
     """
     checked = typed(values, datatype)
-    if not pa.types.is_floating(checked.type):
+    if not (spelling := _SPELLINGS.get(datatype.removeprefix(XSD))):
         return checked
-    is_valid = pc.match_substring_regex(text := lexical(values), r"^([+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|-?INF|NaN)$")
+    is_valid = pc.match_substring_regex(text := lexical(values), spelling)
     return pc.if_else(is_valid, text, lexical(checked)) if is_valid.false_count else text
 
 
@@ -155,7 +165,15 @@ def _number(text: str) -> Decimal:
 
 
 def _date_time(text: str) -> str:
-    return datetime.fromisoformat(text).isoformat()
+    moment = datetime.fromisoformat(text)
+    if finer := re.search(r"\.\d{6}(\d*[1-9])", text):  # Python keeps only six digits of a second.
+        return re.sub(r"\.\d{6}", rf"\g<0>{finer[1]}", moment.isoformat(timespec="microseconds"))
+    return moment.isoformat()
+
+
+def _duration(unit: str, count: int) -> str:
+    seconds = Decimal(abs(count)).scaleb({"s": 0, "ms": -3, "us": -6, "ns": -9}[unit]).normalize()
+    return f"{'-' if count < 0 else ''}PT{seconds:f}S"
 
 
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}

@@ -31,6 +31,10 @@ from kgdrive.mapping.tables import TripleTable
 from kgdrive.mapping.targets import COMPRESSIONS, SERIALIZATIONS, SUFFIXES, compression_of, serialization_of
 
 _NAME_ADVICE = f"in {', '.join(SUFFIXES)}, with or without {', '.join(COMPRESSIONS.values())}"
+_NOT_IN_XML = {
+    r"^\S+ <[^>]*[^\pL\pM\pN_.>-][\pN.-]*>": "the predicate does not end in a name",
+    r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]": "its text has a control character",
+}
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,13 @@ class Outputs:
 
     def lines(self, table: TripleTable) -> list[tuple[str, pa.Array]]:
         """Returns a checked table's N-Quads lines, each array with its target's path, or "" for the main output."""
+        found = self._lines_by_path(table)
+        for path, lines in found:
+            if (file := self._files[Path(path)] if path else self._main).serialization == "rdfxml":
+                _check_xml(lines, file)
+        return found
+
+    def _lines_by_path(self, table: TripleTable) -> list[tuple[str, pa.Array]]:
         if table.graphs is None or not self._has_targets:
             return [("", lines) for lines in quad_lines(table)]
         graphs, paths = pc.extract_regex(table.graphs, "(?s)^(?P<graph>[^ ]*) ?(?P<path>.*)$").flatten()
@@ -156,6 +167,17 @@ def _main_file(path: Path) -> RdfFile:
         raise KgdriveError(f"Cannot write {path}: give a file name that ends {_NAME_ADVICE}.")
     output_path(path, [path.suffix.lower()])
     return RdfFile(path.parent.resolve() / path.name, serialization, compression_of(path.name))
+
+
+def _check_xml(lines: pa.Array, file: RdfFile) -> None:
+    """Refuses the N-Quads lines that RDF/XML cannot express. Oxigraph would write a file that no parser reads."""
+    for pattern, problem in _NOT_IN_XML.items():
+        if len(found := lines.filter(pc.match_substring_regex(lines, pattern))):
+            subject, predicate, _ = found[0].as_py().split(" ", 2)
+            raise KgdriveError(
+                f"RDF/XML cannot hold the {predicate} of {subject}: {problem}. "
+                f"Write a .ttl file in place of {file.path}."
+            )
 
 
 def _line_blocks(path: Path | None) -> Iterator[bytes]:

@@ -6,6 +6,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 
 from kgdrive._common import limits
@@ -18,10 +19,15 @@ from kgdrive.mapping.names import local_name
 from kgdrive.mapping.rules import Expression, FunctionCall, Reference, Template
 
 FUNCTION, PARAMETERS, VALUE = "function fn f", "parameters pms", "value v"
-_REFERENCE = re.compile(r"(?<!\\)\$\(((?:\\.|[^\\)]){0,1000})\)")
+# A reference ends at the `)` that pairs with its `$(`, as in `$(count(disk))`. If its parentheses do not pair up, or
+# one has a backslash, it ends at the first `)` without a backslash.
+_PLAIN = r"\\[^()]|\$(?!\()|[^\\()$]"
+_PAIRED = reduce(lambda inner, _: rf"(?:{_PLAIN}|\({inner}\))*", range(10), f"(?:{_PLAIN})*")
+_INSIDE = rf"{_PAIRED}|(?:\\.|[^\\)]){{0,1000}}"
+_REFERENCE = re.compile(rf"(?<!\\)\$\(({_INSIDE})\)")
 _PREFIXED = re.compile(r"([A-Za-z][\w.+-]*|):(?!//)(.*)", re.DOTALL)
 _SCHEMES_WITHOUT_HOST = {"urn", "mailto", "tag", "tel", "did", "doi", "data", "file", "geo"}
-_CALL_TOKEN = re.compile(r""""[^"]*"|'[^']*'|\$\((?:\\.|[^\\)]){0,1000}\)|.""", re.DOTALL)
+_CALL_TOKEN = re.compile(rf""""[^"]*"|'[^']*'|\$\((?:{_INSIDE})\)|.""", re.DOTALL)
 _SIDES = {"s": "s", "subject": "s", "o": "o", "object": "o"}
 
 

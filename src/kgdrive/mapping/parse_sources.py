@@ -1,7 +1,6 @@
 """Parses the `sources` of a YARRRML mapping: which local file to read and in what format, or which table or query."""
 
 import codecs
-import re
 from pathlib import PurePath
 
 from kgdrive._common.errors import suggest
@@ -28,7 +27,6 @@ _FORMATS = {
 _KEYS = ("access", "type", "referenceFormulation", "iterator", "delimiter", "encoding", "nullValues null")
 _DATABASE_KEYS = ("query", "table", "access", "type", "credentials", "queryFormulation", "referenceFormulation")
 _DATABASE_TYPES = ("postgresql", "postgres", "sqlite")
-_PASSWORD_IN_URL = re.compile(r"//[^/:@]*:.+@|[?&;](password|pwd)=[^&;]", re.IGNORECASE)
 
 
 def format_of(file_name: str) -> str | None:
@@ -78,8 +76,6 @@ def _database_source(node: YamlNode) -> Source:
     if (language := fields.get("queryFormulation")) and language.text().lower().startswith("sparql"):
         raise language.error("a SPARQL source is not supported. Export its rows to a local file.")
     options = {key: fields[key].text() for key in fields.keys() & {"query", "table", "access"}}
-    if "credentials" in fields and (password := fields["credentials"].entries().get("password")):
-        options["password"] = password.text()
     return checked_source(options, node.place, tuple(item.text() for item in items_of(fields, "nullValues")))
 
 
@@ -93,9 +89,8 @@ def checked_source(
     """Builds a source of a YARRRML or RML mapping, and raises `ValueError` if its options are invalid.
 
     Args:
-        options: For a database, `query` or `table`, and any `access` and `password` that the mapping holds. For a
-            file, `access` and any of `referenceFormulation` (such as "csv", "jsonpath" or "xpath", in any case),
-            `iterator`, `delimiter` and `encoding`.
+        options: For a database, `query` or `table`. For a file, `access` and any of `referenceFormulation` (such as
+            "csv", "jsonpath" or "xpath", in any case), `iterator`, `delimiter` and `encoding`.
         place: The mapping's file and line, for error messages.
         nulls: The texts that stand for a missing value.
         namespaces: Pairs of a prefix and its IRI, for XPaths.
@@ -105,10 +100,11 @@ def checked_source(
         The source. If a database has both a query and a table, the query is read.
     """
     if options.keys() & {"query", "table"}:
-        has_password = bool(options.get("password") or _PASSWORD_IN_URL.search(options.get("access", "")))
+        if format_of(options.get("access", "")):
+            raise ValueError("SQL on a file is not supported. Load the file into SQLite, or use conditions.")
         query = options.get("query", "").strip() or None
         table = None if query else options.get("table", "").strip()
-        return Source("", "sql", place, nulls=nulls, table=table, query=query, has_password=has_password)
+        return Source("", "sql", place, nulls=nulls, table=table, query=query)
     access, iterator = options["access"], options.get("iterator") or "$"
     if "://" in access or access.startswith(("//", "\\\\")) or "\0" in access:
         raise ValueError("a source must be a local file. Download it first.")

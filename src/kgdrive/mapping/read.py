@@ -1,13 +1,13 @@
 """Reads the sources that `inputs` opens, and hands their rows to the mapping engine.
 
-It matches the mapping's column names to the source's, and respells the numbers, dates and flags in the columns that the
-mapping gives a datatype.
+It matches the mapping's column names to the source's. For each datatype that the mapping gives a column, it adds a copy
+of the column with its numbers, dates or flags respelled. Every other use of the column sees the source's own text.
 """
 
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import pyarrow as pa
@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from kgdrive._common.columns import keep_where
 from kgdrive._common.errors import KgdriveError
 from kgdrive.formats.dates import DateReader
-from kgdrive.formats.numbers import number_text, truth_text, without_missing
+from kgdrive.formats.numbers import decimal_marks, number_text, truth_text, without_missing
 from kgdrive.formats.records import LIST_SUFFIX, RECORD_NUMBER
 from kgdrive.formats.sql_table import unquoted
 from kgdrive.formats.table import TYPE_SUFFIX, RawTable, loose_name
@@ -24,10 +24,11 @@ from kgdrive.mapping.engine import missing_column
 from kgdrive.mapping.inputs import Inputs
 from kgdrive.mapping.literals import INTEGERS, NUMERIC
 from kgdrive.mapping.rules import XSD, MappingRules, Reference, Source
-from kgdrive.mapping.terms import Rows
+from kgdrive.mapping.terms import Rows, typed_column
 
 log = logging.getLogger(__name__)
 
+_DATES = {XSD + "date", XSD + "dateTime"}
 _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
 
@@ -53,6 +54,8 @@ class SourceReader:
         datatypes: The datatypes that the mapping gives each column that it uses.
         dates: A reader for each column, in case it holds dates.
         lists: The references of a JSON or XML source whose values a function takes all at once.
+        iso_dates: Whether a column with a datatype of dates is respelled for all of its uses. Context needs that, so
+            that a day has the same IRI however it is written.
     """
 
     source: Source
@@ -61,10 +64,12 @@ class SourceReader:
     datatypes: dict[str, set[str]]
     dates: dict[str, DateReader]
     lists: set[str]
+    iso_dates: bool
+    _marks: dict[str, set[str]] = field(default_factory=dict)
 
     @classmethod
     def open(cls, source: Source, mapping: MappingRules, inputs: Inputs, *, keep_all: bool = False) -> "SourceReader":
-        """Opens a source and finds the mapping's columns in it. With `keep_all`, its other columns are read too."""
+        """Opens a source and finds the mapping's columns in it. `keep_all` reads its other columns too, for context."""
         raw, label = inputs.open(source, mapping, keep_all), inputs.name_of(source)
         if not raw.columns:
             raise KgdriveError(f"{label} is empty. Its first line must name the columns.")
@@ -78,7 +83,8 @@ class SourceReader:
             columns = {name.strip(): name for name in names if name.strip() and name not in columns.values()} | columns
         dates = {name: DateReader(label, partial(raw.distinct, columns[name]), inputs.date_order) for name in uses}
         lists = {use.column for use in mapping.references(source) if use.whole and RECORD_NUMBER in raw.columns}
-        return cls(source, raw, columns, {name: set() for name in uses} | mapping.datatypes(source), dates, lists)
+        datatypes = {name: set() for name in uses} | mapping.datatypes(source)
+        return cls(source, raw, columns, datatypes, dates, lists, iso_dates=keep_all)
 
     def pieces(self) -> Iterator[Rows]:
         """Yields the rows a batch at a time."""
@@ -93,7 +99,9 @@ class SourceReader:
         for cells, rows, _ in self.raw.tidy(wanted or self.raw.columns[:1], trim=not self.raw.is_exact):
             if len(rows):
                 last = (cells, rows[-1].as_py())
-            columns = {name: self._read(name, cells[saved], rows) for name, saved in self.columns.items()}
+            columns: dict[str, pa.Array] = {}
+            for name, saved in self.columns.items():
+                columns |= self._read(name, cells[saved], rows)
             columns |= {name: cells[saved] for name, saved in extras.items()}
             table = pa.table(columns or {RECORD_NUMBER: rows})  # A table without columns would have no rows.
             yield Rows(table, partial(_locate, self.raw, rows), cells.get(RECORD_NUMBER, rows)), rows
@@ -101,23 +109,36 @@ class SourceReader:
             advice = f"Remove it or, if it is data, declare the `delimiter` at {self.source.place}."
             raise KgdriveError(f"{self.raw.locate(last[1])}: this looks like a row of totals. {advice}")
 
-    def _read(self, name: str, cells: pa.Array, rows: pa.Array) -> pa.Array:
-        """Applies the declared null values, and respells the cells as the column's datatype requires."""
+    def _read(self, name: str, cells: pa.Array, rows: pa.Array) -> dict[str, pa.Array]:
+        """Applies the declared null values, and returns the column with a respelled copy for each of its datatypes."""
         with self.raw.located(name, cells, rows):
             if name in self.datatypes and not (pa.types.is_primitive(cells.type) or pa.types.is_decimal(cells.type)):
                 cells = cells.cast(pa.string())
             if not pa.types.is_string(cells.type):
-                return cells
+                return {name: cells}
             if self.source.nulls:
                 cells = keep_where(pc.invert(pc.is_in(cells, pa.array(self.source.nulls))), cells)
-            datatypes = self.datatypes.get(name, set())
-            if XSD + "boolean" in datatypes:
-                return truth_text(cells)
-            if datatypes & NUMERIC:
-                return number_text(cells, self.raw.decimal_point, whole=datatypes <= INTEGERS)
-            if datatypes & {XSD + "date", XSD + "dateTime"}:
-                return self.dates[name].iso_text(without_missing(cells), with_time=XSD + "dateTime" in datatypes)
-            return cells
+            copies = {each: self._respelled(name, cells, each) for each in sorted(self.datatypes.get(name, ()))}
+            if self.iso_dates:
+                cells = copies.get(XSD + "dateTime", copies.get(XSD + "date", cells))
+            return {name: cells} | {typed_column(name, datatype): copy for datatype, copy in copies.items()}
+
+    def _respelled(self, name: str, cells: pa.Array, datatype: str) -> pa.Array:
+        if datatype == XSD + "boolean":
+            return truth_text(cells)
+        if datatype in NUMERIC:
+            all_marks = partial(self._decimal_marks, self.columns[name]) if self.source.format == "csv" else set
+            return number_text(cells, self.raw.decimal_point, datatype in INTEGERS, all_marks)
+        if datatype in _DATES:
+            return self.dates[name].iso_text(without_missing(cells), with_time=datatype == XSD + "dateTime")
+        return cells
+
+    def _decimal_marks(self, column: str) -> set[str]:
+        """Reads the file again, once, for the decimal marks that a whole column surely uses."""
+        if column not in self._marks:
+            batches = (cells[column] for cells, _, _ in self.raw.tidy([column]))
+            self._marks[column] = set().union(*map(decimal_marks, batches))
+        return self._marks[column]
 
 
 def _name_in_file(use: Reference, names: Sequence[str], label: str, source: Source) -> str:

@@ -158,7 +158,6 @@ class Source:
         namespaces: Pairs of a prefix and its IRI, for XPaths. The XML file's own prefixes need not be listed.
         typed_json: Whether JSON is read as today's RML says: numbers and booleans give typed literals, and an array
             is an error. In YARRRML and the older RML they give plain text, and an array stands for its values.
-        has_password: Whether the mapping's text holds a password for the source. That password is never used.
         exact_names: Whether a database's columns must be named in their own case. A reference of RML is such a
             plain name, while a column of R2RML is an SQL identifier.
     """
@@ -174,7 +173,6 @@ class Source:
     query: str | None = None
     namespaces: tuple[tuple[str, str], ...] = ()
     typed_json: bool = False
-    has_password: bool = field(default=False, compare=False)
     exact_names: bool = field(default=False, compare=False)
 
 

@@ -26,7 +26,7 @@ from kgdrive.mapping.functions.apply import apply_call
 from kgdrive.mapping.functions.text import is_true
 from kgdrive.mapping.literals import lexical
 from kgdrive.mapping.names import is_absolute
-from kgdrive.mapping.rules import Expression, FunctionCall, Reference, Term, references_in
+from kgdrive.mapping.rules import Expression, FunctionCall, Reference, Term, constant_of, references_in
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ class Rows:
 
     Attributes:
         table: The columns, under the names that the mapping uses. A column of text from JSON or SQL may come with
-            another, named with `TYPE_SUFFIX`, that names the XSD datatype of each value.
+            another, named with `TYPE_SUFFIX`, that names the XSD datatype of each value. See also `typed_column`.
         locate: Takes a row's index in `table`, and returns its file and line for an error message.
         numbers: Each row's record number in the whole source. None means that it is the row's index in `table`.
         origin: Tells this source from the mapping's others. The engine sets it.
@@ -73,6 +73,11 @@ class Rows:
             numbers=indices if self.numbers is None else self.numbers.take(indices),
             items={call: values.take(indices) for call, values in self.items.items()},
         )
+
+
+def typed_column(column: str, datatype: str) -> str:
+    """Returns the name of the copy of a column that literals of `datatype` read, if the rows have such a copy."""
+    return f"{column}\0{datatype}"
 
 
 @contextmanager
@@ -133,7 +138,11 @@ def term_values(term: Term, rows: Rows, wanted: pa.Array) -> pa.Array:
     Rows outside the mask `wanted` are null, and their values are not checked.
     """
     wanted = rows_where(term.conditions, rows, wanted)
-    values = keep_where(wanted, evaluate(term.value, rows, wanted))
+    value = term.value
+    if isinstance(value, Reference) and term.datatype and (datatype := constant_of(term.datatype.value)):
+        respelled = typed_column(value.column, datatype)
+        value = replace(value, column=respelled) if respelled in rows.table.column_names else value
+    values = keep_where(wanted, evaluate(value, rows, wanted))
     if term.kind == "blank":
         labels = _substitute(lexical(values), _UNSAFE_IN_LABEL, lambda found: f"_{ord(found[0]):x}_")
         return pc.binary_join_element_wise("_:b", labels, "")

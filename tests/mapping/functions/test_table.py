@@ -48,6 +48,8 @@ def mapped(call, table=ROW):
         ("string_toTitlecase(valueParameter = $(v))", '"Ab É,c"'),
         ("string_chomp(valueParameter = $(v), p_string_sep = c)", '"Ab é,"'),
         ("string_length(valueParameter = $(v))", "6"),
+        ("toUpperCase(valueParameter = Straße)", '"STRASSE"'),
+        ("slugify(_str = Straße 1)", '"strasse-1"'),
         ("string_substring(valueParameter = $(v), param_int_i_from = 3)", '"é,c"'),
         ("string_substring(valueParameter = $(v), p_int_i_from = 1, p_int_i_opt_to = -2)", '"b é"'),
         ("string_indexOf(valueParameter = $(v), string_sub = c)", "5"),

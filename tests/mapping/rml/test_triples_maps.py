@@ -1,6 +1,7 @@
 import io
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 from mapping_helpers import check
 from typer.testing import CliRunner
@@ -125,3 +126,14 @@ def test_a_csvw_table_gives_the_dialect_and_the_null_values():
 def test_a_mistake_is_an_error_with_its_line(parts, message):
     with pytest.raises(KgdriveError, match=message):
         mapped(**parts)
+
+
+def test_a_dataframe_is_named_as_in_morph_kgc():
+    write(source='[ <https://w3id.org/okn/o/sd#name> "disks" ] ; rml:referenceFormulation rml:DataFrame')
+    map_tables("m.ttl", output := io.BytesIO(), tables={"disks": pa.table({"id": ["b"]})})
+    check(output.getvalue(), ':b :p "x" .')
+
+
+def test_a_query_on_a_file_is_refused():
+    with pytest.raises(KgdriveError, match="line 2: SQL on a file"):
+        mapped(source='"a.csv" ; rml:query "SELECT * FROM a"')

@@ -55,7 +55,10 @@ def matched_arguments(call: FunctionCall) -> list[tuple[Parameter, list[Expressi
     parameters = function_of(call).parameters
     spellings = {name: parameter for parameter in parameters for name in parameter.names.split()}
     given: dict[Parameter, list[Expression]] = {parameter: [] for parameter in parameters}
-    for name, value in call.arguments:
+    arguments = call.arguments
+    if call.function in FUNCTIONS:  # Today's IDLab library writes `_str` for `str`.
+        arguments = tuple((name.removeprefix("_"), value) for name, value in arguments)
+    for name, value in arguments:
         if name not in spellings:
             hint = suggest(name, spellings) if spellings else "Remove it."
             raise KgdriveError(f"{call.place}: {call.function} has no parameter {name!r}. {hint}")

@@ -108,8 +108,8 @@ FUNCTIONS = {
     ),
     "listContainsElement": Function(lists.has_item, (Parameter("list", "list"), *_STR)),
     # Text
-    "toUpperCase": Function(pc.utf8_upper, _VALUE),
-    "toLowerCase": Function(pc.utf8_lower, _VALUE),
+    "toUpperCase": Function(text.upper_case, _VALUE),
+    "toLowerCase": Function(text.lower_case, _VALUE),
     "string_toTitlecase": Function(text.title_case, _VALUE),
     "string_trim": Function(pc.utf8_trim_whitespace, _VALUE),
     "string_chomp": Function(text.chomp, (*_VALUE, *_options(_SEPARATOR))),

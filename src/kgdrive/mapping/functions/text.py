@@ -92,6 +92,15 @@ def concat(first: pa.Array, second: pa.Array, delimiter: pa.Array | None = None)
     return pc.binary_join_element_wise(first, second, "" if delimiter is None else delimiter)
 
 
+def upper_case(text: pa.Array) -> pa.Array:
+    """Follows Unicode's full rules, as GREL does, so "ß" becomes "SS". Arrow changes one letter for one."""
+    return map_distinct(text, str.upper, pa.string()) if pc.string_is_ascii(text).false_count else pc.ascii_upper(text)
+
+
+def lower_case(text: pa.Array) -> pa.Array:
+    return map_distinct(text, str.lower, pa.string()) if pc.string_is_ascii(text).false_count else pc.ascii_lower(text)
+
+
 def title_case(text: pa.Array) -> pa.Array:
     """Capitalises each word. Only white space ends a word, so "o'neil" becomes "O'neil"."""
     return map_distinct(text, lambda value: re.sub(r"\S+", lambda word: word[0].capitalize(), value), pa.string())
@@ -101,7 +110,7 @@ def slugify(text: pa.Array) -> pa.Array:
     """Drops accents, turns to lower case, and joins the runs of ASCII letters, digits and underscores by hyphens."""
 
     def slug(value: str) -> str:
-        plain = unicodedata.normalize("NFKD", value).encode("ascii", "ignore").decode()
+        plain = unicodedata.normalize("NFKD", value.casefold()).encode("ascii", "ignore").decode()
         return "-".join(re.findall(r"\w+", plain.lower()))
 
     return map_distinct(text, slug, pa.string())

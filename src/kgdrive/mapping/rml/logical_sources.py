@@ -11,6 +11,7 @@ from kgdrive.mapping.rml.turtle import RmlNode
 from kgdrive.mapping.rules import Source
 
 _PATHS = ("path", "csvw:url", "dcat:downloadURL", "void:dataDump")
+_FRAME_NAME = "https://w3id.org/okn/o/sd#name"  # Morph-KGC's mappings name a DataFrame with this property.
 _SQL_VERSIONS = ("SQL2008", "SQLite", "PostgreSQL", "MySQL", "Oracle", "MSSQLServer", "DB2", "HSQLDB", "Virtuoso")
 # The settings of a CSVW dialect that are supported with only one value, which is the default.
 _DIALECT_DEFAULTS = {
@@ -56,12 +57,10 @@ def logical_source(node: RmlNode, is_todays: bool) -> Source:
 
 
 def _database_options(source: RmlNode) -> dict[str, str]:
-    """Returns a database's address and password, only so that `checked_source` can tell if the mapping holds one."""
+    """Returns the name that a query's source has, if it is a text, so that `checked_source` can refuse a file."""
     if any("sparql-service-description" in predicate for predicate in source.predicates):
         raise source.error("a SPARQL endpoint is not supported as a source. Export its answer to a local file.")
-    address = source if source.is_literal else source.optional("d2rq:jdbcDSN")
-    found = {"access": address, "password": source.optional("d2rq:password")}
-    return {key: value.text() for key, value in found.items() if value}
+    return {"access": source.text()} if source.is_literal else {}
 
 
 def _file_options(source: RmlNode) -> dict[str, str]:
@@ -71,6 +70,8 @@ def _file_options(source: RmlNode) -> dict[str, str]:
     source.allow(*_PATHS, "root", "null", "encoding", "compression", "csvw:dialect", "csvw:null")
     for distribution in source.all("dcat:distribution"):
         return {"access": local_path(distribution.one(*_PATHS))}
+    if frame := source.optional(_FRAME_NAME):
+        return {"access": frame.text()}
     if not source.all(*_PATHS):
         raise source.error("this kind of source is not supported. Give a local file, or a database's table or query.")
     options = {"access": local_path(source.one(*_PATHS))}

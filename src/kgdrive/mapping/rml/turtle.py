@@ -38,7 +38,7 @@ def short_name(iri: str) -> str:
     for namespace, prefix in (_PREFIXES | _DESCRIBING_PREFIXES).items():
         if iri.startswith(namespace):
             return prefix + iri.removeprefix(namespace)
-    return iri
+    return str(iri)
 
 
 @dataclass
