@@ -9,7 +9,8 @@ from helpers import SHARED, dataset
 
 from kgdrive import KgdriveError, map_tables
 from kgdrive.mapping.parse import parse_mapping
-from kgdrive.mapping.rules import Join, Term
+from kgdrive.mapping.rules import Join
+from kgdrive.mapping.term_rules import Term
 
 SUITES, PAIRS = SHARED / "data/rml-turtle", SHARED / "data/yarrrml-pairs"
 BASES = {"core": "http://example.com/", "legacy": "http://example.com/base/"}

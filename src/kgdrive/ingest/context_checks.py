@@ -15,8 +15,9 @@ from kgdrive._common.errors import KgdriveError
 from kgdrive.ingest.drive_mapping import DriveMapping, is_dated
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.mapping.literals import NUMERIC, lexical
-from kgdrive.mapping.rules import RDF_TYPE, Template
+from kgdrive.mapping.rules import RDF_TYPE
 from kgdrive.mapping.tables import TripleTable
+from kgdrive.mapping.term_rules import Template
 from kgdrive.workspace.context_leaks import ABOUT, ALWAYS, prefixed
 from kgdrive.workspace.selection import triples_with
 from kgdrive.workspace.vocabulary import KG

@@ -14,7 +14,8 @@ import pyarrow.compute as pc
 from kgdrive._common.columns import flat, map_distinct
 from kgdrive._common.errors import CellError, KgdriveError
 from kgdrive.formats.dates import DateOrder, DateReader, looks_like_date
-from kgdrive.mapping.rules import MappingRules, Source, Template, Term, references_in
+from kgdrive.mapping.rules import MappingRules, Source
+from kgdrive.mapping.term_rules import Template, Term, references_in
 from kgdrive.mapping.terms import Rows
 from kgdrive.sources.discover import column_key
 from kgdrive.workspace.vocabulary import KG

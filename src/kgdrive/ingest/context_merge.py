@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 
 from kgdrive._common.columns import flat, keep_where
 from kgdrive._common.errors import KgdriveError
-from kgdrive.mapping.rules import MappingRules, Template
+from kgdrive.mapping.rules import MappingRules
 from kgdrive.mapping.tables import TripleTable, compact
+from kgdrive.mapping.term_rules import Template
 
 _DATE_LENGTH = len("2018-01-31")
 

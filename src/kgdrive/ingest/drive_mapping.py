@@ -22,8 +22,9 @@ from kgdrive.mapping.functions.table import RANDOM
 from kgdrive.mapping.literals import NUMERIC
 from kgdrive.mapping.parse import parse_mapping
 from kgdrive.mapping.passwords import refuse_passwords
-from kgdrive.mapping.rules import FunctionCall, Join, MappingRules, Reference, Template, Term, TriplesMap, references_in
+from kgdrive.mapping.rules import Join, MappingRules, TriplesMap
 from kgdrive.mapping.tables import TripleTable, compact
+from kgdrive.mapping.term_rules import FunctionCall, Reference, Template, Term, references_in
 from kgdrive.mapping.terms import Rows
 from kgdrive.sources.derived_columns import source_columns, with_derived_columns
 from kgdrive.sources.discover import column_key

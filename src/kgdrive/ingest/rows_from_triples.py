@@ -14,8 +14,9 @@ import pyarrow.compute as pc
 from kgdrive._common.columns import map_distinct, without_empty
 from kgdrive.ingest.drive_mapping import DriveMapping, is_dated
 from kgdrive.mapping.literals import lexical
-from kgdrive.mapping.rules import Reference, Template, Term, TriplesMap
+from kgdrive.mapping.rules import TriplesMap
 from kgdrive.mapping.tables import TripleTable
+from kgdrive.mapping.term_rules import Reference, Template, Term
 from kgdrive.sources.discover import column_key
 from kgdrive.workspace.derived import known_by
 from kgdrive.workspace.selection import triples_with

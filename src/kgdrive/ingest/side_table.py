@@ -22,8 +22,9 @@ from kgdrive.ingest.drive_mapping import has_joins
 from kgdrive.mapping.engine import run_mapping
 from kgdrive.mapping.inputs import Inputs
 from kgdrive.mapping.read import SourceReader, read_whole
-from kgdrive.mapping.rules import MappingRules, Source, Statement, Term, references_in
+from kgdrive.mapping.rules import MappingRules, Source, Statement
 from kgdrive.mapping.tables import TripleTable
+from kgdrive.mapping.term_rules import Term, references_in
 from kgdrive.mapping.terms import Rows
 from kgdrive.workspace.context_leaks import ALWAYS
 

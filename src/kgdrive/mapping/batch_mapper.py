@@ -13,19 +13,10 @@ from kgdrive.formats.numbers import scientific_text
 from kgdrive.formats.table import TYPE_SUFFIX
 from kgdrive.mapping.join_index import JoinIndex
 from kgdrive.mapping.literals import LANG_STRING, language_tag, lexical, natural_datatype, spelled, typed
-from kgdrive.mapping.rules import (
-    XSD,
-    Join,
-    MappingRules,
-    Reference,
-    Statement,
-    Target,
-    Template,
-    Term,
-    TriplesMap,
-)
+from kgdrive.mapping.rules import XSD, Join, MappingRules, Statement, TriplesMap
 from kgdrive.mapping.tables import Property, TripleTable
 from kgdrive.mapping.targets import addressed, destinations
+from kgdrive.mapping.term_rules import Reference, Target, Template, Term
 from kgdrive.mapping.terms import Rows, evaluate, located, rows_where, term_values
 
 _DEFAULT_GRAPHS = ["http://www.w3.org/ns/r2rml#defaultGraph", "http://w3id.org/rml/defaultGraph"]

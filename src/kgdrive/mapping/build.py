@@ -14,21 +14,8 @@ from kgdrive.mapping.functions.calls import giving_iris, make_call
 from kgdrive.mapping.functions.table import RANDOM
 from kgdrive.mapping.literals import LANG_STRING, XSD_NAMES, language_tag
 from kgdrive.mapping.names import is_absolute
-from kgdrive.mapping.rules import (
-    ANY_ROW,
-    XSD,
-    Expression,
-    FunctionCall,
-    Join,
-    MappingRules,
-    Reference,
-    Statement,
-    Template,
-    Term,
-    TriplesMap,
-    constant_of,
-    references_in,
-)
+from kgdrive.mapping.rules import ANY_ROW, XSD, Join, MappingRules, Statement, TriplesMap
+from kgdrive.mapping.term_rules import Expression, FunctionCall, Reference, Template, Term, constant_of, references_in
 
 
 def make_template(parts: Iterable[str | Reference]) -> Template:

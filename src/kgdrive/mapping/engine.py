@@ -14,15 +14,9 @@ from kgdrive.mapping.batch_mapper import BatchMapper
 from kgdrive.mapping.join_index import JoinIndex
 from kgdrive.mapping.list_items import by_list_calls, list_calls, with_items
 from kgdrive.mapping.literals import lexical
-from kgdrive.mapping.rules import (
-    ANY_ROW,
-    FunctionCall,
-    Join,
-    MappingRules,
-    Reference,
-    Source,
-)
+from kgdrive.mapping.rules import ANY_ROW, Join, MappingRules, Source
 from kgdrive.mapping.tables import TripleTable
+from kgdrive.mapping.term_rules import FunctionCall, Reference
 from kgdrive.mapping.terms import Rows, evaluate
 
 

@@ -15,7 +15,8 @@ from kgdrive.formats.opening import open_file
 from kgdrive.formats.sql_table import open_sql, unquoted
 from kgdrive.formats.table import RawTable, TableFile
 from kgdrive.formats.xml_records import open_xml
-from kgdrive.mapping.rules import Join, MappingRules, Source, references_in
+from kgdrive.mapping.rules import Join, MappingRules, Source
+from kgdrive.mapping.term_rules import references_in
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ import pyarrow as pa
 from kgdrive._common.columns import without_empty
 from kgdrive.mapping.functions.calls import function_of, matched_arguments
 from kgdrive.mapping.functions.lists import items
-from kgdrive.mapping.rules import Expression, FunctionCall, Join, MappingRules, Statement, Term, TriplesMap
+from kgdrive.mapping.rules import Join, MappingRules, Statement, TriplesMap
+from kgdrive.mapping.term_rules import Expression, FunctionCall, Term
 from kgdrive.mapping.terms import Rows, call_result
 
 Calls = tuple[FunctionCall, ...]

@@ -26,9 +26,10 @@ from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike, output_path, replacing
 from kgdrive.mapping.build import shown
 from kgdrive.mapping.nquads import quad_lines
-from kgdrive.mapping.rules import MappingRules, Term
+from kgdrive.mapping.rules import MappingRules
 from kgdrive.mapping.tables import TripleTable
 from kgdrive.mapping.targets import COMPRESSIONS, SERIALIZATIONS, SUFFIXES, compression_of, serialization_of
+from kgdrive.mapping.term_rules import Term
 
 _NAME_ADVICE = f"in {', '.join(SUFFIXES)}, with or without {', '.join(COMPRESSIONS.values())}"
 _NOT_IN_XML = {

@@ -16,7 +16,7 @@ from kgdrive.mapping.functions.calls import giving_iris, make_call, returned_par
 from kgdrive.mapping.functions.table import function_name
 from kgdrive.mapping.functions.text import regex_in
 from kgdrive.mapping.names import local_name
-from kgdrive.mapping.rules import Expression, FunctionCall, Reference, Template
+from kgdrive.mapping.term_rules import Expression, FunctionCall, Reference, Template
 
 FUNCTION, PARAMETERS, VALUE = "function fn f", "parameters pms", "value v"
 # A reference ends at the `)` that pairs with its `$(`, as in `$(count(disk))`. If its parentheses do not pair up, or

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from kgdrive._common.errors import suggest
 from kgdrive.mapping.document import YamlNode
-from kgdrive.mapping.rules import Reference, Target, Template
 from kgdrive.mapping.targets import make_target
+from kgdrive.mapping.term_rules import Reference, Target, Template
 
 _LOCAL_TYPES = ("localfile", "void", "dcat")
 

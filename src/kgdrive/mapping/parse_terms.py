@@ -15,7 +15,8 @@ from kgdrive.mapping.build import iri_term, join_keys, new_blank_node, with_data
 from kgdrive.mapping.document import YamlNode, items_of
 from kgdrive.mapping.parse_calls import FUNCTION, PARAMETERS, VALUE, ExpressionParser
 from kgdrive.mapping.parse_targets import TargetParser
-from kgdrive.mapping.rules import Expression, FunctionCall, Join, Kind, Term
+from kgdrive.mapping.rules import Join
+from kgdrive.mapping.term_rules import Expression, FunctionCall, Kind, Term
 
 CONDITIONS = "conditions condition c"
 TARGETS = "targets target t"

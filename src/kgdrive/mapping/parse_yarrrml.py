@@ -16,7 +16,8 @@ from kgdrive.mapping.parse_calls import VALUE
 from kgdrive.mapping.parse_sources import parse_source, source_or_name
 from kgdrive.mapping.parse_terms import CONDITIONS, OBJECT_KEYS, TARGETS, TermParser
 from kgdrive.mapping.prefixes import PREFIXES, RDFA_PREFIXES
-from kgdrive.mapping.rules import RDF_TYPE, Join, MappingRules, Source, Statement, Template, Term, TriplesMap
+from kgdrive.mapping.rules import RDF_TYPE, Join, MappingRules, Source, Statement, TriplesMap
+from kgdrive.mapping.term_rules import Template, Term
 
 _SOURCES, _GRAPHS = "sources source", "graphs graph g"
 _TYPE = Template((RDF_TYPE,))

@@ -23,7 +23,8 @@ from kgdrive.formats.table import TYPE_SUFFIX, RawTable, loose_name
 from kgdrive.mapping.engine import missing_column
 from kgdrive.mapping.inputs import Inputs
 from kgdrive.mapping.literals import INTEGERS, NUMERIC
-from kgdrive.mapping.rules import XSD, MappingRules, Reference, Source
+from kgdrive.mapping.rules import XSD, MappingRules, Source
+from kgdrive.mapping.term_rules import Reference
 from kgdrive.mapping.terms import Rows, typed_column
 
 log = logging.getLogger(__name__)

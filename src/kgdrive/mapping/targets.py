@@ -14,7 +14,8 @@ from pyoxigraph import RdfFormat
 
 from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive.mapping.build import make_template, shown
-from kgdrive.mapping.rules import Reference, Statement, Target, Template, Term
+from kgdrive.mapping.rules import Statement
+from kgdrive.mapping.term_rules import Reference, Target, Template, Term
 
 SERIALIZATIONS = {
     "nquads": RdfFormat.N_QUADS,

@@ -26,7 +26,7 @@ from kgdrive.mapping.functions.apply import apply_call
 from kgdrive.mapping.functions.text import is_true
 from kgdrive.mapping.literals import lexical
 from kgdrive.mapping.names import is_absolute
-from kgdrive.mapping.rules import Expression, FunctionCall, Reference, Term, constant_of, references_in
+from kgdrive.mapping.term_rules import Expression, FunctionCall, Reference, Term, constant_of, references_in
 
 log = logging.getLogger(__name__)
 

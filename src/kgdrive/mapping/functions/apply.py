@@ -13,7 +13,7 @@ from kgdrive.mapping.functions.lists import gathered
 from kgdrive.mapping.functions.table import RANDOM
 from kgdrive.mapping.functions.text import is_true
 from kgdrive.mapping.literals import lexical
-from kgdrive.mapping.rules import Expression, FunctionCall, constant_of
+from kgdrive.mapping.term_rules import Expression, FunctionCall, constant_of
 
 
 def apply_call(

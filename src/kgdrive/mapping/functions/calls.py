@@ -11,7 +11,8 @@ from pathlib import Path
 from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive.mapping.functions.table import FUNCTIONS, REGISTERED, Function, Parameter, function_name
 from kgdrive.mapping.names import local_name
-from kgdrive.mapping.rules import Expression, FunctionCall, MappingRules, Reference, Template, constant_of
+from kgdrive.mapping.rules import MappingRules
+from kgdrive.mapping.term_rules import Expression, FunctionCall, Reference, Template, constant_of
 
 
 def make_call(iri: str, arguments: Iterable[tuple[str, Expression]], place: str, folder: Path) -> FunctionCall:

@@ -16,7 +16,8 @@ from kgdrive.mapping.functions.calls import giving_iris, make_call
 from kgdrive.mapping.functions.table import RANDOM
 from kgdrive.mapping.names import local_name
 from kgdrive.mapping.rml.turtle import RmlNode
-from kgdrive.mapping.rules import Expression, FunctionCall, Reference, Source, Template
+from kgdrive.mapping.rules import Source
+from kgdrive.mapping.term_rules import Expression, FunctionCall, Reference, Template
 
 VALUES = ("constant", "reference", "column", "template", "functionValue", "functionExecution", "execution")
 EXPRESSION_KEYS = (*VALUES, "return", "returnMap", "inverseExpression", "termType")

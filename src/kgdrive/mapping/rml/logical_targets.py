@@ -11,8 +11,8 @@ from kgdrive.mapping.names import local_name
 from kgdrive.mapping.rml.expressions import ExpressionReader
 from kgdrive.mapping.rml.logical_sources import local_path
 from kgdrive.mapping.rml.turtle import RmlNode, short_name
-from kgdrive.mapping.rules import Expression, FunctionCall, Target, Template, constant_of
 from kgdrive.mapping.targets import make_target
+from kgdrive.mapping.term_rules import Expression, FunctionCall, Target, Template, constant_of
 
 TARGET_KEYS = ("logicalTarget", "logicalTargetMap")
 _PATHS = ("void:dataDump", "dcat:dataDump", "dcat:downloadURL", "path")

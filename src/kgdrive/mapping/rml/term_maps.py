@@ -14,7 +14,7 @@ from kgdrive.mapping.build import (
 from kgdrive.mapping.rml.expressions import EXPRESSION_KEYS, VALUES, ExpressionReader
 from kgdrive.mapping.rml.logical_targets import TARGET_KEYS, targets_of
 from kgdrive.mapping.rml.turtle import RmlNode
-from kgdrive.mapping.rules import Expression, FunctionCall, Kind, Template, Term
+from kgdrive.mapping.term_rules import Expression, FunctionCall, Kind, Template, Term
 
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("IRI", "URI", "UnsafeIRI", "UnsafeURI"), "iri"),

@@ -16,7 +16,8 @@ from kgdrive.mapping.rml.logical_sources import logical_source
 from kgdrive.mapping.rml.logical_targets import describes_targets
 from kgdrive.mapping.rml.term_maps import TermMapReader
 from kgdrive.mapping.rml.turtle import TODAYS_RML, RmlNode, load_turtle
-from kgdrive.mapping.rules import RDF_TYPE, Expression, Join, MappingRules, Statement, Template, Term, TriplesMap
+from kgdrive.mapping.rules import RDF_TYPE, Join, MappingRules, Statement, TriplesMap
+from kgdrive.mapping.term_rules import Expression, Template, Term
 
 _SOURCES = ("logicalSource", "logicalTable")
 _KEYS = (*_SOURCES, "subjectMap", "subject", "predicateObjectMap")
