@@ -54,3 +54,13 @@ def test_the_workspace_keeps_no_password(postgres):
 def test_records_are_dated_by_a_field_that_the_mapping_does_not_use(name, text, iterator, start):
     Path(name).write_text(text)
     assert add_racks(f"[{name}, '{iterator}']", f"{start}serial", f"{start}rack") == ("2018-01-02", [("A", "r1")])
+
+
+def test_a_password_that_no_rule_uses_is_refused_too():
+    Path("m.ttl").write_text("""@prefix rml: <http://w3id.org/rml/> .
+        <#db> <http://www.wiwiss.fu-berlin.de/suhl/bizer/D2RQ/0.1#password> "secret" .
+        <#m> rml:logicalSource [ rml:source "a.csv" ] ; rml:subjectMap [ rml:template "http://e/{serial_number}" ] .""")
+    drives = write_csv(Path("a.csv"), "2018-01-04,A,M,0,1")
+    for option in ("context", "mapping"):
+        with pytest.raises(KgdriveError, match="line 2: this source has a password"):
+            build_kg(drives, **{option: "m.ttl"})

@@ -12,6 +12,8 @@ from kgdrive import KgdriveError, map_tables
 from kgdrive._common import limits
 from kgdrive.mapping import spill
 from kgdrive.mapping.hashing import text_hashes
+from kgdrive.mapping.spill import thinned
+from kgdrive.mapping.tables import Property, TripleTable
 
 BODY = """
     s: ex:$(id)
@@ -50,3 +52,10 @@ def test_a_hash_depends_on_its_own_string_alone(texts):
 def test_similar_subjects_spread_evenly():
     partitions = text_hashes(pa.array([f"http://e/{number}/2018-01-01" for number in range(32_000)])) >> 59
     assert max(pa.array(partitions).value_counts().field("counts").to_pylist()) < 1200
+
+
+def test_only_a_table_whose_subjects_repeat_is_thinned():
+    repeated = TripleTable(pa.array(["a", "b"] * 50), [(Property("p"), pa.array(["x", "x", "y", "x"] * 25))])
+    assert thinned(repeated).triple_count == 3
+    varied = TripleTable(pa.array(["b", "a"]), [(Property("p"), pa.array(["x", "x"]))])
+    assert thinned(varied) is varied

@@ -21,17 +21,19 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
-def replacing(path: Path, draft_name: str | None = None) -> Iterator[BinaryIO]:
+def replacing(path: Path, draft_name: str | None = None, *, sync: bool = True) -> Iterator[BinaryIO]:
     """Yields a temporary file beside `path`, which replaces `path` only if the writing succeeds.
 
     A caller that holds a lock can give a fixed `draft_name`, so that killed runs do not leave many drafts behind.
+    Without `sync`, this does not wait until the disk has the file, which suits a large result that can be made again.
     """
     draft = path.with_name(f".{draft_name or uuid.uuid4().hex}.draft")
     try:
         with draft.open("wb") as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+            if sync:
+                file.flush()
+                os.fsync(file.fileno())
         draft.replace(path)
     except OSError as error:
         if error.filename == str(draft) or (error.filename is None and error.errno in _NO_ROOM):
@@ -39,7 +41,8 @@ def replacing(path: Path, draft_name: str | None = None) -> Iterator[BinaryIO]:
         raise
     finally:
         draft.unlink(missing_ok=True)
-    sync_folder(path.parent)
+    if sync:
+        sync_folder(path.parent)
 
 
 def sync_folder(folder: Path) -> None:

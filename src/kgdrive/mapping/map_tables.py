@@ -21,7 +21,7 @@ from kgdrive.mapping.outputs import Outputs
 from kgdrive.mapping.parse import parse_mapping
 from kgdrive.mapping.read import SourceReader
 from kgdrive.mapping.rules import MappingRules, Source
-from kgdrive.mapping.spill import disjoint_groups
+from kgdrive.mapping.spill import disjoint_groups, thinned
 from kgdrive.mapping.tables import TripleTable, compact
 from kgdrive.mapping.terms import Rows
 
@@ -68,7 +68,7 @@ def _triples(rules: MappingRules, inputs: Inputs) -> Iterator[TripleTable]:
     mapper = Mapper(rules, lambda source: files[source].pieces(), as_text=True)
 
     def map_batch(source: Source, rows: Rows) -> list[TripleTable]:
-        return [table for _, table in mapper.triples(source, rows) if table.triple_count]
+        return [thinned(table) for _, table in mapper.triples(source, rows) if table.triple_count]
 
     for source, file in files.items():
         for tables in in_threads(partial(map_batch, source), file.pieces()):

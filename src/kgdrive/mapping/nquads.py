@@ -35,17 +35,19 @@ def quad_lines(table: TripleTable) -> Iterator[pa.Array]:
             fragments.append(pc.if_else(pc.equal(graphs, ""), ending, _concat(" ", _nodes(graphs), ending)))
             ending = ""
         per_line = len(fragments) + 1
-        cell_fragments = np.empty((len(table.objects), rows), np.int32)  # each cell's fragment, or -1 if it is null
+        # For each cell, the numbers of the fragments that make its line: its subject, its object, and any graph.
+        cells = np.empty((rows, len(table.objects), per_line), np.int32)
+        cells[:, :, 0] = np.arange(rows, dtype=np.int32)[:, None]
+        cells[:, :, 2:] = np.arange(rows, 2 * rows, dtype=np.int32)[:, None, None]
         fragment_count = rows * len(fragments)
         for column, (prop, values) in enumerate(table.objects):
             encoded = flat(values.slice(start, step)).dictionary_encode()
-            cell_fragments[column] = encoded.indices.fill_null(-1 - fragment_count).to_numpy() + fragment_count
+            cells[:, column, 1] = encoded.indices.fill_null(-1 - fragment_count).to_numpy() + fragment_count
             fragments.append(_concat(f" <{prop.predicate}> ", *_object_parts(prop, encoded.dictionary), ending))
             fragment_count += len(encoded.dictionary)
-        filled = cell_fragments >= 0
-        if len(subjects := np.repeat(np.arange(rows, dtype=np.int32), filled.sum(axis=0))):
-            lines = np.stack([subjects, cell_fragments.T[filled.T], subjects + rows][:per_line], axis=1)
-            _, offsets, text = pa.concat_arrays(fragments).take(lines.ravel()).buffers()
+        lines = cells.reshape(-1, per_line)
+        if len(lines := lines.compress(lines[:, 1] >= 0, axis=0)):  # A null cell has the object -1.
+            _, offsets, text = pc.take(pa.concat_arrays(fragments), lines.ravel(), boundscheck=False).buffers()
             # A line's fragments lie side by side in the buffer, so dropping the offsets between them joins them.
             line_offsets = np.frombuffer(offsets, np.int32)[: lines.size + 1 : per_line].copy()
             yield pa.StringArray.from_buffers(len(lines), pa.py_buffer(line_offsets), text)

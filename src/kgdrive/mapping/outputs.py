@@ -108,20 +108,17 @@ class Outputs:
                             continue
                         with waiting.setdefault(Path(path), Path(scratch, str(len(waiting)))).open("ab") as file:
                             file.write(text_bytes(lines))
-                    # The system starts writing to disk, so that the fsync at the end has little left to wait for.
-                    if self.folder and hasattr(os, "posix_fadvise"):
-                        os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
             self._write_file(self._main, main_lines(), stream)
             for path, file in self._files.items():
                 if path and file is not self._main:
                     path.parent.mkdir(parents=True, exist_ok=True)
-                    with replacing(path) as target:
+                    with replacing(path, sync=False) as target:
                         self._write_file(file, _line_blocks(waiting.get(path)), target)
         return count
 
     def _main_stream(self) -> Any:
-        return replacing(self._main.path) if self._main.path else nullcontext(self._output)
+        return replacing(self._main.path, sync=False) if self._main.path else nullcontext(self._output)
 
     def _address(self, address: str) -> str:
         graph, *target = address.split(" ", 3)

@@ -18,6 +18,7 @@ from kgdrive.mapping.hashing import text_hashes
 from kgdrive.mapping.tables import TripleTable, compact
 
 _GROUP_BYTES = 16 << 20
+_SAMPLED_ROWS = 1000
 _PARTITION_BITS = 5
 _MOST_BITS = 24  # a partition that is still too large after this many bits holds a few subjects with very many triples
 
@@ -37,6 +38,12 @@ def disjoint_groups(tables: Iterable[TripleTable], scratch: Path | None) -> Iter
             yield from _split(chain(released, batches), scratch, 0, _PARTITION_BITS)
             return
     yield list(_merged(held))
+
+
+def thinned(table: TripleTable) -> TripleTable:
+    """Drops a table's repeated triples at once if its first subjects mostly repeat, so that fewer go to disk."""
+    sample = table.subjects[:_SAMPLED_ROWS]
+    return compact([table]) if len(sample.unique()) < len(sample) // 2 else table
 
 
 def _split(
