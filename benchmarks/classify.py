@@ -3,7 +3,8 @@
 usage: python benchmarks/classify.py FOLDER [--cross-validate [SETTING=VALUE ...]]
 
 FOLDER holds aifb/ and mutag/, each with its graph, trainingSet.tsv and testSet.tsv. By default the test sets are
-scored over ten seeds. --cross-validate reads no test file, so use it to choose settings.
+scored over five seeds, by default and with the options of the published recipe.
+--cross-validate reads no test file, so use it to choose settings.
 """
 
 import argparse
@@ -26,18 +27,20 @@ from kgdrive.rgcn.heads import ClassHead
 DATA = {"aifb": ("person", "label_affiliation", 0.9583), "mutag": ("bond", "label_mutagenic", 0.7323)}
 # The folds are repeated to give about 550 predictions, because two shuffles of MUTAG can differ by four points.
 SHUFFLES = {"aifb": 4, "mutag": 2}
+PUBLISHED_RECIPE = {"layers": 2, "width": 16, "bases": 0, "epochs": 50, "learning_rate": 0.01, "dropout": 0.0}  # AIFB's
 
 
-def score(folder: Path, node_column: str, label_column: str, published: float) -> None:
-    options = {"train": folder / "trainingSet.tsv", "test": folder / "testSet.tsv", "device": "cpu"}
+def score(folder: Path, node_column: str, label_column: str, published: float, recipe: dict) -> None:
+    options = {"train": folder / "trainingSet.tsv", "test": folder / "testSet.tsv", "device": "cpu"} | recipe
     graph, start = next(folder.glob("*.nt.gz")), time.process_time()
     runs = [
         kgdrive.classify(graph, node_column=node_column, label_column=label_column, seed=seed, **options)
-        for seed in range(10)
+        for seed in range(5)
     ]
     accuracy = np.array([run.accuracy for run in runs])
     print(
-        f"{folder.name}: {accuracy.mean():.1%} ± {accuracy.std(ddof=1):.1%} ({accuracy.min():.1%} to "
+        f"{folder.name} {recipe or 'by default'}: "
+        f"{accuracy.mean():.1%} ± {accuracy.std(ddof=1):.1%} ({accuracy.min():.1%} to "
         f"{accuracy.max():.1%}) of {runs[0].scored} nodes; published {published:.1%}; commonest label "
         f"{runs[0].majority_accuracy:.1%}; {(time.process_time() - start) / len(runs):.1f} CPU seconds a run; "
         f"left out {[each.predicate for each in runs[0].left_out]}"
@@ -68,7 +71,8 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     for name, (nodes, labels, published) in DATA.items():
         if arguments.cross_validate is None:
-            score(arguments.folder / name, nodes, labels, published)
+            for recipe in ({}, PUBLISHED_RECIPE):
+                score(arguments.folder / name, nodes, labels, published, recipe)
         else:
             changes = {key: json.loads(value) for key, value in (pair.split("=") for pair in arguments.cross_validate)}
             cross_validate(arguments.folder / name, nodes, labels, Controls(**changes))

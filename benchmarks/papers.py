@@ -36,7 +36,8 @@ PARTS = ("paper-2016", "paper-2018", "forward-2018", "forward-2013", "regression
 
 def paper(year: str, workspace: Path, time_limit: int) -> Iterator[list[str]]:
     models = "rgcn,automl" if year == "2016" else "rgcn"  # on millions of rows, H2O needs the paper's hours
-    result = kgdrive.compare(protocol="paper", models=models, time_limit=time_limit, workspace=workspace)
+    seeds = 5 if year == "2016" else 1
+    result = kgdrive.compare(protocol="paper", models=models, seeds=seeds, time_limit=time_limit, workspace=workspace)
 
     def cell(name: str) -> str:
         if name not in result.models:
@@ -44,11 +45,12 @@ def paper(year: str, workspace: Path, time_limit: int) -> Iterator[list[str]]:
         test = result.models[name].test
         return (
             f"{test.accuracy:.3%} accuracy; finds {test.true_positives} of {sum(test.matrix[1])}, "
-            f"with {test.false_positives} false alarms; AGF {test.failed.agf:.2f}"
+            f"with {test.false_positives} false alarms; AP {result.models[name].average_precision:.3f}"
         )
 
     data = f"{year}: {result.readings:,} readings, {result.failures} failed, {len(result.attributes)} attributes"
     yield ["Its protocol", data, cell("rgcn"), cell("automl"), f'Always "good": {cell("always_good")}']
+    yield ["The same, weighted", "The same", cell("weighted_rgcn"), "", ""]
 
 
 def forward(year: str, workspace: Path, time_limit: int) -> Iterator[list[str]]:

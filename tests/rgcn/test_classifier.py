@@ -29,7 +29,9 @@ def chains(hops):
 @pytest.mark.parametrize("hops", [1, 2, 3])
 def test_a_label_is_learnt_only_with_as_many_layers_as_it_is_hops_away(hops):
     for layers, accuracy in ((hops - 1, 0.5), (hops, 1)):
-        found = predict_nodes(chains(hops), "target", TRAINING, ClassHead(2), controls=Controls(layers, epochs=40))
+        found = predict_nodes(
+            chains(hops), "target", TRAINING, ClassHead(2), controls=Controls(layers, epochs=30, learning_rate=0.03)
+        )
         assert (found.predictions.argmax(1) == LABELS)[TEST].mean() == accuracy
 
 
@@ -41,9 +43,21 @@ def test_a_number_is_learnt_and_the_settings_are_reported():
     assert (found.settings.layers, found.settings.width, found.settings.bases) == (2, 7, 2)
 
 
+def test_a_label_in_the_targets_numbers_makes_it_choose_features_over_identities():
+    data = HeteroData()
+    data["target"].x, data["target"].x_names = torch.tensor(LABELS + NODES / 100).float()[:, None], ["size"]
+    found = predict_nodes(data, "target", TRAINING, ClassHead(2), controls=Controls(epochs=25))
+    assert found.inputs == "features" and (found.predictions.argmax(1) == LABELS).all()
+
+
 def test_the_validation_nodes_choose_the_epoch():
     def best_epoch(labels):
         given = {"validation": LabelledNodes(TEST, labels), "controls": Controls(epochs=20)}
         return predict_nodes(chains(1), "target", TRAINING, ClassHead(2), **given).best_epoch
 
     assert best_epoch(1 - LABELS[TEST]) < 5 < best_epoch(LABELS[TEST])
+
+
+def test_a_label_that_only_the_neighbours_identity_shows_makes_it_choose_identities():
+    found = predict_nodes(chains(1), "target", TRAINING, ClassHead(2), controls=Controls(epochs=25))
+    assert found.inputs == "identities"

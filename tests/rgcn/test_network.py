@@ -14,9 +14,9 @@ def test_dropout_drops_its_share_and_passes_the_gradient_of_the_rest():
     torch.testing.assert_close((out, x.grad), (1.25 * x.relu() * (out != 0), 1.25 * (out > 0)))
 
 
-def test_sparse_features_select_embeddings_and_train_them():
+def test_sparse_features_give_the_states_and_gradients_of_dense_ones():
     torch.manual_seed(0)
     dense, network = torch.randn(9, 5) * (torch.rand(9, 5) < 0.4), Network(Shape([5], [4], [], outputs=2))
     sparse, weight = Sparse(*dense.nonzero().T, dense[dense != 0], (9, 5)), network.encoders[0].weight
-    states = network.embed(Batch([sparse], [], 9)), dense @ weight.T
+    states = network.embed(Batch([sparse], [], 9)), network.encoders[0](dense).relu()
     torch.testing.assert_close(*((each, torch.autograd.grad(each.square().sum(), weight)) for each in states))

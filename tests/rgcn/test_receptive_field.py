@@ -6,7 +6,6 @@ from kgdrive.rgcn.receptive_field import receptive_field
 
 LAST = {(2, 0), (2, 1)}
 SECOND_LAST = LAST | {(0, 2), (1, 2), (3, 2)}
-THIRD_LAST = SECOND_LAST | {(2, 3), (4, 3)}
 
 
 def edges(relations):
@@ -14,15 +13,27 @@ def edges(relations):
     return {pair for targets, sources, _ in entries for pair in zip(sources.tolist(), targets.tolist(), strict=True)}
 
 
-@pytest.mark.parametrize("expected", [[], [LAST], [SECOND_LAST, LAST], [THIRD_LAST, SECOND_LAST, LAST]])
-def test_only_the_nodes_within_reach_of_the_layers_are_kept_and_the_targets_come_first(expected):
+def chain():
     """Both targets link to the start of a chain of four nodes."""
-    data, layers = HeteroData(), len(expected)
+    data = HeteroData()
     data["chain"].num_nodes = 4
     data["target"].x, data["target"].x_names = torch.zeros(2, 0), []
     data["target", "in", "chain"].edge_index = torch.tensor([[0, 1], [0, 0]])
     data["chain", "next", "chain"].edge_index = torch.tensor([[0, 1, 2], [1, 2, 3]])
-    batch = receptive_field(data, "target", layers, torch.device("cpu"))
-    assert (batch.targets, batch.features[0].shape[0]) == (2, 2 + layers)
-    assert [edges(each) for each in batch.edges] == expected
-    assert [each.outputs for each in batch.edges] == list(range(1 + layers, 1, -1))
+    return data
+
+
+@pytest.mark.parametrize(
+    ("layers", "nodes", "later"), [(0, 2, []), (1, 2, []), (2, 3, [LAST]), (3, 4, [SECOND_LAST, LAST])]
+)
+def test_only_the_nodes_within_reach_of_the_layers_are_kept_and_the_targets_come_first(layers, nodes, later):
+    for batch in receptive_field(chain(), "target", layers, torch.device("cpu")).values():
+        assert (batch.targets, batch.features[0].shape[0]) == (2, nodes)
+        assert [edges(each) for each in batch.edges] == later
+        assert [each.outputs for each in batch.edges] == list(range(layers, 1, -1))
+
+
+def test_the_first_layers_means_have_a_column_for_each_relation_and_sender():
+    means = receptive_field(chain(), "target", 2, torch.device("cpu"))["identities"].features[0]
+    # The columns: three nodes' own identities, the start to the targets, the targets to it, and its next node to it.
+    assert (means @ torch.eye(7)).tolist() == [[1, 0, 0, 1, 0, 0, 0], [0, 1, 0, 1, 0, 0, 0], [0, 0, 1, 0, 0.5, 0.5, 1]]

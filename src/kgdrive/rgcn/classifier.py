@@ -1,14 +1,20 @@
-"""Learns a class or a number for the target nodes of any undated graph, with the one network and the one trainer."""
+"""Learns a class or a number for the target nodes of any undated graph, with the one network and the one trainer.
 
+Some graphs are told apart by which nodes a target links to, and others by those nodes' types and numbers. No one input
+is best for both, so each kind that `receptive_field` builds is tried on held-out nodes, and the better one is used.
+"""
+
+import logging
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch_geometric.data import HeteroData
 
-from kgdrive._common.arrays import Floats, Ints
+from kgdrive._common.arrays import Floats, Ints, Mask
 from kgdrive._common.progress import progress_bar
 from kgdrive.rgcn.controls import Controls
 from kgdrive.rgcn.heads import ClassHead, NumberHead
@@ -19,11 +25,14 @@ from kgdrive.rgcn.trainer import Schedule, seeded, train
 
 DEFAULTS = Controls(layers=2, width=16, bases=0, epochs=100, learning_rate=0.01, dropout=0.0)
 
-_WEIGHT_DECAY = 0.02
+# The L2 penalty for each kind of input. Identities have none, as in the recipe of Schlichtkrull et al. 2018.
+_WEIGHT_DECAY = {"features": 0.02, "identities": 0.0}
 _FULL_DECAY_NODES = 200  # Beyond so many training nodes the L2 penalty shrinks in proportion, as the data count more.
-# The embeddings start small, so that the L2 penalty erases those that training never reaches. They must not start at
-# zero, or the network fails to learn interactions between features.
-_EMBEDDING_SPREAD = 0.2
+_FIRST_SPREAD = 0.015  # The first layer's weights start small, as most are of nodes that training never reaches.
+_FOLDS = 5
+_FEWEST_TO_CHOOSE, _ENOUGH_TO_CHOOSE = 20, 200  # held-out nodes; with fewer than the first, the input is "features"
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,9 @@ class LabelledNodes:
     nodes: Ints
     labels: Ints | Floats
 
+    def select(self, rows: Mask) -> "LabelledNodes":
+        return LabelledNodes(self.nodes[rows], self.labels[rows])
+
 
 @dataclass(frozen=True)
 class NodePredictions:
@@ -40,14 +52,16 @@ class NodePredictions:
 
     Attributes:
         predictions: Each node's probability of each class, or its number.
-        embeddings: Each node's state after the last layer.
+        embeddings: Each node's last hidden state.
         settings: The controls that were used, with the defaults filled in.
+        inputs: The kind of input that was chosen, "features" or "identities".
         best_epoch: The epoch whose weights were kept, counted from 1.
     """
 
     predictions: Floats
     embeddings: Floats
     settings: Controls
+    inputs: str
     best_epoch: int
 
 
@@ -69,7 +83,8 @@ def predict_nodes(
         target: The node type to predict for.
         training: The nodes to learn from.
         head: Whether the labels are classes or numbers.
-        validation: If given, the network keeps the weights of the epoch with the least loss on these nodes.
+        validation: If given, the loss on these nodes chooses the input and the epoch. Without them, cross-validation
+            on `training` chooses the input, and the last epoch is kept.
         controls: The settings to change from `DEFAULTS`.
         seed: The seed of the network.
         device: Where the network runs. None is the CPU.
@@ -78,45 +93,82 @@ def predict_nodes(
         The predictions and embeddings of all targets, and the settings that were used.
     """
     device, settings = device or torch.device("cpu"), replace(DEFAULTS, **(controls or Controls()).given())
-    chosen = settings.given()
-    batch = receptive_field(data, target, chosen["layers"], device)
-    shape = Shape(
-        features=[batch.features[0].shape[1]],
-        widths=[chosen["width"]] * (chosen["layers"] + 1),
-        relations=[len(edges.each) for edges in batch.edges if isinstance(edges, Relations)],
-        outputs=head.outputs,
-        bases=chosen["bases"] or None,
-        dropout=chosen["dropout"],
-    )
-    schedule = Schedule(
-        chosen["epochs"],
-        chosen["learning_rate"],
-        weight_decay=_WEIGHT_DECAY * min(1, _FULL_DECAY_NODES / len(training.nodes)),
-        patience=chosen["epochs"] if validation else None,
-    )
-    with seeded(seed, device), progress_bar("Training", schedule.epochs) as advance:
-        network = Network(shape)
-        nn.init.normal_(network.encoders[0].get_parameter("weight"), std=_EMBEDDING_SPREAD)
-        loss = partial(_loss, network.to(device), batch, head)
-        checked = _on_device(validation, head, device) if validation else None
-        _, best_epoch = train(
-            network,
-            partial(loss, *_on_device(training, head, device)),
-            schedule,
-            validate=lambda: checked and loss(*checked).item(),
-            advance=advance,
-        )
+    batches = receptive_field(data, target, settings.given()["layers"], device)
+    splits = [(training, validation)] if validation else _folds(training, seed)
+    if sum(len(held_out.nodes) for _, held_out in splits) < _FEWEST_TO_CHOOSE:
+        splits = []
+    with progress_bar("Training", (len(batches) * len(splits) + 1) * settings.given()["epochs"]) as advance:
+        fitting = _Fitting(batches, head, settings, seed, device, advance)
+        losses = {
+            name: sum(fitting.held_out_loss(name, *split, bool(validation)) for split in splits) for name in batches
+        }
+        inputs = min(losses, key=losses.__getitem__)
+        network, best_epoch = fitting.fit(inputs, training, validation)
+    if splits:
+        log.info("The network reads the nodes' %s, which did best on held-out nodes.", inputs)
     with torch.no_grad():
-        states = network.embed(batch)
-        predictions = head.predict(network.decode(states))
-    return NodePredictions(predictions.cpu().numpy(), states.cpu().numpy(), settings, best_epoch)
+        states, predictions = network.embed(batches[inputs]), head.predict(network(batches[inputs]))
+    return NodePredictions(predictions.cpu().numpy(), states.cpu().numpy(), settings, inputs, best_epoch)
 
 
-def _on_device(given: LabelledNodes, head: ClassHead | NumberHead, device: torch.device) -> tuple[Tensor, Tensor]:
-    """Returns the nodes, and their labels in the form that the head's loss takes."""
-    labels = np.eye(head.outputs)[given.labels] / len(given.nodes) if isinstance(head, ClassHead) else given.labels
-    return torch.tensor(given.nodes).long().to(device), torch.tensor(labels).float().to(device)
+def _folds(given: LabelledNodes, seed: int) -> list[tuple[LabelledNodes, LabelledNodes]]:
+    """Returns (training, held-out) pairs in which the labels are spread evenly, until enough nodes are held out."""
+    count = len(given.nodes)
+    fold = np.argsort(np.lexsort((np.random.default_rng(seed).random(count), given.labels))) % _FOLDS
+    needed = min(_FOLDS, math.ceil(_FOLDS * _ENOUGH_TO_CHOOSE / count))
+    return [(given.select(fold != number), given.select(fold == number)) for number in range(needed)]
 
 
-def _loss(network: Network, batch: Batch, head: ClassHead | NumberHead, nodes: Tensor, labels: Tensor) -> Tensor:
-    return head.loss(network(batch).index_select(0, nodes), labels)
+@dataclass(frozen=True)
+class _Fitting:
+    """Trains networks that differ only in their kind of input, and in the nodes that they learn from."""
+
+    batches: dict[str, Batch]
+    head: ClassHead | NumberHead
+    settings: Controls
+    seed: int
+    device: torch.device
+    advance: Callable[[float], None]
+
+    def fit(self, inputs: str, training: LabelledNodes, validation: LabelledNodes | None) -> tuple[Network, int]:
+        """Returns the trained network, and the epoch whose weights it has."""
+        batch, chosen = self.batches[inputs], self.settings.given()
+        relations = [len(edges.each) for edges in batch.edges if isinstance(edges, Relations)]
+        shape = Shape(
+            features=[batch.features[0].shape[1]],
+            widths=[chosen["width"]] * max(len(relations), 1),
+            relations=relations[:-1],
+            outputs=self.head.outputs,
+            bases=chosen["bases"] or None,
+            dropout=chosen["dropout"],
+            output_relations=relations[-1] if relations else None,
+        )
+        decay = _WEIGHT_DECAY[inputs] * min(1, _FULL_DECAY_NODES / len(training.nodes))
+        patience = chosen["epochs"] if validation else None
+        schedule = Schedule(chosen["epochs"], chosen["learning_rate"], weight_decay=decay, patience=patience)
+        with seeded(self.seed, self.device):
+            network = Network(shape)
+            nn.init.normal_(network.encoders[0].get_parameter("weight"), std=_FIRST_SPREAD)
+            nn.init.zeros_(network.encoders[0].get_parameter("bias"))
+            network.to(self.device)
+            checked = self._loss(network, inputs, validation) if validation else None
+            _, best_epoch = train(
+                network,
+                self._loss(network, inputs, training),
+                schedule,
+                validate=lambda: checked and checked().item(),
+                advance=self.advance,
+            )
+        return network, best_epoch
+
+    def held_out_loss(self, inputs: str, training: LabelledNodes, held_out: LabelledNodes, best_epoch: bool) -> float:
+        """Returns the loss on `held_out` after the last epoch or, with `best_epoch`, the least of any epoch."""
+        network, _ = self.fit(inputs, training, held_out if best_epoch else None)
+        return self._loss(network, inputs, held_out)().item()
+
+    def _loss(self, network: Network, inputs: str, given: LabelledNodes) -> Callable[[], Tensor]:
+        """Puts the labels on the device, and returns a function that gives the network's mean loss on them."""
+        head, batch = self.head, self.batches[inputs]
+        wanted = np.eye(head.outputs)[given.labels] / len(given.nodes) if isinstance(head, ClassHead) else given.labels
+        nodes, labels = torch.tensor(given.nodes).long().to(self.device), torch.tensor(wanted).float().to(self.device)
+        return lambda: head.loss(network(batch).index_select(0, nodes), labels)

@@ -101,7 +101,7 @@ class Relations:
 class Slots:
     """The edges into the first nodes of a graph, each of which has the same slots for its senders.
 
-    The layer then needs one gather and one matrix product for all relations, and no sorting.
+    The layer then needs one gather and one batched matrix product for all relations, and no sorting.
 
     Attributes:
         senders: For each receiver and slot, the node that sends.
@@ -115,13 +115,22 @@ class Slots:
     relations: Tensor
     receivers_only: bool = False
 
-    def convolve(self, x: Tensor, weights: Tensor, root: Tensor, bias: Tensor) -> Tensor:
-        """Returns the layer's output. `weights` has a matrix for each relation, and `root` is the self-loop's."""
-        messages = x.index_select(0, self.senders.flatten()) * self.shares.reshape(-1, 1)
-        weight = _column_major(weights.index_select(0, self.relations).flatten(0, 1))
-        messages = messages.view(len(self.senders), len(weight))
-        out = torch.addmm(bias, x[: len(messages)] if self.receivers_only else x, _column_major(root))
-        out[: len(messages)].addmm_(messages, weight)
+    def convolve(self, x: Tensor, weights: Tensor, comp: Tensor | None, root: Tensor, bias: Tensor) -> Tensor:
+        """Returns the layer's output, given its parameters. With `comp`, `weights` holds the basis matrices.
+
+        The slots' messages are then mixed into one for each basis first, which leaves fewer to multiply by a matrix.
+        """
+        (receivers, slots), width = self.senders.shape, x.shape[1]
+        messages = x.index_select(0, self.senders.T.flatten()).mul_(self.shares.T.reshape(-1, 1))
+        if comp is None:
+            weights = weights.index_select(0, self.relations)
+        else:
+            messages = comp.index_select(0, self.relations).T @ messages.view(slots, receivers * width)
+        received = torch.bmm(messages.view(len(weights), receivers, width), weights).sum(0)
+        if self.receivers_only:
+            return torch.addmm(received + bias, x[:receivers], root)
+        out = torch.addmm(bias, x, _column_major(root))
+        out[:receivers] += received
         return out
 
 
@@ -163,9 +172,9 @@ class RGCNLayer(nn.Module):
             if edge_type is None:
                 raise ValueError("an edge_index needs its edge_type")
             edges = replace(Relations.from_edge_index(edges, edge_type, self.num_relations), reused=False)
-        weights = self.weight if self.comp is None else torch.einsum("rb,bio->rio", self.comp, self.weight)
         if isinstance(edges, Slots):
-            return edges.convolve(x, weights, self.root, self.bias)
+            return edges.convolve(x, self.weight, self.comp, self.root, self.bias)
+        weights = self.weight if self.comp is None else torch.einsum("rb,bio->rio", self.comp, self.weight)
         if edges.reused and edges.each:
             return edges.stack(x).convolve(x, weights, self.root, self.bias)
         out = torch.addmm(self.bias, x[: edges.outputs], _column_major(self.root))

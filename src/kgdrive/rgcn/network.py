@@ -47,6 +47,7 @@ class Shape:
         dropout: The share of each layer's output that is dropped in training.
         residual: Whether a layer's output is added to its input, rather than replacing it.
         encoded: Whether features pass through a linear layer first. If not, they are the first states.
+        output_relations: If set, the decoder is not a linear layer but one more RGCN layer, with so many relations.
     """
 
     features: Sequence[int]
@@ -58,6 +59,7 @@ class Shape:
     dropout: float = 0.0
     residual: bool = False
     encoded: bool = True
+    output_relations: int | None = None
 
 
 class Network(nn.Module):
@@ -71,28 +73,35 @@ class Network(nn.Module):
         self.register_buffer("identity_scales", torch.ones(shape.identities, 1))
         sizes = zip(pairwise(shape.widths), shape.relations, strict=True)
         self.layers = nn.ModuleList(RGCNLayer(*ends, relations, shape.bases) for ends, relations in sizes)
-        self.decode = nn.Linear(shape.widths[-1], shape.outputs)
+        ends, relations = (shape.widths[-1], shape.outputs), shape.output_relations
+        self.decode = nn.Linear(*ends) if relations is None else RGCNLayer(*ends, relations, shape.bases)
 
     def forward(self, batch: Batch) -> Tensor:
-        return self.decode(self.embed(batch))
+        if self.shape.output_relations is None:
+            return self.decode(self.embed(batch))
+        return self.decode(self._states(batch), batch.edges[-1])[: batch.targets]
 
     def embed(self, batch: Batch) -> Tensor:
-        """Returns the targets' states after the last layer."""
-        states = list(batch.features)
+        """Returns the targets' states before the decoder."""
+        return self._states(batch)[: batch.targets]
+
+    def _states(self, batch: Batch) -> Tensor:
+        states, dropout = list(batch.features), self.shape.dropout if self.training else 0
         if self.shape.encoded:
-            states = [_encode(encoder, features) for encoder, features in zip(self.encoders, states, strict=True)]
+            states = [_encode(encoder, each, dropout) for encoder, each in zip(self.encoders, states, strict=True)]
             states.append(self.identities * self.identity_scales)
         state = torch.cat(states) if len(states) > 1 else states[0]
-        for layer, edges in zip(self.layers, batch.edges, strict=True):
-            output = relu_with_dropout(layer(state, edges), self.shape.dropout if self.training else 0)
+        for layer, edges in zip(self.layers, batch.edges[: len(self.layers)], strict=True):
+            output = relu_with_dropout(layer(state, edges), dropout)
             state = state[: len(output)] + output if self.shape.residual else output
-        return state[: batch.targets]
+        return state
 
 
-def _encode(encoder: nn.Module, features: Tensor | Sparse) -> Tensor:
-    """Sparse features select embeddings, which are summed. Dense ones make a hidden layer."""
+def _encode(encoder: nn.Module, features: Tensor | Sparse, dropout: float) -> Tensor:
+    """Makes a hidden layer of the features. Sparse ones are many, and easily memorised, so they get the dropout too."""
     if isinstance(features, Sparse):
-        return features.times_weight(encoder.get_parameter("weight").T)
+        weight, bias = encoder.get_parameter("weight"), encoder.get_parameter("bias")
+        return relu_with_dropout(features.times_weight(weight.T) + bias, dropout)
     return encoder(features).relu_()
 
 

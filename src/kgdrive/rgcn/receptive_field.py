@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import torch
+from scipy import sparse
 from torch_geometric.data import HeteroData
 
 from kgdrive._common.arrays import Floats, Ints, Mask
@@ -19,11 +20,15 @@ _COUNT_SCALE = 0.3  # scales the log of a count of neighbours to about the size 
 _Block = tuple[Ints, Ints, Floats]  # the rows, columns and values of one sparse block of the feature matrix
 
 
-def receptive_field(data: HeteroData, target: str, layers: int, device: torch.device) -> Batch:
+def receptive_field(data: HeteroData, target: str, layers: int, device: torch.device) -> dict[str, Batch]:
     """Returns the nodes whose messages reach the nodes of the type `target` through so many `layers`.
 
-    The targets come first, then their neighbours, and so on. Each node has a sparse row of features: its type, its
-    identity, its counts of neighbours, and its numbers. Each edge name is a relation, and so is its inverse.
+    The targets come first, then their neighbours, and so on. Each edge name is a relation, and so is its inverse. The
+    first layer's means depend on no weight, so they are taken here, and the network's encoder is that layer's weights.
+
+    Returns:
+        A batch for each kind of input. With "features", a node sends its type, its numbers, its counts of neighbours
+        and, if several targets share it, its identity. With "identities", every node sends only its identity.
     """
     sizes = [data[name].num_nodes for name in data.node_types]
     first = dict(zip(data.node_types, np.cumsum([0, *sizes]).tolist(), strict=False))
@@ -42,9 +47,13 @@ def receptive_field(data: HeteroData, target: str, layers: int, device: torch.de
     links = links.assign(source=place[links["source"]], target=place[links["target"]]).sort_values("target")
     numbers = numbers.assign(node=place[numbers["node"]])
     blocks = [*_node_features(node_type[kept], links, within[0], layers), *_number_features(numbers)]
+    inputs = {"features": _side_by_side(blocks, len(kept)), "identities": sparse.eye_array(len(kept), format="csr")}
     # Each layer computes only the nodes that the layers after it read, and the last computes only the targets.
-    edges = [_relations(links, receivers, device) for receivers in reversed(within[:-1])]
-    return Batch([_side_by_side(blocks, len(kept), device)], edges, within[0])
+    receivers, *later = reversed(within[:-1] or within)
+    edges = [_relations(links, count, device) for count in later]
+    return {
+        name: Batch([_first_means(sent, links, receivers, device)], edges, within[0]) for name, sent in inputs.items()
+    }
 
 
 def _links_and_numbers(data: HeteroData, target: str, first: dict[str, int]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -106,14 +115,27 @@ def _number_features(numbers: pd.DataFrame) -> Iterator[_Block]:
         yield numbers["node"].to_numpy(), values.ngroup().to_numpy(), (encoding.to_numpy() - 0.5) / repeats
 
 
-def _side_by_side(blocks: list[_Block], nodes: int, device: torch.device) -> Sparse:
+def _side_by_side(blocks: list[_Block], nodes: int) -> sparse.csr_array:
     """Joins the blocks into one sparse matrix, in which each block has columns of its own."""
-    rows, columns, values = zip(*blocks, strict=True)
-    starts = np.cumsum([0, *(column.max(initial=-1) + 1 for column in columns)])
-    shifted = [column + start for column, start in zip(columns, starts, strict=False)]
-    parts = (torch.from_numpy(np.concatenate(part)) for part in (rows, shifted, values))
-    row, column, value = (part.to(device) for part in parts)
-    return Sparse(row.int(), column.int(), value.float(), (nodes, int(starts[-1])))
+    each = [
+        sparse.coo_array((values, (rows, columns)), (nodes, columns.max(initial=0) + 1))
+        for rows, columns, values in blocks
+    ]
+    return sparse.hstack(each, format="csr")
+
+
+def _first_means(sent: sparse.csr_array, links: pd.DataFrame, receivers: int, device: torch.device) -> Sparse:
+    """Returns, side by side, each receiver's own row of `sent` and its senders' mean for each relation."""
+    means = [sent[:receivers].tocoo()]
+    for _, edges in links.groupby("relation"):
+        shares = 1 / edges.groupby("target")["source"].transform("size")
+        mean = sparse.csr_array((shares, (edges["target"], edges["source"])), (receivers, sent.shape[0]))
+        means.append((mean @ sent).tocoo())
+    cells = sparse.hstack(means, format="coo")
+    used, renumbered = np.unique(cells.col, return_inverse=True)  # A column without entries needs no weights.
+    entries = cells.row.astype(np.int32), renumbered.astype(np.int32), cells.data.astype(np.float32)
+    rows, columns, weights = (torch.from_numpy(part).to(device) for part in entries)
+    return Sparse(rows, columns, weights, (receivers, len(used)))
 
 
 def _relations(links: pd.DataFrame, receivers: int, device: torch.device) -> Relations:

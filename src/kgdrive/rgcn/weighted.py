@@ -19,7 +19,7 @@ from kgdrive.rgcn.network import Batch, Network, Shape
 from kgdrive.rgcn.trainer import Schedule, seeded, train
 from kgdrive.rgcn.value_graph import ValueGraph, signed_log
 
-DEFAULTS = Controls(layers=2, width=16, bases=4, epochs=100, learning_rate=0.01, dropout=0.2)
+DEFAULTS = Controls(layers=1, width=16, bases=4, epochs=100, learning_rate=0.01, dropout=0.2)
 
 _MEMBERS = 3
 _WEIGHT_DECAY = 1e-3
