@@ -84,7 +84,7 @@ class SourceReader:
             columns = {name.strip(): name for name in names if name.strip() and name not in columns.values()} | columns
         dates = {name: DateReader(label, partial(raw.distinct, columns[name]), inputs.date_order) for name in uses}
         lists = {use.column for use in mapping.references(source) if use.whole and RECORD_NUMBER in raw.columns}
-        datatypes = {name: set() for name in uses} | mapping.datatypes(source)
+        datatypes: dict[str, set[str]] = {name: set() for name in uses} | mapping.datatypes(source)
         return cls(source, raw, columns, datatypes, dates, lists, iso_dates=keep_all)
 
     def pieces(self) -> Iterator[Rows]:
