@@ -83,7 +83,7 @@ def unused_predicates(graph: DatedGraph, inputs: RowInputs, hops: int) -> dict[s
         elif hops < 2:
             unused[predicate] = f"it adds nothing within --layers {hops}"
         elif predicate in graph.walked:
-            unused[predicate] = "where the rows reach it, its values are all alike, too rare, or a copy of other inputs"
+            unused[predicate] = "it is too far from the rows, or its values are all alike, too rare or repeated"
         else:
             unused[predicate] = "it is not on a path from the rows' nodes, or from a dated node"
     return unused
