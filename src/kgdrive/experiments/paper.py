@@ -106,8 +106,8 @@ class PaperResult:
     def as_dict(self) -> dict[str, Any]:
         """Returns what `--json` prints."""
         plain = {name: str(value) if isinstance(value, date | Path) else value for name, value in vars(self).items()}
-        precisions = plain.pop("average_precision")
-        del plain["test"], plain["weighted_test"]
+        del plain["test"], plain["weighted_test"], plain["average_precision"]
+        precisions = self.average_precision
         scores = {name: test.as_dict() | {"average_precision": precisions[name]} for name, test in self.tests.items()}
         return scores | plain
 

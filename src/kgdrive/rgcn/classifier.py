@@ -169,6 +169,8 @@ class _Fitting:
     def _loss(self, network: Network, inputs: str, given: LabelledNodes) -> Callable[[], Tensor]:
         """Puts the labels on the device, and returns a function that gives the network's mean loss on them."""
         head, batch = self.head, self.batches[inputs]
-        wanted = np.eye(head.outputs)[given.labels] / len(given.nodes) if isinstance(head, ClassHead) else given.labels
+        wanted = given.labels
+        if isinstance(head, ClassHead):
+            wanted = np.eye(head.outputs)[wanted.astype(int)] / len(wanted)
         nodes, labels = torch.tensor(given.nodes).long().to(self.device), torch.tensor(wanted).float().to(self.device)
         return lambda: head.loss(network(batch).index_select(0, nodes), labels)
