@@ -1,7 +1,7 @@
 """The RGCN behind the `Predictor` interface: a few networks whose risks are averaged."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from datetime import date
@@ -13,7 +13,7 @@ import torch
 from pydantic import BaseModel
 from torch import Tensor, nn
 
-from kgdrive._common.arrays import Floats, Ints, ranges
+from kgdrive._common.arrays import Floats, Ints
 from kgdrive._common.days import day_number
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.progress import progress_bar
@@ -28,6 +28,7 @@ from kgdrive.forecast.rgcn.migration import from_format_1
 from kgdrive.forecast.rgcn.model import Damage, HazardModel
 from kgdrive.forecast.rgcn.priors import Prior
 from kgdrive.forecast.rgcn.sampler import TrainingSample
+from kgdrive.forecast.rgcn.scoring import Scorer
 from kgdrive.forecast.rgcn.settings import Settings
 from kgdrive.forecast.rgcn.training import MemberTraining, calibrate
 from kgdrive.graph.timeline import Timeline
@@ -37,8 +38,6 @@ from kgdrive.rgcn.distributed import SINGLE_PROCESS
 from kgdrive.rgcn.network import Network
 from kgdrive.rgcn.trainer import seeded
 
-_ROWS_TO_PREPARE = 100_000
-_ROWS_AT_ONCE = {"cpu": 4000, "cuda": 100_000}  # a CPU is quickest on what fits its cache
 _ROWS_TO_SCALE_BY = 200_000
 _GROWING = 0.3  # rows with a growth feature above this are sampled more often
 _LEAST_UNWARNED = 0.5  # In real fleets, about this share of the failing drives show no errors weeks before.
@@ -168,7 +167,7 @@ class RGCNPredictor(Predictor):
         def states(batch: DriveBatch) -> Tensor:
             return torch.cat([network.embed(batch.graph) for network in networks if isinstance(network, Network)], 1)
 
-        return self._outputs(self.with_others(timeline), rows, states, len(networks) * self.settings.width)
+        return self._scorer.outputs(self.with_others(timeline), rows, states, len(networks) * self.settings.width)
 
     def _risk(self, timeline: Timeline, rows: Ints, networks: Sequence[nn.Module]) -> Floats:
         calibration = deepcopy(self.calibration).double()
@@ -177,36 +176,11 @@ class RGCNPredictor(Predictor):
         def risk(batch: DriveBatch) -> Tensor:
             return torch.stack([calibration.head.predict(member(batch)) for member in members], 1).mean(1, True)
 
-        return self._outputs(timeline, rows, risk, 1)[:, 0]
+        return self._scorer.outputs(timeline, rows, risk, 1)[:, 0]
 
-    @torch.no_grad()
-    def _outputs(self, timeline: Timeline, rows: Ints, compute: Callable[[DriveBatch], Tensor], width: int) -> Floats:
-        """Returns what `compute` gives for `rows`, which are ascending. The processes share the work.
-
-        Rounding depends on a batch's size. Computing in float64 and storing float32 hides that.
-        """
-        outputs, at_once = torch.zeros(len(rows), width), _ROWS_AT_ONCE[self.device.type]
-        runs = timeline.batches(_ROWS_TO_PREPARE)[self.processes.rank :: self.processes.size]
-        with progress_bar("Scoring", len(runs)) as advance:
-            for run in filter(len, runs):
-                first, end = np.searchsorted(rows, [run[0], run[-1] + 1])
-                if first < end:
-                    graph, targets = self._graph(timeline.take(run), rows[first:end] - run[0])
-                    outputs[first:end] = torch.cat([compute(graph.cut(some)) for some in targets.split(at_once)]).cpu()
-                advance(1)
-        return self.processes.all_sum(outputs.to(self.device)).cpu().numpy()
-
-    def _graph(self, timeline: Timeline, targets: Ints) -> tuple[DriveGraph, Tensor]:
-        """Returns a graph in float64 with the rows `targets` and those that send to them, and the targets' places."""
-        rows = targets
-        if self.settings.lags:
-            firsts, lasts = timeline.first_and_last(targets)
-            starts = timeline.oldest_within(firsts, self.settings.lag_days)
-            rows = ranges(starts, lasts + 1 - starts)
-        logs, counter_features = features(timeline, rows, self.inputs, self.settings)
-        both = logs, counter_features.astype(np.float64)
-        graph = DriveGraph(timeline, rows, both, self.inputs, self.settings, self.device)
-        return graph, torch.from_numpy(np.searchsorted(rows, targets)).to(self.device)
+    @property
+    def _scorer(self) -> Scorer:
+        return Scorer(self.inputs, self.settings, self.device, self.processes)
 
     def _modules(self) -> nn.Module:
         return nn.ModuleDict({"networks": self.networks, "calibration": self.calibration})
