@@ -108,6 +108,9 @@ class Outputs:
                             continue
                         with waiting.setdefault(Path(path), Path(scratch, str(len(waiting)))).open("ab") as file:
                             file.write(text_bytes(lines))
+                    # The system starts writing to disk and reuses those pages, which costs less than taking new ones.
+                    if self.folder and hasattr(os, "posix_fadvise"):
+                        os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
             self._write_file(self._main, main_lines(), stream)
             for path, file in self._files.items():
