@@ -16,7 +16,6 @@ from kgdrive.sources.attributes import (
     TEMPERATURE,
     UNCORRECTED,
 )
-from kgdrive.sources.smartctl.values import NVME_TOO_HOT
 
 VERDICTS = ("replace", "watch", "unknown", "ok")  # the worst first
 REPLACE, WATCH, UNKNOWN, OK = range(4)
@@ -26,6 +25,7 @@ REPLACE_RISK, WATCH_RISK = 0.10, 0.02
 
 _MANY = 100  # One reading cannot show growth, but this many errors are a warning even if none is new.
 _SPARE_MARGIN = 10  # percentage points above the drive's own threshold
+_NVME_TOO_HOT = 2  # a bit of NVMe's critical warning
 _HOTTEST = 125  # °C. A higher number is not a temperature.
 
 
@@ -72,10 +72,7 @@ def _counter(
 
 
 def _status_failed(values: RecentValues) -> Mask:
-    """Heat alone makes an NVMe drive's status fail. Below its critical temperature, it only needs cooling."""
-    is_only_hot = values.beside("criticalWarning", "smartPassed") == NVME_TOO_HOT
-    is_only_hot &= values.beside("anyStatusFailed", "smartPassed") != 1
-    return (values.now("smartPassed") == 0) & ~is_only_hot
+    return values.now("smartPassed") == 0
 
 
 def _status_failed_earlier(values: RecentValues) -> Mask:
@@ -101,7 +98,7 @@ def _too_hot(values: RecentValues) -> Mask:
 
 
 RULES = (
-    VerdictRule("smart_status", "Any", REPLACE, "Its own SMART status is failed, and not for mild heat alone",
+    VerdictRule("smart_status", "Any", REPLACE, "Its own SMART status is failed",
                 _status_failed, "SMART status failed"),
     _counter("criticalWarnings", "NVMe", REPLACE, at_least=1, wording="NVMe critical warning: {warnings}"),
     _counter("uncorrectedErrors", "SAS", REPLACE, growing=True),
@@ -133,7 +130,7 @@ RULES = (
                 _few_spares, "{spare}% of its spare blocks left", can_grow=True),
     _counter("percentageUsed", "Solid-state", at_least=90, wording="{size}% of its rated writes used"),
     VerdictRule("temperature", "NVMe", WATCH, "It warns of its temperature",
-                lambda values: values.now("criticalWarning") // NVME_TOO_HOT % 2 == 1,
+                lambda values: values.now("criticalWarning") // _NVME_TOO_HOT % 2 == 1,
                 "NVMe critical warning: {warnings}", can_grow=True),
     VerdictRule("temperature", "Any", WATCH, "It is at or above its temperature limit",
                 _too_hot, "temperature of {degrees} °C, with a limit of {limit} °C", can_grow=True),

@@ -11,7 +11,6 @@ from kgdrive.sources.smartctl.ata_attributes import attribute_table, attribute_v
 from kgdrive.sources.smartctl.logs import error_log_entries, self_test_values
 from kgdrive.sources.smartctl.lookup import INT64_MAX, Values, entries, find, number, numbers, without_none
 
-NVME_TOO_HOT = 2  # a bit of NVMe's critical warning
 NVME_LOG = "nvme_smart_health_information_log"
 
 _SOLID_STATE = re.compile(r"SSD|NAND|Wear|Erase|Program_Fail|Life_?(Left|time)")
@@ -36,7 +35,7 @@ def health(output: object, kind: str | None) -> Values:
     values |= {
         "smart_passed": passed,
         # This is never stated as false, so a pass later on the same day does not replace it.
-        "any_status_failed": True if passed is False and not _is_only_hot(output, warning) else None,
+        "any_status_failed": True if passed is False else None,
         "error_log_entries": error_log_entries(output),
         "critical_warning": warning,
         "media_errors": number(output, NVME_LOG, "media_errors"),
@@ -75,12 +74,6 @@ def reported_kind(output: object, model: str | None) -> str | None:
 def _degrees(output: object) -> int | None:
     """Returns the temperature in °C. 0 means that there is no sensor."""
     return _first(numbers(output, ("temperature", "current"), (NVME_LOG, "temperature"))) or None
-
-
-def _is_only_hot(output: object, warning: int | None) -> bool:
-    """Tells whether an NVMe drive warns only of heat, and is below the critical temperature that may damage it."""
-    critical = number(output, "temperature", "critical_limit_max")
-    return warning == NVME_TOO_HOT and not (critical and (_degrees(output) or 0) >= critical)
 
 
 def _percentage_used(output: object, kind: str | None) -> int | None:

@@ -30,10 +30,7 @@ def nvme_values(report: str) -> Values:
     return {
         "device": {"protocol": "NVMe"},
         "nvme_total_capacity": count(report, "Total NVM Capacity"),
-        "temperature": {
-            "op_limit_max": count(report, r"Warning Comp\. Temp\. Threshold"),
-            "critical_limit_max": count(report, r"Critical Comp\. Temp\. Threshold"),
-        },
+        "temperature": {"op_limit_max": count(report, r"Warning Comp\. Temp\. Threshold")},
         NVME_LOG: health | {"critical_warning": int(warning[0], 16) if warning else None},
         "nvme_error_information_log": _error_log(report),
         "nvme_self_test_log": {
