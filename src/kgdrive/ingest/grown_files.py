@@ -99,7 +99,7 @@ class FileHistory:
         with readable(file), file.open() as stream:
             content = stream.read(entry.size)
         size = max(size - len(drive), 0)
-        if history_format := format_of(head_of(file)):
+        if history_format := format_of(head_of(file), file.name):
             size = history_format.resume_at(content, size)
         elif not _is_json(content[(last_output := content.rfind(b"\n{", 0, size) + 1) : size]):
             # It was still being written.

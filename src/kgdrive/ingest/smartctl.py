@@ -43,7 +43,8 @@ def is_smartctl(file: TableFile) -> bool:
     if not is_text(file):
         return False
     head = head_of(file)
-    return format_of(head) is not None or (head.lstrip().startswith("{") and not name.endswith((".csv", ".tsv")))
+    is_json = head.lstrip().startswith("{") and not name.endswith((".csv", ".tsv"))
+    return is_json or format_of(head, file.name) is not None
 
 
 def read_smartctl(

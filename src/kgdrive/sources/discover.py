@@ -136,7 +136,7 @@ def _choose(
     def is_wanted(name: str) -> bool:
         if name.lower().endswith((*suffixes, *_UNREAD_DATA)):
             return name.lower().endswith(suffixes) and not name.lower().endswith(".tar.gz")
-        return (file := file_of(name)) is not None and format_of(head_of(file)) is not None
+        return (file := file_of(name)) is not None and format_of(head_of(file), name) is not None
 
     chosen = list(filter(is_wanted, names))
     if chosen and (others := sorted(set(names) - set(chosen))):

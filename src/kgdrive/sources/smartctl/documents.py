@@ -44,7 +44,7 @@ class SmartctlOutputs:
         count_before = len(self.readings) + len(self.problems)
         # smartctl's text has the locale's digit separators, and whatever bytes a drive gives as its name.
         text = TextReader(io.BytesIO(content), "utf-8", errors="replace").read()
-        history_format = format_of(text)
+        history_format = format_of(text, name)
         outputs = list(self._imported(history_format, text, name) if history_format else self._outputs(content, name))
         moments = moments_in_file([output for _, output in outputs], modified)
         for (line, output), moment in zip(outputs, moments, strict=True):

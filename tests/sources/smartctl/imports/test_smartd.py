@@ -1,8 +1,11 @@
 from datetime import date
+from pathlib import Path
 
 import pytest
 from helpers import SHARED, needs_shared
 from history_files import only_reading, parse
+
+import kgdrive
 
 LINE = "2025-01-01 10:00:00;\t5;100;8;\t9;99;1000;\n"
 NAME = "attrlog.ST4000DM000_1F2168-Z1.ata.csv"
@@ -35,6 +38,15 @@ def test_damaged_lines_are_reported_and_the_days_last_whole_line_counts():
     found = parse(LINE + LINE.replace("10:", "11:").replace(";8;", ";128;") + "2025-01-01 12:00:00;\t5;100;1", NAME)
     assert [each.values["smart_5_raw"] for each in found.readings] == [128]
     assert found.problems == [f"{NAME}, line 3: passed over 1 line(s) that are cut off or damaged."]
+
+
+def test_a_log_that_is_empty_or_starts_damaged_does_not_stop_the_import(caplog):
+    Path("logs").mkdir()
+    for serial, text in {"Z1": LINE, "EMPTY": "", "CRASHED": "\0" * 99 + "\n2025-01\n" + LINE}.items():
+        Path("logs", NAME.replace("Z1", serial)).write_text(text)
+    kgdrive.build_kg("logs", index=False)
+    assert set(kgdrive.predict()["serial_number"]) == {"Z1", "CRASHED"}
+    assert "EMPTY.ata.csv: passed over, since it is empty" in caplog.text
 
 
 def test_minutes_are_told_from_hours():

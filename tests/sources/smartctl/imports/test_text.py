@@ -109,6 +109,7 @@ EXPECTED = {
         str,
         lambda text: text.replace("\n", "\r\n"),
         lambda text: "From: root\n\n" + text.replace("\n", "\n    "),
+        lambda text: "On Monday, root wrote:\n" + "".join(f"> > {line}\n" for line in text.split("\n")),
         lambda text: text.removeprefix(BANNER),
         lambda text: text.replace("\u202f", "\xa0").encode("latin-1"),
     ],
@@ -117,10 +118,9 @@ def test_the_values_of_each_protocol(report, saved):
     assert EXPECTED[report].items() <= only_reading(saved(report)).values.items()
 
 
-@pytest.mark.parametrize(("critical", "counts"), [(37, True), (38, False)])
-def test_a_status_that_failed_for_heat_counts_from_the_critical_temperature(critical, counts):
-    report = NVME.replace("0x04", "0x02") + f"\nCritical Comp. Temp. Threshold:     {critical} Celsius\n"
-    assert ("any_status_failed" in only_reading(report).values) == counts
+def test_a_status_that_failed_for_heat_alone_counts_below_the_critical_temperature_too():
+    report = NVME.replace("0x04", "0x02") + "\nCritical Comp. Temp. Threshold:     85 Celsius\n"
+    assert only_reading(report).values["any_status_failed"] is True
 
 
 def test_a_report_of_smartmontools_5():

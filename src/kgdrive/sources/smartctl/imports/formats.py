@@ -35,19 +35,24 @@ class HistoryFormat:
     resume_at: Callable[[bytes, int], int] = _line_start
 
 
+_ATTRIBUTE_LOG = HistoryFormat(SMARTD, smartd.MARK, smartd.read_attribute_log)
 _FORMATS = (
     HistoryFormat(CEPH, ceph.MARK, ceph.read_health_metrics),
     HistoryFormat(EXPORTER, r'\s*\{(?=.{0,400}"(resultType|errorType|metric)")', exporter.read_query),
-    HistoryFormat(SMARTD, smartd.MARK, smartd.read_attribute_log),
-    HistoryFormat(TEXT, rf"(?!\s*(\{{|\[\s*\{{)).*?^[ \t]*({text.MARK})", text.read_reports, text.resume_at),
+    _ATTRIBUTE_LOG,
+    HistoryFormat(TEXT, rf"(?!\s*(\{{|\[\s*\{{)).*?^[> \t]*({text.MARK})", text.read_reports, text.resume_at),
     HistoryFormat(EXPORTER, r".*?^(# (HELP|TYPE) )?smartctl_device\w*[{ ]", exporter.read_scrape),
 )
 
 
-def format_of(content: str) -> HistoryFormat | None:
-    """Returns the format of a file's text, or None for smartctl's own JSON and for anything else."""
+def format_of(content: str, name: str) -> HistoryFormat | None:
+    """Returns the format of a file's text, or None for smartctl's own JSON and for anything else.
+
+    An attribute log may be empty, or begin with damaged lines, so the name that smartd gave it counts too.
+    """
     head = content.lstrip()[:_HEAD_CHARACTERS]
-    return next((each for each in _FORMATS if re.match(each.mark, head, re.DOTALL | re.MULTILINE)), None)
+    by_name = _ATTRIBUTE_LOG if "attrlog." in name and smartd.drive_in_name(name) else None
+    return next((each for each in _FORMATS if re.match(each.mark, head, re.DOTALL | re.MULTILINE)), by_name)
 
 
 def head_of(file: TableFile) -> str:

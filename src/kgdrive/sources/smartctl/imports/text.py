@@ -38,8 +38,8 @@ _TROUBLE = re.compile(
 
 
 def read_reports(content: str, name: str, problems: list[str]) -> Iterator[tuple[int, Values]]:
-    # Mail and forums change the spaces in a report, so none of them is relied on.
-    content = "\n".join(" ".join(line.split()) for line in content.split("\n"))
+    # Mail and forums change the spaces in a report, so none of them is relied on. They also quote it with ">".
+    content = "\n".join(" ".join(line.lstrip("> \t").split()) for line in content.split("\n"))
     starts, last_kind = [], len(_BEGINNINGS)
     for found in _BEGINNING.finditer(content):
         if (kind := found.lastindex or 0) <= last_kind:
