@@ -175,4 +175,36 @@ def test_a_risk_that_no_counter_accounts_for_is_put_down_to_its_cause():
     card.profile["smart194"] = [30] * len(card.QUANTILES)
     scored = ScoredFleet(workspace, manifest, card, predictor, Census(workspace, manifest), drives, day(0))
     first = Ranker(scored).drives().iloc[0]
-    assert first[["serial_number", "verdict", "reason"]].tolist() == ["B", "watch", "no errors, but temperature 58"]
+    assert first[["serial_number", "verdict"]].tolist() == ["B", "watch"]
+    assert first["reason"] == "no errors of its own, but drives like it fail often (temperature 58)"
+
+
+@pytest.mark.parametrize(
+    ("column", "usual", "fragile", "fact", "ending"),
+    [
+        ("capacity_bytes", 4 * 10**12, 3 * 10**12, "drive/capacity", ""),
+        ("model", "A", "B", "drive/model", " (model B)"),
+    ],
+)
+def test_a_fact_that_never_changes_is_no_reason_by_itself(column, usual, fragile, fact, ending):
+    """Only drives of one size, or one model, fail. None has any error, so the trees have nothing else to learn."""
+    rows = [
+        {"date": day(n), "serial_number": f"D{drive}", "model": "A", "smart_5_raw": 0, "failure": int(n == 20 + drive)}
+        | {column: fragile if drive < 60 else usual}
+        for drive in range(200)
+        for n in range(min(21 + drive, 70))
+    ]
+    workspace = Workspace(build_from(pd.DataFrame(rows), Path("w")))
+    disks, predictor = FleetHistory.load(workspace, workspace.manifest()).hard_disks(), new_predictor("lightgbm")
+    predictor.fit(disks, day(69))
+    save_predictor(workspace, workspace.manifest(), "trees", "lightgbm", predictor, disks, horizon=30)
+    result = kgdrive.explain("D59", model="trees", workspace="w")
+    assert result.facts[0].input == fact and result.facts[0].effect > 0
+    assert (result.verdict, result.reason) == ("watch", f"no errors of its own, but drives like it fail often{ending}")
+
+
+def test_a_count_that_fell_back_to_0_is_named_as_a_past_one():
+    counts = [0, 0, 700, 0, 0, 0, 0, 0]
+    frame = pd.DataFrame({"date": [day(n) for n in range(8)], "smart_5_raw": counts, "smart_197_raw": counts})
+    workspace = build_from(frame.assign(serial_number="A", model="TOSHIBA MG07ACA14TA", failure=0), Path("w"))
+    assert kgdrive.predict(workspace=workspace)["reason"][0].startswith("no errors now, but it had ")

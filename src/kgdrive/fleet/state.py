@@ -18,7 +18,10 @@ from kgdrive.fleet.departures import NEVER
 from kgdrive.fleet.scored import ScoredFleet
 from kgdrive.fleet.steady import SteadyJudge, dated, put, take
 from kgdrive.fleet.verdicts import GROWTH_DAYS, OK, REPLACE, UNKNOWN, VERDICTS, Verdicts
-from kgdrive.forecast.occlusion import weigh_facts
+from kgdrive.forecast.occlusion import Fact, weigh_facts
+from kgdrive.forecast.words import name_of
+from kgdrive.graph.neighbours import NEIGHBOURS
+from kgdrive.sources.attributes import ERROR_COUNTERS
 from kgdrive.workspace.derived import Acknowledged
 
 STATES = ("in service", "silent", "gone", "retired", "failed")
@@ -192,6 +195,16 @@ class LastReadings:
         if (drives := drives[np.argsort(-self._risk[drives])[:_MAX_WEIGHED]]).size:
             weighed = weigh_facts(scored.card, scored.predictor, scored.disks, scored.disk_rows(self._rows[drives]))
             for drive, facts in zip(drives, weighed, strict=True):
-                # A drive's size only stands for its model, which the reason that it has already speaks of.
-                if facts and facts[0].effect > 0 and facts[0].input != "drive/capacity":
-                    self._judged.reason[drive] = f"no errors, but {facts[0].text}"
+                if facts and facts[0].effect > 0:
+                    self._judged.reason[drive] = _reason_without_errors(facts[0])
+
+
+def _reason_without_errors(cause: Fact) -> str:
+    """Words the fact that most raises the risk of a drive whose error counters are all 0."""
+    if cause.input in ERROR_COUNTERS and cause.risk_if_steady is not None:  # The counter has had another value.
+        return f"no errors now, but it had {name_of(cause.input)} lately"
+    if cause.input.startswith(NEIGHBOURS):
+        return f"no errors, but {cause.text}"
+    if cause.input in (*ERROR_COUNTERS, "drive/capacity"):  # A count of 0 is no cause, and a size stands for a model.
+        return verdicts.NO_ERRORS_AT_RISK
+    return f"{verdicts.NO_ERRORS_AT_RISK} ({cause.text})"
