@@ -82,7 +82,7 @@ def test_the_command_lists_the_newest_tables_news_even_if_it_came_a_day_late(lat
     rows = [(ago + late, serial, 0, 0, "nas") for ago in range(1, 4) for serial in "ABC"]
     add_table(*rows, *[(late, serial, 0, 900 * (serial == "B"), "nas") for serial in "ABC"], (late, "=D", 0, 0, "nas"))
     status, lines = run("predict", "--changes", "-o", "changes.csv")
-    assert (status, lines[0]) == (0, f"2 changes from {days_ago(1 + late)} to {days_ago(0)}: 1 new alarm, 1 came.")
+    assert (status, lines[0]) == (0, f"2 changes from {days_ago(1 + late)} to {days_ago(0)}: new alarm (1), came (1).")
     assert lines[3].split()[:4] == ["new", "alarm", "B", "ok"] and "900 pending sectors" in lines[3]
     assert "'=D" in Path("changes.csv").read_text()
     assert kgdrive.changes(today=days_ago(1 + late), output="none.parquet").empty

@@ -131,3 +131,23 @@ def test_a_bad_url_stops_all_sending_and_is_not_shown(receiver, caplog):
         with pytest.raises(kgdrive.KgdriveError, match=problem) as error:
             kgdrive.notify(*urls, url_file=file, test=True)
         assert SECRET not in f"{error.value}{caplog.text}" and not hook.got
+
+
+@pytest.mark.parametrize("between", [" ", ",", ", "])
+def test_two_urls_given_as_one_are_refused(receiver, between):
+    first, second = receiver(), receiver()
+    with pytest.raises(kgdrive.KgdriveError, match="URL 1 holds several URLs") as raised:
+        kgdrive.notify(first.url + between + second.url, test=True)
+    assert SECRET not in str(raised.value) and not first.got
+
+
+def test_a_drive_that_got_an_alarm_and_went_between_two_runs_is_sent_with_that_alarm(receiver):
+    hook, others = receiver(), [f"OTHER{number},M,0,0,0" for number in range(3)]
+    rows = [f"{days_ago(ago)},{row}" for ago in range(7) for row in others]
+    rows += [f"{days_ago(6)},DYING,M,0,0,0", f"{days_ago(5)},DYING,M,0,900,800"]
+    Path("a.csv").write_text("\n".join(["date,serial_number,model,failure,smart_5_raw,smart_197_raw", *rows]))
+    kgdrive.build_kg("a.csv", index=False)
+    for ago in (6, 0, 0):
+        kgdrive.notify(hook.url, today=days_ago(ago))
+    assert titles(hook) == ["gone: DYING"]
+    assert "gone, was replace. Reason: 800 pending sectors" in hook.got[0]["message"]

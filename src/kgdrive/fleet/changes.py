@@ -108,10 +108,21 @@ def changes_between(before: FleetStanding | None, now: FleetStanding) -> list[Ch
             was, verdict = _shown_verdict(old) if old else None, _shown_verdict(drive)
             about = {"name": name, "details": drive.details, "reason": drive.reason}
             found.append(Change(date=now.day, change=kind, was=was, verdict=verdict, **about))
-    for name in drives.keys() & now.unlisted.keys():  # A drive whose readings were removed is in neither.
-        about = {"name": name, "details": drives[name].details, "reason": f"until then, {drives[name].reason}"}
-        found.append(Change(date=now.day, change=now.unlisted[name], was=_shown_verdict(drives[name]), **about))
+    found += _departures(before, now) if before else []
     return sorted(found, key=lambda each: (KINDS.index(each.change), -_level(each.verdict or each.was), each.name))
+
+
+def _departures(before: FleetStanding, now: FleetStanding) -> Iterator[Change]:
+    """Yields the drives that have left the list. One may have got its alarm, or even come, since `before`."""
+    for name, state in now.unlisted.items():  # A drive whose readings were removed is not among them.
+        old = before.drives.get(name)
+        if name in now.gone_with_alarm and name not in before.unlisted:
+            was, reason = now.gone_with_alarm[name]
+        elif old:
+            was, reason = _shown_verdict(old), f"as of {before.day}, {old.reason}"
+        else:
+            continue
+        yield Change(date=now.day, change=state, name=name, was=was, details=old.details if old else "", reason=reason)
 
 
 def _first_sight(drive: DriveStanding) -> str:

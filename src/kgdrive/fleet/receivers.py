@@ -25,6 +25,8 @@ class Receiver:
             raise KgdriveError(
                 'notify needs Apprise. In the clone of kgdrive, run `pip install ".[notify]"`.'
             ) from None
+        if re.search(r"[\s,]\w+://", url):  # Apprise would send the second URL, secrets and all, to the first one.
+            raise KgdriveError(f"{place} holds several URLs. Give each as its own argument, or on its own line.")
         with _muted():
             service = apprise.Apprise.instantiate(url)
         if service is None:

@@ -11,7 +11,7 @@ from kgdrive.fleet.groups import GroupRisk
 from kgdrive.fleet.ranking import Ranker
 from kgdrive.fleet.scored import ScoredFleet
 from kgdrive.fleet.state import FAILED, GONE, RETIRED, STATES
-from kgdrive.fleet.verdicts import VERDICTS
+from kgdrive.fleet.verdicts import UNKNOWN, VERDICTS
 
 _DETAILS = ("model", "datacenter", "pod", "host", "device", "bay", "group")
 
@@ -37,12 +37,21 @@ class DriveStanding(BaseModel):
 
 
 class FleetStanding(BaseModel):
-    """The listed drives and the groups on a day, by name, and the state of each drive that is no longer listed."""
+    """The fleet on one day. Drives and groups are keyed by their names.
+
+    Attributes:
+        day: That day.
+        drives: The listed drives.
+        groups: The pools and arrays.
+        unlisted: The state of each drive that is no longer listed.
+        gone_with_alarm: The verdict and reason of each drive that had an alarm when it went from its table.
+    """
 
     day: date
     drives: dict[str, DriveStanding]
     groups: dict[str, GroupRisk]
     unlisted: dict[str, str]
+    gone_with_alarm: dict[str, tuple[str, str]] = {}
 
 
 def standing_of(scored: ScoredFleet, today: date) -> FleetStanding:
@@ -65,4 +74,9 @@ def standing_of(scored: ScoredFleet, today: date) -> FleetStanding:
     known = zip(census.serials.to_pylist(), ends, census.shown != NEVER, strict=True)
     unlisted = {serial: STATES[end] for serial, end, has_rows in known if has_rows and serial not in drives}
     groups = {group["group"]: GroupRisk(**group) for group in ranked.attrs["groups"]}
-    return FleetStanding(day=today, drives=drives, groups=groups, unlisted=unlisted)
+    alarms = {
+        serial: (VERDICTS[states.judged.verdict[row]], states.judged.reason[row])
+        for serial, row in positions.items()
+        if states.state[row] == GONE and states.judged.verdict[row] < UNKNOWN
+    }
+    return FleetStanding(day=today, drives=drives, groups=groups, unlisted=unlisted, gone_with_alarm=alarms)

@@ -12,7 +12,7 @@ def describe_changes(found: pd.DataFrame, top: int) -> str:
     period = f"{'in the simulated drives ' if about['simulated'] else ''}from {about['since']} to {about['today']}"
     if found.empty:
         return f"No change {period}."
-    kinds = ", ".join(f"{number:,} {kind}" for kind, number in found.groupby("change", sort=False).size().items())
+    kinds = ", ".join(f"{kind} ({number:,})" for kind, number in found.groupby("change", sort=False).size().items())
     cells = found.drop(columns="date").head(top or len(found)).replace("", None).fillna("-")
     table = TextTable(list(cells.columns), cells.to_numpy().tolist())
     return f"{count(len(found), 'change')} {period}: {kinds}.\n\n{table}"
