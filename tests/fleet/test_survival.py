@@ -8,6 +8,7 @@ from lifelines import KaplanMeierFitter
 
 import kgdrive
 from kgdrive.fleet.survival import kaplan_meier
+from kgdrive.report.plan import survival_table
 
 
 def assert_equals_lifelines(curve, entry, end, failed):
@@ -58,3 +59,10 @@ def test_a_drive_counts_from_its_age_when_first_seen_until_its_failure_or_last_r
     (curve,) = kgdrive.plan().survival
     assert (curve.drives, curve.first_age, curve.last_age, curve.unseen_days) == (3, 0, 103, 97)
     assert [(step.age, step.at_risk, step.surviving) for step in curve.steps] == [(103, 2, 0.5)]
+
+
+def test_the_failure_of_the_only_drive_of_its_age_is_not_shown_as_no_drive_surviving():
+    rows = [f"{day(0)},D{n},M,{int(n == 1)},0,{n * 10_000}" for n in range(4)]
+    kgdrive.build_kg(write_csv(Path("a.csv"), *rows, header=HEADER + ",smart_9_raw"), index=False)
+    table = str(survival_table(kgdrive.plan()))
+    assert "too few of one age" in table and "0.0%" not in table

@@ -115,6 +115,12 @@ def test_a_phone_shows_where_a_drive_is(show):
         expect(row.get_by_text(text)).to_be_visible()
 
 
+def test_the_longest_verdict_fits_on_a_phone(show):
+    page = show("/", PHONE)
+    page.locator(".drives .badge").first.evaluate("badge => badge.textContent = 'acknowledged'")
+    assert hides_something(page.locator(".scroll:has(.drives)")) == [False]
+
+
 def test_context_is_searched_and_groups_show_what_is_at_stake(show):
     page = show("/?q=rear")
     expect(page.locator(".serial a")).to_have_text(["OLD-ERRORS"])

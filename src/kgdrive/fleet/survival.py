@@ -55,6 +55,11 @@ class SurvivalCurve(BaseModel):
     def failures(self) -> int:
         return sum(step.failures for step in self.steps)
 
+    @property
+    def is_informative(self) -> bool:
+        """Tells whether the interval rules anything out, which takes a failure among drives that did not all fail."""
+        return bool(self.steps) and self.steps[0].surviving > 0
+
     def surviving(self, age: int) -> float | None:
         """Returns the share that lives beyond an age, or None if the curve does not cover that age."""
         if not self.first_age < age <= self.last_age:

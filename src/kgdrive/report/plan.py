@@ -102,8 +102,10 @@ def years(days: int) -> str:
 
 
 def _surviving_text(curve: SurvivalCurve) -> str:
-    """Gives the share that lives to the curve's end. Without a failure it has no interval, and is not claimed."""
-    return with_interval(curve.steps[-1].surviving, curve.steps[-1].interval, ".1%") if curve.steps else "-"
+    """Gives the share that lives to the curve's end. A share that has no useful interval is not claimed."""
+    if not curve.is_informative:
+        return "too few of one age" if curve.steps else "-"
+    return with_interval(curve.steps[-1].surviving, curve.steps[-1].interval, ".1%")
 
 
 def _ages_text(curve: SurvivalCurve) -> str:
@@ -121,7 +123,7 @@ def survival_table(plan: Plan) -> TextTable:
         "surviving (95% interval)": [_surviving_text(curve) for curve in curves],
     }
     for age in _YEARS_SHOWN:
-        shares = [curve.surviving(365 * age) if curve.steps else None for curve in curves]
+        shares = [curve.surviving(365 * age) if curve.is_informative else None for curve in curves]
         if any(share is not None for share in shares):
             columns[f"at {age} y"] = [number_cell(share, ".1%") for share in shares]
     return TextTable(list(columns), list(zip(*columns.values(), strict=True)))
