@@ -183,3 +183,9 @@ def test_an_example_mapping_fits_its_tables(name, predicate):
     Path("mapping.yml").write_text((ROOT / f"mappings/examples/{name}.yml").read_text())
     assert CliRunner().invoke(app, "map mapping.yml -o g.nt").exit_code == 0
     assert all(f"/{name}/{each}>" in Path("g.nt").read_text() for each in ("date", predicate))
+
+
+def test_events_without_a_time_are_named(caplog):
+    write(":late a :Alert ; :machine :m1 .")
+    run(layers=0, epochs=1)
+    assert f"1 of the {len(ALERTS) + 1} nodes of urn:x:Alert, such as urn:x:late, have no time" in caplog.text

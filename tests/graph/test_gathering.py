@@ -29,7 +29,7 @@ def gather(turtle, rows):
     flat = FlatGraph(from_store(store, GraphSpec(time="urn:x:on", time_unit="second")))
     terms = flat.terms(np.arange(len(flat))).to_pylist()
     nodes, days = np.array([terms.index(f"urn:x:{name}") for name, _ in rows]), np.array([day for _, day in rows])
-    graph = DatedGraph(flat, CUTOFF * DAY)
+    graph = DatedGraph(flat, CUTOFF * DAY, nodes)
     return graph, gather_inputs(graph, nodes, days * DAY, days <= CUTOFF, hops=2)
 
 
@@ -131,3 +131,26 @@ def test_no_input_depends_on_a_later_node(events, last):
 
     for whole, cut in zip(inputs_with(lambda day: True), inputs_with(lambda day: day <= last), strict=True):
         assert np.array_equal(whole, cut, equal_nan=True)
+
+
+@pytest.mark.parametrize("days", [[100], [100, 200]])
+def test_a_rows_node_is_not_hidden_until_a_later_event_that_it_points_to(days):
+    turtle = f"""
+        :a :size 1 ; :failedIn :old . :b :size 2 ; :failedIn :old . :c :size 3 ; :failedIn :new . :d :size 4 .
+        :old {on(50)} . :new {on(700)} .
+    """
+    _, inputs = gather(turtle, [(name, day) for day in days for name in "abcd"])
+    assert list(plain(inputs.facts)["size"]) == [1, 2, 3, 4] * len(days)
+
+
+@pytest.mark.parametrize("day", [300, 700])
+def test_a_lone_record_of_a_dated_node_is_not_seen_before_it(day):
+    turtle = f":a :size 1 . :b :size 2 . :check {on(day)} . [] :of :a ; :during :check ; :cracks 3 ."
+    _, inputs = gather(turtle + "[] :of :b ; :cracks 0 .", [("a", 100), ("b", 100)])
+    assert not any(3 in column for column in inputs.facts.values())
+
+
+def test_rows_may_themselves_be_parts_of_dated_nodes():
+    turtle = f":a :race :r ; :grid 1 . :b :race :r ; :grid 2 . :c :race :s ; :grid 3 . :r {on(50)} . :s {on(90)} ."
+    graph, _ = gather(turtle, [("a", 50), ("b", 50), ("c", 90)])
+    assert sorted(graph.time[graph.time >= 0] // DAY) == [0, 50, 50, 50, 90, 90]

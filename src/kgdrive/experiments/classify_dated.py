@@ -4,6 +4,7 @@ Each model first learns from the training rows alone, and the validation rows ch
 learns afresh from both, because the newest rows are the most like those to come.
 """
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -20,6 +21,7 @@ from kgdrive.experiments.node_labels import LabelRows
 from kgdrive.graph.flat import FlatGraph
 from kgdrive.graph.gathering import gather_inputs, unused_predicates
 from kgdrive.graph.row_inputs import RowInputs
+from kgdrive.graph.spec import RESOURCE
 from kgdrive.graph.times import ALWAYS
 from kgdrive.graph.walks import DatedGraph
 from kgdrive.rgcn.controls import Controls
@@ -29,6 +31,8 @@ from kgdrive.rgcn.row_graph import RowGraph
 from kgdrive.rgcn.row_model import DEFAULTS, RowModel
 from kgdrive.rgcn.trainer import seeded
 from kgdrive.tabular.row_trees import RowTrees
+
+log = logging.getLogger(__name__)
 
 _UNVALIDATED_EPOCHS = 16
 _MEMBERS = 5
@@ -98,16 +102,29 @@ def _inputs(
 ) -> tuple[RowInputs, dict[str, str]]:
     """Returns the rows' inputs, of which the first `known` rows choose the columns, and the unused predicates."""
     flat = FlatGraph(data)
-    graph = DatedGraph(flat, int(times[:known].max()))
+    terms = pd.Index(flat.terms(np.arange(len(flat))).to_pandas())
+    nodes = terms.get_indexer(pd.Index([node for table in tables for node in table.nodes]))
+    graph = DatedGraph(flat, int(times[:known].max()), nodes[nodes >= 0])
     if not ((flat.time != ALWAYS) & (flat.time <= graph.cutoff)).any():
         raise KgdriveError(
             f"No node of the graph is dated at or before a row of {tables[0].name}. "
             "Check --time-column and --time-predicate."
         )
-    terms = pd.Index(flat.terms(np.arange(len(flat))).to_pandas())
-    nodes = terms.get_indexer(pd.Index([node for table in tables for node in table.nodes]))
+    _warn_of_missing_times(graph)
     inputs = gather_inputs(graph, nodes, times, np.arange(len(times)) < known, hops)
     return inputs, unused_predicates(graph, inputs, hops)
+
+
+def _warn_of_missing_times(graph: DatedGraph) -> None:
+    """Names each class in which only some nodes have a time, because every row sees the others."""
+    for name in sorted(set(graph.flat.type_names) - {RESOURCE}):
+        span = graph.flat.span(name)
+        undated = span.start + np.flatnonzero(graph.time[span] == ALWAYS)
+        if len(undated) and (graph.flat.time[span] != ALWAYS).any():
+            log.warning(
+                "%s of the %s nodes of %s, such as %s, have no time and count as always known. Date or remove them.",
+                *(f"{len(undated):,}", f"{span.stop - span.start:,}", name, graph.flat.terms(undated[:1])[0].as_py()),
+            )
 
 
 def _hold_out(times: Ints, training: int) -> tuple[Ints, Ints]:

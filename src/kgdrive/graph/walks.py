@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from kgdrive._common.arrays import Ints, Mask, ranges
 from kgdrive.graph.flat import FlatGraph
+from kgdrive.graph.parts import date_parts
 from kgdrive.graph.spec import LITERAL
 from kgdrive.graph.times import ALWAYS, to_second
 
@@ -65,6 +66,7 @@ class DatedGraph:
     Args:
         flat: The graph.
         cutoff: No node that is dated after this has a say in any choice.
+        listed: The node of each of the task's rows.
 
     Attributes:
         time: Each node's time, or `ALWAYS`. A part of a dated node, such as a result of a race, has that node's time.
@@ -73,7 +75,7 @@ class DatedGraph:
         walked: The predicates that walks have followed so far.
     """
 
-    def __init__(self, flat: FlatGraph, cutoff: int) -> None:
+    def __init__(self, flat: FlatGraph, cutoff: int, listed: Ints) -> None:
         self.flat, self.cutoff = flat, cutoff
         self.is_literal, self.date = np.zeros(len(flat), bool), np.full(len(flat), ALWAYS)
         if LITERAL in flat.type_names:
@@ -81,11 +83,10 @@ class DatedGraph:
             self._read_dates(np.flatnonzero(self.is_literal))
         edges = {name: flat.edges(name) for name in sorted(flat.predicates)}
         self._pairs = {name: (found.source, found.target) for name, found in edges.items()}
-        self.time, self.has_facts, self.walked = flat.time.copy(), np.zeros(len(flat), bool), set[str]()
+        self.time = date_parts(flat.time, list(self._pairs.values()), self.is_literal, listed, cutoff)
+        self.has_facts, self.walked = np.zeros(len(flat), bool), set[str]()
         for source, _ in self._pairs.values():
             self.has_facts[source] = True
-        for _ in range(_LONGEST_PATH):
-            self._date_parts()
         self._steps = [step for step in self._all_steps() if len(step.source)]
 
     def walk(self, nodes: Ints, times: Ints, learnt: Mask, from_rows: bool = False) -> list[Walked]:
@@ -153,22 +154,6 @@ class DatedGraph:
             ):
                 order = np.flatnonzero(keep)[np.argsort(tails[keep], kind="stable")]
                 yield Step(name, inverse, tails[order], heads[order], since[order])
-
-    def _date_parts(self) -> None:
-        """Gives undated nodes the time of the dated node that they belong to.
-
-        A predicate means "belongs to" if it leads to one dated node from each of several undated ones, and if no
-        dated node describes any of those in turn.
-        """
-        is_known = (self.time != ALWAYS) & (self.time <= self.cutoff)
-        is_described = np.zeros(len(self.time), bool)
-        for source, target in self._pairs.values():
-            is_described[target[is_known[source]]] = True
-        for source, target in self._pairs.values():
-            is_undated = self.flat.time[source] == ALWAYS
-            parts, wholes = (ends[is_undated & is_known[target]] for ends in (source, target))
-            if len(np.unique(wholes)) < len(parts) == len(np.unique(parts)) and not is_described[parts].any():
-                np.maximum.at(self.time, source[is_undated], self.time[target[is_undated]])
 
     def _read_dates(self, literals: Ints) -> None:
         texts = self.flat.terms(literals)
