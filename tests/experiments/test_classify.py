@@ -145,3 +145,14 @@ def test_numbers_validation_rows_controls_and_embeddings_need_no_dates():
     assert result.validation_scores["rgcn"]["mae"] < 3 and (result.settings.layers, result.settings.width) == (1, 8)
     assert result.to_pandas().label.tolist() == rows.label[70:].tolist()
     assert pd.read_parquet("e.parquet").shape == (90, 9)
+
+
+@pytest.mark.parametrize(("layers", "unused"), [(0, ["in", "lies", "metres"]), (1, ["lies"]), (2, [])])
+def test_predicates_beyond_the_layers_are_named(layers, unused):
+    people = "".join(f":p{n} :age {n} ; :in :town{n % 3} ." for n in range(6))
+    Path("far.ttl").write_text(f"PREFIX : <urn:x:> {people} :town0 :lies :north ; :metres 40 .")
+    rows = pd.DataFrame({"id": [f"p{n}" for n in range(6)], "label": list("ababab")})
+    result = kgdrive.classify(
+        "far.ttl", train=rows[:4], test=rows[4:], node_column="id", label_column="label", layers=layers, epochs=1
+    )
+    assert list(result.unused) == [f"urn:x:{name}" for name in unused]

@@ -120,6 +120,7 @@ def test_too_little_history_says_how_much_is_needed(trained):
         ({"name": "../outside"}, "cannot name a model"),
         ({"horizon": 0}, "--horizon 0"),
         ({"seed": -1}, "--seed -1"),
+        ({"peers": True, "layers": 1}, "--peers cannot apply"),
         ({"device": "gpu"}, "auto, cpu or cuda"),
         ({"until": "31/03/2018"}, "--until '31/03/2018' is not a date"),
         ({"until": "2001-01-01"}, "no readings up to 2001-01-01. The workspace runs from 2025-01-01"),

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from kgdrive.graph.features import FeatureSettings
+from kgdrive.graph.features import ChosenInputs, FeatureSettings
 from kgdrive.graph.neighbours import with_neighbours
 from kgdrive.graph.timeline import Link, Timeline
 
@@ -34,3 +34,13 @@ def test_a_row_hears_the_errors_and_earlier_failures_of_the_others_alone(seed, d
         edges = routes[entity][:, entity[happened]] * (age >= 0)
         expected = [(edges * (age <= 20) * 0.5 ** (age / 5)).sum(1), (edges * (age < 30)).sum(1)]
         np.testing.assert_allclose(heard.table[heard.lines, :, column].T, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(("partner", "is_heard"), [(1, True), (2, False), (-1, False)])
+def test_a_link_to_entities_without_rows_is_named_as_unused(partner, is_heard):
+    entity, day = np.divmod(np.arange(20), 10)
+    links = {"cache": Link(np.arange(10), np.zeros(10, int), ["partner"])}
+    timeline = Timeline(entity, day, day < 0, {}, links, entity_links={"cache": np.array([partner])})
+    chosen = ChosenInputs.choose(timeline, SETTINGS)
+    assert chosen.neighbours == ["cache"] * is_heard
+    assert chosen.unused == ({} if is_heard else {"cache": "no training reading is of a drive that it leads to"})

@@ -72,3 +72,13 @@ def test_sampled_negatives_stand_for_all():
 def test_mistakes_are_refused(node, time, options, message):
     with pytest.raises(KgdriveError, match=message):
         list(task_on([3], [], node, time).loader(**{"rows": "train"} | options))
+
+
+def test_a_loader_takes_no_rows_and_refuses_unknown_ones():
+    task = task_on([ALWAYS], [], [0, 0], [1, 2])
+    assert list(task.loader([])) == []
+    for rows in ([2], [0.5], ["a"]):
+        with pytest.raises(KgdriveError, match="numbers from 0 to 1"):
+            task.loader(rows)
+    with pytest.raises(KgdriveError, match="neighbours=None is out of range"):
+        task.loader("train", neighbours=None)

@@ -30,6 +30,7 @@ from kgdrive.rgcn.classifier import LabelledNodes, predict_nodes
 from kgdrive.rgcn.controls import Controls
 from kgdrive.rgcn.device import choose_device
 from kgdrive.rgcn.heads import ClassHead, NumberHead
+from kgdrive.rgcn.receptive_field import unreached_predicates
 
 TARGET = "urn:kgdrive:Listed"  # an RDF class that marks the listed nodes of an undated graph for the converter
 
@@ -171,12 +172,14 @@ def _fit_undated(
     found = predict_nodes(
         data, TARGET, training, head, validation=validation, controls=controls, seed=seed, device=device
     )
+    layers = found.settings.given()["layers"]
+    unreached = unreached_predicates(data, TARGET, layers)
     return Fitted(
         test={"rgcn": found.predictions[test]},
         validation={"rgcn": found.predictions[val]},
         embeddings=found.embeddings[np.concatenate([train, val, test])],
         settings=replace(found.settings, epochs=found.best_epoch),
-        unused={},
+        unused=dict.fromkeys(unreached, f"it is too far from the listed nodes for --layers {layers}"),
     )
 
 

@@ -83,6 +83,8 @@ def train_rgcn(
     last, folder = as_date(until, "until"), Workspace(workspace)
     model_folder(folder, name)  # refuses a bad name before the work
     controls = Controls(layers, width, bases, epochs, learning_rate, dropout).given()
+    if peers and controls.get("layers", 2) < 2:
+        raise KgdriveError(f"--peers cannot apply: with --layers {layers} no other drive is heard. Leave one out.")
     destination = None if embeddings is None else output_path(embeddings, SUFFIXES)
     predictor = new_predictor(
         "rgcn", horizon=horizon, seed=seed, device=device, peers=peers, failure_rate=failure_rate, controls=controls

@@ -36,9 +36,11 @@ def neighbour_news(path: str, nodes: list[str], is_drive: bool, failures: int, f
     """Says the worst that a drive heard over a link in the last month. `is_drive` is for a link to other drives."""
     number, event = (failures, "failed") if failures else (first_errors, "had a first error")
     if is_drive:
-        who = f"its {name_of(path)} {', '.join(map(label, nodes))}"
         event = event if number else f"had new errors on {counted(days, 'days')}"
-        return f"{'one of ' * (len(nodes) > 1)}{who} {event} in the last month"
+        if len(nodes) > 1 and number > 1:
+            names = ", ".join(map(label, nodes))
+            return f"{number:,} of its {name_of(path)} drives ({names}) {event} in the last month"
+        return f"its {name_of(path)} {' or '.join(map(label, nodes))} {event} in the last month"
     if number:
         return f"{counted(number, 'drives')} of this {name_of(path)} {event} in the last month"
     return f"other drives of this {name_of(path)} had new errors {counted(days, 'times')} in the last month"

@@ -20,6 +20,7 @@ _CONSTANT = "it is the same on every training reading"
 _BRIEF = f"none of its nodes occurs on {_MIN_DAYS_PER_NODE} days"
 _FEW = "it only leads to neighbours, which this model does not hear"
 _OWN = "none of its nodes is shared"
+_UNREAD = "no training reading is of a drive that it leads to"
 
 
 class FeatureSettings(BaseModel):
@@ -83,11 +84,13 @@ class ChosenInputs(BaseModel):
             commonest = sorted(shared, key=lambda code: (-entities[code], link.names[code]))[:_MAX_NODES_PER_LINK]
             if commonest and name not in timeline.traits.cohorts:
                 chosen.links[name] = sorted(link.names[code] for code in commonest)
-            joins = (entities >= (1 if name in timeline.entity_links else 2)) & is_lasting & ~is_universal
+            partners = timeline.entity_links.get(name)
+            has_others = entities >= 2 if partners is None else np.isin(partners, timeline.entity[timeline.starts])
+            joins = has_others & is_lasting & ~is_universal
             if settings.neighbour_half_lives and joins.any() and name not in timeline.traits.never_missing:
                 chosen.neighbours.append(name)
             elif name not in chosen.links:
-                reasons = [_ABSENT, _CONSTANT, _BRIEF, _FEW, _OWN]
+                reasons = [_ABSENT, _CONSTANT, _BRIEF, _FEW, _OWN if partners is None else _UNREAD]
                 holds = [not len(link.rows), is_universal.any(), not is_lasting.any(), joins.any(), True]
                 chosen.unused[name] = reasons[holds.index(True)]
         return chosen

@@ -94,12 +94,23 @@ class Task:
         Returns:
             An iterable of `HeteroData`. docs/research.md gives a batch's layout.
         """
-        if batch_size < 1 or neighbours < 1 or hops < 0:
-            raise KgdriveError("batch_size and neighbours must be 1 or more, and hops 0 or more.")
+        for name, value, least in (("batch_size", batch_size, 1), ("neighbours", neighbours, 1), ("hops", hops, 0)):
+            if not isinstance(value, int | np.integer) or value < least:
+                raise KgdriveError(f"{name}={value!r} is out of range. Give a whole number, {least} or more.")
         if negatives is not None and not 0 < negatives <= 1:
             raise KgdriveError(f"negatives={negatives} is not a share. Give a number above 0, and at most 1.")
-        numbers = self.rows(rows) if isinstance(rows, str) else np.unique(np.arange(len(self))[np.asarray(rows)])
+        numbers = self.rows(rows) if isinstance(rows, str) else self._numbers(rows)
         return TaskLoader(self, numbers, batch_size, hops, neighbours, negatives, shuffle, seed)
+
+    def _numbers(self, rows: Ints) -> Ints:
+        """Returns the distinct rows that some numbers or a mask select, in ascending order."""
+        try:
+            return np.unique(np.arange(len(self))[np.asarray(rows, None if np.asarray(rows).size else int)])
+        except IndexError:
+            raise KgdriveError(
+                f"Those are not rows of the task. Give a split's name, or numbers from 0 to {len(self) - 1:,}, "
+                "such as the index of to_pandas()."
+            ) from None
 
     def to_pandas(self, split: str | None = None) -> pd.DataFrame:
         """Returns the rows of one split, or else all rows, with the rows' numbers as the index."""

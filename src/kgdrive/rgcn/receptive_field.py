@@ -30,16 +30,7 @@ def receptive_field(data: HeteroData, target: str, layers: int, device: torch.de
         A batch for each kind of input. With "features", a node sends its type, its numbers, its counts of neighbours
         and, if several targets share it, its identity. With "identities", every node sends only its identity.
     """
-    sizes = [data[name].num_nodes for name in data.node_types]
-    first = dict(zip(data.node_types, np.cumsum([0, *sizes]).tolist(), strict=False))
-    node_type = np.repeat(np.arange(len(sizes)), sizes)
-    links, numbers = _links_and_numbers(data, target, first)
-    out_of_reach = layers + 1
-    hops = np.where(node_type == data.node_types.index(target), 0, out_of_reach)
-    for hop in range(1, layers + 1):
-        senders = links["source"][hops[links["target"]] == hop - 1]
-        hops[senders] = np.minimum(hops[senders], hop)
-    links, numbers = links[hops[links["target"]] < layers], numbers[hops[numbers["node"]] <= layers]
+    node_type, hops, links, numbers = _within_reach(data, target, layers)
     within = [int((hops <= hop).sum()) for hop in range(layers + 1)]
     kept = np.argsort(hops, kind="stable")[: within[-1]]
     place = np.full(len(hops), -1)
@@ -54,6 +45,27 @@ def receptive_field(data: HeteroData, target: str, layers: int, device: torch.de
     return {
         name: Batch([_first_means(sent, links, receivers, device)], edges, within[0]) for name, sent in inputs.items()
     }
+
+
+def unreached_predicates(data: HeteroData, target: str, layers: int) -> list[str]:
+    """Returns the predicates of which nothing reaches the nodes of the type `target` through so many `layers`."""
+    _, _, links, numbers = _within_reach(data, target, layers)
+    names = sorted({name for _, name, _ in data.edge_types})
+    return sorted(set(names) - {names[code // 2] for code in links["relation"].unique()} - set(numbers["predicate"]))
+
+
+def _within_reach(data: HeteroData, target: str, layers: int) -> tuple[Ints, Ints, pd.DataFrame, pd.DataFrame]:
+    """Returns each node's type and its hops from the nearest target, and the links and numbers that reach a target."""
+    sizes = [data[name].num_nodes for name in data.node_types]
+    first = dict(zip(data.node_types, np.cumsum([0, *sizes]).tolist(), strict=False))
+    node_type = np.repeat(np.arange(len(sizes)), sizes)
+    links, numbers = _links_and_numbers(data, target, first)
+    out_of_reach = layers + 1
+    hops = np.where(node_type == data.node_types.index(target), 0, out_of_reach)
+    for hop in range(1, layers + 1):
+        senders = links["source"][hops[links["target"]] == hop - 1]
+        hops[senders] = np.minimum(hops[senders], hop)
+    return node_type, hops, links[hops[links["target"]] < layers], numbers[hops[numbers["node"]] <= layers]
 
 
 def _links_and_numbers(data: HeteroData, target: str, first: dict[str, int]) -> tuple[pd.DataFrame, pd.DataFrame]:
