@@ -85,7 +85,8 @@ def test_a_drive_hears_its_partners_errors_and_explain_names_them(statement, wor
     build_kg(context="pairs.yml", index=False, workspace=root)
     train_rgcn(until=day(75), workspace=root)
     today = readings[(readings["date"] == readings["date"].max()) & (readings["failure"] == 0)]
-    doomed = set(today["serial_number"][today["risk"] > 0])
+    with_errors = readings["serial_number"][readings["smart_5_raw"] > 0]
+    doomed = set(today["serial_number"]) & set(pairs["partner"][pairs["serial_number"].isin(with_errors)])
     riskiest = predict(workspace=root).nlargest(len(doomed), "risk")["serial_number"]
     assert len(doomed) > 2 and set(riskiest) == doomed
     assert re.fullmatch(words, explain(riskiest.iloc[0], workspace=root).facts[0].text)
