@@ -50,7 +50,7 @@ def simulate(drives: int = 4000, days: int = 180, onset: float = 3e-4) -> tuple[
         "failure": (day == failure[drive]).astype(int),
         "smart_5_raw": errors[day, drive],
         "smart_194_raw": random.integers(25, 40, len(day)),
-        "risk": (errors[day, partner[drive]] > 0).astype(float),
+        "risk": ((errors[day, partner[drive]] > 0) & (first_error < other_failure)[partner[drive]]).astype(float),
     }
     pairs = {"serial_number": serials, "partner": serials[partner], "pair": partner // 2}
     return pd.DataFrame(readings), pd.DataFrame(pairs)
