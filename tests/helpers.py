@@ -17,6 +17,7 @@ from kgdrive.forecast.predictors import make_card
 from kgdrive.forecast.rgcn.settings import Settings
 from kgdrive.graph.timeline import Link, Timeline
 from kgdrive.mapping.nquads import quad_lines
+from kgdrive.mapping.tables import TripleTable
 from kgdrive.sources.simulated import FIRST_DAY, simulate_days
 from kgdrive.sparql.index import open_index
 from kgdrive.sparql.ontology import ontology_table
@@ -55,6 +56,20 @@ def stored_quads(root):
     assert len(quads) == len(set(quads)) == kgdrive.info(workspace=root).triples
     assert set(open_index(workspace)) == {*quads, *parse(nquads([ontology_table()]), RdfFormat.N_QUADS)}
     return set(quads)
+
+
+def facts_of_format_1(root):
+    """The undated facts with their days, but for the two predicates that the default mapping has gained since."""
+    workspace, gained = Workspace(root), ("#lot", "#installWeek")
+    table = TripleTable.from_parquet(workspace.read(workspace.manifest().facts.triples_file))
+    return {
+        (subject, kind, term, since)
+        for kind, cells in table.objects
+        for subject, term, since in zip(
+            *(each.to_pylist() for each in (table.subjects, cells, table.since)), strict=True
+        )
+        if term is not None and not kind.predicate.endswith(gained)
+    }
 
 
 def snapshot(folder):

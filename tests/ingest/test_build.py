@@ -27,7 +27,7 @@ def test_a_reading_becomes_the_documented_triples():
         ?r a kg:Reading ; kg:drive ?d ; kg:date "2018-01-07"^^xsd:date ; kg:status kg:Good ; kg:smart5 8 .
         ?d a kg:Drive ; kg:serialNumber "Z305B2QN" ;
             kg:model [ a kg:DriveModel ; rdfs:label "ST4000DM000" ] }""").boolean
-    assert len(stored_quads(WORKSPACE)) == 13  # with its kind, maker and family
+    assert len(stored_quads(WORKSPACE)) == 14  # with its kind, lot, maker and family
 
 
 @settings(max_examples=12)

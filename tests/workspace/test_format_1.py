@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, snapshot
+from helpers import ROOT, facts_of_format_1, snapshot
 
 import kgdrive
 from kgdrive.workspace.folder import Workspace
@@ -41,7 +41,8 @@ def test_its_models_give_the_risks_that_they_gave(model):
 def test_it_takes_another_day_and_gives_it_back():
     def parts():
         """Leaves out the part that holds the ontology, which a change brings up to date."""
-        return {name: file for name, file in Workspace().manifest().triple_files().items() if name != "hindsight"}
+        files = {name: file for name, file in Workspace().manifest().triple_files().items() if name != "hindsight"}
+        return files | {"facts": facts_of_format_1(None)}
 
     before = parts()
     assert kgdrive.build_kg(FIXTURE / "next-day.csv", mapping="default", index=False).days_changed == 1

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
-from helpers import ROOT, snapshot, write_csv
+from helpers import ROOT, facts_of_format_1, snapshot, write_csv
 from smartctl_outputs import HOUR, NOON, add, disk, rows
 
 import kgdrive
@@ -21,10 +21,12 @@ def format_1():
 
 
 def test_todays_default_mapping_gives_the_triples_that_format_1_stored(format_1):
+    facts = facts_of_format_1(WORKSPACE)
     kgdrive.build_kg(mapping="default", remap=True, index=False)
     manifest = Workspace().manifest()
     assert [day.triples_file for day in manifest.days.values()] == [day.triples_file for day in format_1.days.values()]
-    assert (manifest.facts, manifest.derived.risks) == (format_1.facts, format_1.derived.risks)
+    assert (facts_of_format_1(WORKSPACE), manifest.derived.risks) == (facts, format_1.derived.risks)
+    assert len(facts) == format_1.facts.triples < manifest.facts.triples
 
 
 def test_a_writer_that_fails_migrates_nothing(format_1):
