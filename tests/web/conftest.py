@@ -98,10 +98,16 @@ def tab(browser):
     return browser.new_page(has_touch=True)
 
 
+@pytest.fixture(scope="module")
+def homes():
+    """The servers that the tab has been sent to. The last test's page may still ask its server for the icon."""
+    return []
+
+
 @pytest.fixture
-def visit(tab):
+def visit(tab, homes):
     """Opens a page of a server. Any console error, dialog or request to another server fails the test."""
-    faults, homes = [], []
+    faults = []
     listeners = {
         "console": lambda message: message.type in ("error", "warning") and faults.append(message.text),
         "pageerror": lambda error: faults.append(str(error)),
