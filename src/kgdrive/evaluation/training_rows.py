@@ -16,7 +16,8 @@ def training_rows(
     past = with_peers(timeline.until(until).in_float32(), settings)
     rows, outcomes = Outcomes.before_the_end(past)
     inputs = ChosenInputs.choose(rows, settings)
-    if inputs.neighbours:  # They hear of the failures, which are on rows that are not trained on.
+    if inputs.neighbours:
+        # Messages are computed from all of `past`, because `rows` leaves out the readings on which drives failed.
         inputs.usual_rates, is_kept = usual_rates(past, settings), Outcomes.of(past).days_left > 0
         for name, heard in with_neighbours(past, inputs.neighbours, settings).messages.items():
             rows = rows.with_messages(name, Messages(heard.lines[is_kept], heard.table))

@@ -90,6 +90,7 @@ class ChosenInputs(BaseModel):
             if settings.neighbour_half_lives and joins.any() and name not in timeline.traits.never_missing:
                 chosen.neighbours.append(name)
             elif name not in chosen.links:
+                # The first reason whose condition holds is the one that the card gives.
                 reasons = [_ABSENT, _CONSTANT, _BRIEF, _FEW, _OWN if partners is None else _UNREAD]
                 holds = [not len(link.rows), is_universal.any(), not is_lasting.any(), joins.any(), True]
                 chosen.unused[name] = reasons[holds.index(True)]

@@ -104,7 +104,7 @@ class _Sender:
         codes = np.zeros(len(timeline), np.int32)
         codes[hearers.rows] = lines
         codes[rows[firsts]] = len(table) + np.arange(len(firsts))
-        # Rounding removes the trace that the subtraction leaves.
+        # Subtracting an entity's own events leaves tiny errors that depend on them. Rounding removes those.
         parts = [table, np.add.reduceat(others, firsts) if is_several.any() else others]
         return Messages(codes, np.concatenate([part.round(6) for part in parts], dtype=np.float32))
 

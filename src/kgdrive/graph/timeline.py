@@ -20,7 +20,7 @@ class InputTraits:
     daily_change: Mapping[str, float] = field(default_factory=dict)  # the expected rise, left out of each change
     not_damage: Collection[str] = ()  # counters whose growth does not mean new damage
     never_missing: Collection[str] = ()  # links where a row without an edge really has none, so no gap is filled
-    cohorts: Collection[str] = ()  # links with many small nodes, which are heard from but not told apart
+    cohorts: Collection[str] = ()  # links that lead to neighbours, but whose nodes get no embedding
     withheld: Mapping[str, str] = field(default_factory=dict)  # facts that were taken out, each with the reason
 
 
