@@ -1,5 +1,6 @@
 """`kgdrive remove`: takes readings or a context out of a workspace, with everything that was derived from them."""
 
+import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -93,6 +94,8 @@ def remove(
             manifest.mapping, manifest.simulated, manifest.known_rows = None, False, {}
         update_derived(folder, manifest)
         folder.commit(manifest)
+        if serials and not (first or last):  # The person may want these drives forgotten.
+            shutil.rmtree(folder.root / "cache", ignore_errors=True)
     return report
 
 

@@ -11,15 +11,19 @@ import shutil
 import socket
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import date, datetime
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
+from kgdrive._common.columns import arrow_reader
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike, make_folder, replacing
+from kgdrive._common.parallel import in_threads
 from kgdrive.mapping.tables import TripleTable
 from kgdrive.workspace.checked_files import is_sound, read_checked, read_versioned, write_checked
 from kgdrive.workspace.derived import dated, known_by
@@ -84,6 +88,17 @@ class Workspace:
     def commit(self, manifest: Manifest) -> None:
         with replacing(self.root / _MANIFEST, "manifest") as file:
             file.write(manifest.model_dump_json(indent=1).encode())
+
+    def rows_by_day(
+        self, manifest: Manifest, days: Iterable[date], columns: Collection[str]
+    ) -> Iterator[tuple[date, pa.Table]]:
+        """Yields the stored rows of `days` in the order given, with those of `columns` that are stored."""
+
+        def read(day: date) -> tuple[date, pa.Table]:
+            file = pq.ParquetFile(arrow_reader(self.read(manifest.days[day].readings_file)))
+            return day, file.read([name for name in file.schema_arrow.names if name in columns])
+
+        return in_threads(read, days)
 
     def triple_tables(self, manifest: Manifest, first: date = date.min, last: date = date.max) -> Iterator[TripleTable]:
         """Yields what a model may read: the stated triples, and the conclusions of the rules that feed models."""

@@ -30,6 +30,11 @@ class DayEntry(BaseModel):
     readings: int
     failed: list[str]  # the serial numbers of the drives that failed on this day
 
+    @property
+    def version(self) -> str:
+        """A text that changes whenever this day's rows or triples do, and not when only other days change."""
+        return self.triples_file.split(".")[1] + self.readings_file.split(".")[1]
+
 
 class FactsEntry(BaseModel):
     """The facts: triples that belong to no single day, such as a drive's model, merged with all contexts."""
