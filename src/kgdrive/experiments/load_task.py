@@ -14,6 +14,7 @@ from kgdrive.experiments.compare_setup import check_positive, forward_dates
 from kgdrive.forecast.history import SPEC, FleetHistory
 from kgdrive.forecast.task_graph import READING, task_graph
 from kgdrive.graph.convert import convert
+from kgdrive.graph.hetero import hetero_data
 from kgdrive.graph.task import Task
 from kgdrive.graph.timeline import Timeline
 from kgdrive.workspace.context_leaks import refuse_leaks
@@ -50,7 +51,7 @@ def load_task(
     manifest = folder.manifest()
     require_readings(folder, manifest)
     refuse_leaks(folder, manifest)
-    data = convert(folder.triple_tables(manifest), SPEC, may_repeat=False, wanted=is_input)
+    data = hetero_data(convert(folder.triple_tables(manifest), SPEC, may_repeat=False, wanted=is_input))
     fleet = FleetHistory.of(data, manifest)
     readings, every = fleet.hard_disk_rows, fleet.timeline
     disks = Timeline(every.entity, every.day, every.failed, {}, {}, failure_delay=every.failure_delay).take(readings)

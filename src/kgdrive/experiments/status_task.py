@@ -17,6 +17,7 @@ from kgdrive.evaluation.confusion import Confusion
 from kgdrive.evaluation.metrics import average_precision
 from kgdrive.forecast.history import SPEC, FleetHistory
 from kgdrive.graph.convert import convert
+from kgdrive.graph.hetero import hetero_data
 from kgdrive.mapping.rules import RDF_TYPE
 from kgdrive.rgcn.controls import Controls
 from kgdrive.rgcn.value_graph import ValueGraph
@@ -100,7 +101,7 @@ def _graph(workspace: Workspace, manifest: Manifest, first: date, last: date) ->
         replace(table, objects=[(kind, cells) for kind, cells in table.objects if kind.predicate in _PREDICATES])
         for table in workspace.triple_tables(manifest, first, last)
     )
-    return convert(tables, SPEC, may_repeat=False)
+    return hetero_data(convert(tables, SPEC, may_repeat=False))
 
 
 def row_positions(rows: int, seed: int) -> Floats:

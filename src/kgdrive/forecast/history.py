@@ -18,6 +18,7 @@ from kgdrive._common.options import DateLike
 from kgdrive.evaluation.predictor import Predictor
 from kgdrive.forecast.words import label
 from kgdrive.graph import GraphSpec
+from kgdrive.graph.convert import ArrayGraph, convert
 from kgdrive.graph.timeline import InputTraits, Link, Timeline
 from kgdrive.graph.unfold import unfold
 from kgdrive.sources.attributes import DAMAGE_COUNTERS, ERROR_COUNTERS, POWER_ON_HOURS
@@ -64,11 +65,11 @@ def load_graph(
     Returns:
         A `HeteroData` whose `Reading` nodes have `x`, `y` and `time`. docs/graph.md gives the whole layout.
     """
-    from kgdrive.graph.convert import convert
+    from kgdrive.graph.hetero import hetero_data
 
     chosen = Selection.of(workspace, drives, since, until)
     every = chosen.workspace.triple_tables(chosen.manifest, chosen.first, chosen.last)
-    return convert(chosen.tables(for_models=True) if chosen.drives else every, SPEC, may_repeat=False)
+    return hetero_data(convert(chosen.tables(for_models=True) if chosen.drives else every, SPEC, may_repeat=False))
 
 
 @dataclass(frozen=True)
@@ -81,14 +82,12 @@ class FleetHistory:
     def load(
         cls, workspace: Workspace, manifest: Manifest, first: date = date.min, last: date = date.max
     ) -> "FleetHistory":
-        from kgdrive.graph.convert import convert
-
         require_readings(workspace, manifest, first, last)
         data = convert(workspace.triple_tables(manifest, first, last), SPEC, may_repeat=False, wanted=_is_wanted)
         return cls.of(data, manifest, last)
 
     @classmethod
-    def of(cls, data: "HeteroData", manifest: Manifest, last: date = date.max) -> "FleetHistory":
+    def of(cls, data: "ArrayGraph | HeteroData", manifest: Manifest, last: date = date.max) -> "FleetHistory":
         """Views a workspace's graph as a history, and adds the failures that were recorded up to `last`."""
         timeline = unfold(data, SPEC, KG + "Failed", _is_wanted)
         if _SERIAL not in timeline.links:

@@ -9,7 +9,7 @@ from torch_geometric.data import HeteroData
 
 from kgdrive._common.arrays import Ints
 from kgdrive._common.errors import KgdriveError
-from kgdrive.graph.convert import add_nodes
+from kgdrive.graph.hetero import add_nodes
 from kgdrive.graph.sampler import EdgeType, edge_times, in_time_order
 from kgdrive.graph.spec import LITERAL
 from kgdrive.graph.terms import Terms

@@ -1,12 +1,14 @@
-"""Triple tables to `HeteroData`. Nodes and edges are sorted, so the same triples give the same tensors."""
+"""Triple tables to a graph in the layout of `HeteroData`. It is sorted, so the same triples give the same arrays.
+
+The graph is made of NumPy arrays, since scoring needs no more and PyG takes seconds to load. `hetero.py` wraps it.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-import torch
-from torch_geometric.data import HeteroData
-from torch_geometric.data.storage import NodeStorage
 
 from kgdrive._common.arrays import Floats, Ints, Mask
 from kgdrive._common.parallel import in_threads
@@ -22,36 +24,24 @@ from kgdrive.mapping.tables import TripleTable
 _TARGET, _LITERAL, _RESOURCE = range(3)  # the first node types; the other classes follow
 
 
-class NamedNodes(NodeStorage):  # type: ignore[misc]
-    """The nodes of one type. PyG would take a list of names for a node attribute if it had one name for each node."""
+@dataclass
+class ArrayGraph:
+    """The attributes of each node type and edge type, under the names that they have in `HeteroData`."""
 
-    def is_node_attr(self, key: str) -> bool:
-        return key not in ("x_names", "x_exact_names", "classes") and super().is_node_attr(key)
+    nodes: dict[str, SimpleNamespace] = field(default_factory=dict)
+    edges: dict[tuple[str, str, str], SimpleNamespace] = field(default_factory=dict)
 
+    def node_items(self) -> list[tuple[str, SimpleNamespace]]:
+        return list(self.nodes.items())
 
-def add_nodes(data: HeteroData, node_type: str, **attributes: Any) -> NodeStorage:
-    """Adds a node type whose lists of names survive `subgraph`. PyG has no public way to choose a storage's class."""
-    data._node_store_dict[node_type] = store = NamedNodes(_parent=data, _key=node_type, **attributes)
-    return store
-
-
-def from_tables(tables: Iterable[TripleTable], spec: GraphSpec) -> HeteroData:
-    """Converts triple tables to a PyG graph.
-
-    Args:
-        tables: The triples, as the mapping engine makes them.
-        spec: Which nodes are the targets, and which predicates hold their label, time and entity.
-
-    Returns:
-        A graph with a node type for each class. The targets' numbers are their `x`, and every other triple is an edge.
-    """
-    return convert(tables, spec, may_repeat=True)
+    def edge_items(self) -> list[tuple[tuple[str, str, str], SimpleNamespace]]:
+        return list(self.edges.items())
 
 
 def convert(
     tables: Iterable[TripleTable], spec: GraphSpec, may_repeat: bool, wanted: Callable[[str], bool] = lambda name: True
-) -> HeteroData:
-    """Does the work of `from_tables`.
+) -> ArrayGraph:
+    """Converts triple tables to a graph with a node type for each class.
 
     Args:
         tables: The triples. They are read once, and few are held at a time.
@@ -72,27 +62,29 @@ def convert(
         is_node[edges.source] = is_node[edges.target] = True
     for _, terms in links.values():
         is_node[terms] = True
-    data, position = HeteroData(), np.full(len(graph.terms), -1, np.int32)
+    data, position = ArrayGraph(), np.full(len(graph.terms), -1, np.int32)
     position[node_type == _TARGET] = row_of[graph.target_of[node_type == _TARGET]]
     codes = {*np.unique(node_type[is_node]), *([_TARGET] if spec.target else [])}
     for code in sorted(codes, key=lambda code: type_names[code]):
         if code == _TARGET:
-            add_nodes(data, type_names[code], **targets)
+            data.nodes[type_names[code]] = SimpleNamespace(**targets)
             continue
         members = np.flatnonzero(is_node & (node_type == code))
         position[members] = np.arange(len(members))
-        store = add_nodes(data, type_names[code], num_nodes=len(members), terms=Terms.of(graph.terms.take(members)))
+        store = SimpleNamespace(num_nodes=len(members), terms=Terms.of(graph.terms.take(members)))
+        data.nodes[type_names[code]] = store
         if code == _LITERAL:
-            store.x = torch.from_numpy(literal_numbers(store.terms.array).astype(np.float32)[:, None])
+            store.x = literal_numbers(store.terms.array).astype(np.float32)[:, None]
         if (graph.term_time[members] != ALWAYS).any():
-            store.time = torch.from_numpy(graph.term_time[members])
+            store.time = graph.term_time[members]
 
     for predicate in sorted({*graph.edges, *links}):
         found = dict(_other_edges(graph.edges.get(predicate), node_type, position))
         if predicate in links:
             found |= _target_edges(*links.pop(predicate), row_of, node_type, position)
         for start, end in sorted(found, key=lambda pair: (type_names[pair[0]], type_names[pair[1]])):
-            data[type_names[start], spec.short(predicate), type_names[end]].update(found[start, end])
+            edge_type = type_names[start], spec.short(predicate), type_names[end]
+            data.edges[edge_type] = SimpleNamespace(**found[start, end])
     return data
 
 
@@ -140,24 +132,24 @@ def _targets(graph: NumberedGraph, spec: GraphSpec, wanted: Callable[[str], bool
     found = {
         "num_nodes": len(order),
         "terms": Terms.at(order, graph.names),
-        "x": torch.from_numpy(x.T),
+        "x": x.T,
         "x_names": names,
     }
     if exact:
-        found |= {"x_exact": torch.from_numpy(np.stack(list(exact.values())).T), "x_exact_names": list(exact)}
+        found |= {"x_exact": np.stack(list(exact.values())).T, "x_exact_names": list(exact)}
     if spec.time:
-        found["time"] = torch.from_numpy(time)
+        found["time"] = time
     if spec.label:
         targets, labels = graph.pop_links(spec.label)
         is_class = _flags(labels, len(graph.terms))
         y = np.full(len(order), -1)
         np.maximum.at(y, row_of[targets], (np.cumsum(is_class) - 1)[labels])
-        found["y"] = torch.from_numpy(y)
+        found["y"] = y
         found["classes"] = [spec.short(term) for term in graph.terms.filter(is_class).to_pylist()]
     return row_of, found
 
 
-_EdgesByTypes = Iterator[tuple[tuple[int, int], dict[str, torch.Tensor]]]
+_EdgesByTypes = Iterator[tuple[tuple[int, int], dict[str, Ints]]]
 
 
 def _other_edges(edges: Edges | None, node_type: Ints, position: Ints) -> _EdgesByTypes:
@@ -169,10 +161,10 @@ def _other_edges(edges: Edges | None, node_type: Ints, position: Ints) -> _Edges
     for code in np.unique(pair).tolist():
         picked = edges.select(pair == code)
         picked = Edges(position[picked.source], position[picked.target], picked.since).distinct()
-        tensors = {"edge_index": torch.from_numpy(np.stack([picked.source, picked.target], dtype=np.int64))}
+        arrays = {"edge_index": np.stack([picked.source, picked.target], dtype=np.int64)}
         if (picked.since != ALWAYS).any():
-            tensors["since"] = torch.from_numpy(picked.since)
-        yield divmod(code, count), tensors
+            arrays["since"] = picked.since
+        yield divmod(code, count), arrays
 
 
 def _target_edges(targets: Ints, terms: Ints, row_of: Ints, node_type: Ints, position: Ints) -> _EdgesByTypes:
@@ -187,7 +179,7 @@ def _target_edges(targets: Ints, terms: Ints, row_of: Ints, node_type: Ints, pos
             pair = np.flatnonzero(only >= 0), only[only >= 0]
         else:
             pair = np.divmod(np.unique(rows.astype(np.int64) * 2**32 + ends), 2**32)
-        yield (_TARGET, code), {"edge_index": torch.from_numpy(np.stack(pair, dtype=np.int64))}
+        yield (_TARGET, code), {"edge_index": np.stack(pair, dtype=np.int64)}
 
 
 def _flags(members: Ints, size: int) -> Mask:

@@ -40,10 +40,20 @@ class FeatureSettings(BaseModel):
     peers: bool = False  # whether the same day's other entities are an input
 
     @property
+    def lag_days(self) -> int:
+        """How far back the rows lie whose features a model reads beside those of the row that it scores."""
+        return 0
+
+    @property
+    def own_days(self) -> int:
+        """How far back an entity's own changes count. They are measured from its last row before that time."""
+        return self.lag_days + max([*self.windows, self.reach_days])
+
+    @property
     def memory_days(self) -> int:
         peer_days = (7 + self.fill_days) * self.peers
         reaches = [*self.windows, self.reach_days, self.neighbour_reach_days if self.neighbour_half_lives else 0]
-        return max(reaches) + self.bridge_days + self.fill_days + peer_days
+        return self.lag_days + max(reaches) + self.bridge_days + self.fill_days + peer_days
 
 
 class ChosenInputs(BaseModel):

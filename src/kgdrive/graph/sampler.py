@@ -9,7 +9,7 @@ from torch_geometric.data import HeteroData
 
 from kgdrive._common.arrays import Ints, ranges
 from kgdrive._common.errors import KgdriveError
-from kgdrive.graph.convert import add_nodes
+from kgdrive.graph.hetero import add_nodes
 from kgdrive.graph.times import ALWAYS
 
 EdgeType = tuple[str, str, str]

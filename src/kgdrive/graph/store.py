@@ -6,7 +6,7 @@ import pyarrow as pa
 from pyoxigraph import Literal, NamedNode, Store
 from torch_geometric.data import HeteroData
 
-from kgdrive.graph.convert import from_tables
+from kgdrive.graph.hetero import from_tables
 from kgdrive.graph.spec import GraphSpec
 from kgdrive.mapping.tables import Property, TripleTable
 

@@ -11,7 +11,7 @@ from torch_geometric.data import HeteroData
 
 from kgdrive._common.arrays import Floats, Ints, Mask
 from kgdrive._common.errors import KgdriveError, suggest
-from kgdrive.graph.convert import add_nodes
+from kgdrive.graph.hetero import add_nodes
 from kgdrive.graph.loader import TaskLoader
 from kgdrive.graph.sampler import NeighbourSampler
 from kgdrive.graph.spec import GraphSpec

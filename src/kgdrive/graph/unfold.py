@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from kgdrive._common.arrays import Ints, Mask
 from kgdrive._common.errors import KgdriveError
+from kgdrive.graph.convert import ArrayGraph
 from kgdrive.graph.flat import FlatGraph
 from kgdrive.graph.numbering import Edges
 from kgdrive.graph.paths import Paths
@@ -24,11 +25,11 @@ if TYPE_CHECKING:
     from torch_geometric.data import HeteroData
 
 
-def unfold(data: "HeteroData", spec: GraphSpec, failure: str, wanted: Callable[[str], bool]) -> Timeline:
+def unfold(data: "ArrayGraph | HeteroData", spec: GraphSpec, failure: str, wanted: Callable[[str], bool]) -> Timeline:
     """Builds the timeline. Its values and links are named by their path from the target, such as `room/humidity`.
 
     Args:
-        data: The converter's graph. The timeline's days and the targets' own values are views of its tensors.
+        data: The converter's graph. The timeline's days and the targets' own values are views of its arrays.
         spec: The spec that the graph was converted with. It must name the label, the time and the entity.
         failure: The IRI of the label that marks a row as failed.
         wanted: Says which paths to keep.
@@ -39,8 +40,9 @@ def unfold(data: "HeteroData", spec: GraphSpec, failure: str, wanted: Callable[[
     assert spec.target and spec.entity and spec.time and spec.label and spec.time_unit == "day", (
         "a timeline needs these"
     )
-    targets, entity_path = data[spec.short(spec.target)], spec.short(spec.entity)
-    graph, day = _SharedNodes(FlatGraph(data), spec.short(spec.target)), targets.time.numpy()
+    graph, entity_path = _SharedNodes(FlatGraph(data), spec.short(spec.target)), spec.short(spec.entity)
+    targets = graph.flat.nodes[spec.short(spec.target)]
+    day = np.asarray(targets.time)
     rows, owners = graph.first_step(entity_path)
     if not np.array_equal(rows, np.arange(len(day), dtype=np.int32)):
         raise KgdriveError(f"Each {spec.target} must have exactly one {spec.entity}. Check the mapping.")
@@ -71,7 +73,7 @@ def unfold(data: "HeteroData", spec: GraphSpec, failure: str, wanted: Callable[[
             if ends_at_entity:
                 entity_links[path] = entity_of[np.unique(nodes)]
     is_failure = np.array([*(name == spec.short(failure) for name in targets.classes), False])  # -1 is no label
-    return Timeline(entity_of[owners], day, is_failure[targets.y.numpy()], values, links, entity_links=entity_links)
+    return Timeline(entity_of[owners], day, is_failure[np.asarray(targets.y)], values, links, entity_links=entity_links)
 
 
 class _SharedNodes:

@@ -36,6 +36,14 @@ class DriveBatch:
     surprises: Tensor
 
 
+def lagged_rows(timeline: Timeline, rows: Ints, settings: Settings) -> list[Ints]:
+    """Returns, for each lag, the row that sends to each of `rows`, or -1.
+
+    A missed day's place is taken by the reading before it, up to twice the lag.
+    """
+    return [timeline.earlier(rows, lag, slack=lag) for lag in settings.lags]
+
+
 class DriveGraph:
     def __init__(
         self,
@@ -60,8 +68,7 @@ class DriveGraph:
         self.rows = RowGraph.of(
             inputs.standardise(features[0]).astype(features[1].dtype, copy=False),
             device,
-            # A missed day's place is taken by the reading before it, up to twice the lag.
-            other_rows=[place[timeline.earlier(rows, lag, slack=lag)] for lag in settings.lags],
+            other_rows=[place[senders] for senders in lagged_rows(timeline, rows, settings)],
             links=links,
             identities=first,
             neighbourhoods=[

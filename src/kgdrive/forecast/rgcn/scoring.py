@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kgdrive._common.arrays import Floats, Ints, ranges
+from kgdrive._common.arrays import Floats, Ints
 from kgdrive._common.progress import progress_bar
-from kgdrive.forecast.rgcn.drive_graph import DriveBatch, DriveGraph
+from kgdrive.forecast.rgcn.drive_graph import DriveBatch, DriveGraph, lagged_rows
 from kgdrive.forecast.rgcn.inputs import ScaledInputs, features
 from kgdrive.forecast.rgcn.settings import Settings
 from kgdrive.graph.timeline import Timeline
@@ -45,10 +45,10 @@ class Scorer:
     def _graph(self, timeline: Timeline, targets: Ints) -> tuple[DriveGraph, Tensor]:
         """Returns a graph with the rows `targets` and those that send to them, and the targets' places in it."""
         rows = targets
-        if self.settings.lags:
-            firsts, lasts = timeline.first_and_last(targets)
-            starts = timeline.oldest_within(firsts, self.settings.lag_days)
-            rows = ranges(starts, lasts + 1 - starts)
+        for _ in range(self.settings.rgcn_layers if self.settings.lags else 0):
+            senders = np.concatenate(lagged_rows(timeline, rows, self.settings))
+            is_needed = np.bincount(np.append(rows, senders[senders >= 0]))
+            rows = np.flatnonzero(is_needed)
         logs, counter_features = features(timeline, rows, self.inputs, self.settings)
         both = logs, counter_features.astype(np.float64)
         graph = DriveGraph(timeline, rows, both, self.inputs, self.settings, self.device)

@@ -57,7 +57,3 @@ class Settings(FeatureSettings):
     def lag_days(self) -> int:
         """How far back the messages over `lags` reach."""
         return self.rgcn_layers * 2 * max(self.lags, default=0)
-
-    @property
-    def memory_days(self) -> int:
-        return self.lag_days + super().memory_days
