@@ -11,17 +11,16 @@ from typer.testing import CliRunner
 import kgdrive
 from kgdrive.cli.commands import app
 from kgdrive.fleet import similar
-from kgdrive.fleet.census import Census
 from kgdrive.fleet.explain import explain_drive
-from kgdrive.fleet.ranking import Ranker
 from kgdrive.fleet.scored import ScoredFleet
 from kgdrive.forecast.history import FleetHistory
 from kgdrive.forecast.occlusion import weigh_facts
-from kgdrive.forecast.predictors import load_predictor, make_card, new_predictor
+from kgdrive.forecast.predictors import SavedModel, load_predictor, make_card, new_predictor
 from kgdrive.graph.features import ChosenInputs
 from kgdrive.tabular.counters import CounterSum
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.manifest import Manifest
+from kgdrive.workspace.models import save_model
 
 ODD = '<script>"$x$\x1b'
 
@@ -162,7 +161,7 @@ def test_an_unknown_drive_or_day_is_named(root):
         kgdrive.explain("SIM00001", date="2001-01-01", workspace=root)
 
 
-def test_a_risk_that_no_counter_accounts_for_is_put_down_to_its_cause():
+def test_a_risk_that_no_counter_accounts_for_is_put_down_to_its_cause(monkeypatch):
     class Hot(CounterSum):
         def risk(self, timeline, since=None):
             return np.where(timeline.values["smart194"] > 50, 0.5, 0.001)
@@ -173,8 +172,9 @@ def test_a_risk_that_no_counter_accounts_for_is_put_down_to_its_cause():
     drives = FleetHistory.load(workspace, manifest)
     card = make_card(manifest, "hot", "rgcn", predictor, drives.hard_disks(), 30)
     card.profile["smart194"] = [30] * len(card.QUANTILES)
-    scored = ScoredFleet(workspace, manifest, card, predictor, Census(workspace, manifest), drives, day(0))
-    first = Ranker(scored).drives().iloc[0]
+    save_model(workspace, card, {})
+    monkeypatch.setattr(SavedModel, "predictor", predictor)
+    first = kgdrive.predict(model="hot", workspace=workspace.root).iloc[0]
     assert first[["serial_number", "verdict"]].tolist() == ["B", "watch"]
     assert first["reason"] == "no errors of its own, but drives like it fail often (temperature 58)"
 

@@ -1,6 +1,5 @@
 """Verdicts do not flap. The model here gives each reading the risk that its column smart_193_raw states."""
 
-from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -40,7 +39,8 @@ class StatedRisk(CounterSum):
 def ranker(ago=0):
     workspace, manifest = Workspace(), Workspace().manifest()
     scored = ScoredFleet.load(workspace, manifest, history_days=DAYS, census=Census(workspace, manifest, days_ago(ago)))
-    return Ranker(replace(scored, predictor=StatedRisk(["smart193"])))
+    vars(scored.model)["predictor"] = StatedRisk(["smart193"])
+    return Ranker(scored)
 
 
 @pytest.fixture

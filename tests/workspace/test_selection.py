@@ -6,8 +6,7 @@ from helpers import write_csv
 
 from kgdrive import KgdriveError, build_kg
 from kgdrive.workspace.folder import Workspace
-from kgdrive.workspace.one_drive import SingleDriveView
-from kgdrive.workspace.selection import Selection, drive_nodes, reporting_days, triples_with
+from kgdrive.workspace.selection import Selection, reporting_days, triples_with
 from kgdrive.workspace.vocabulary import KG
 
 
@@ -46,9 +45,3 @@ def test_an_empty_selection_is_an_error(workspace, serial, message):
 
 def test_a_drives_days_come_newest_first(workspace):
     assert list(reporting_days(workspace, workspace.manifest(), "B")) == [date(2018, 1, 2), date(2018, 1, 1)]
-
-
-def test_one_drives_view_has_the_other_drives_only_on_full_days(workspace):
-    manifest = workspace.manifest()
-    view = SingleDriveView(workspace, manifest, drive_nodes(workspace, manifest, ["A"]), [date(2018, 1, 2)])
-    assert values(view.triple_tables(manifest), "smart5") == [11, 12, 13, 22]

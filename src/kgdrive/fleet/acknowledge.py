@@ -3,13 +3,10 @@
 import logging
 from datetime import date
 
-import numpy as np
-
 from kgdrive._common.files import PathLike
-from kgdrive.fleet.census import Census
 from kgdrive.fleet.clock import current_day
+from kgdrive.fleet.last_readings import LastReadings
 from kgdrive.fleet.scored import ScoredFleet
-from kgdrive.fleet.state import LastReadings
 from kgdrive.fleet.verdicts import OK
 from kgdrive.ingest.events import changing_events, drop_events, first_undone
 from kgdrive.workspace.derived import Event
@@ -38,11 +35,9 @@ def acknowledge(
         earlier = drop_events(manifest, serial, "acknowledged")
         if undo:
             return first_undone(earlier, serial, "is not acknowledged")
-        census = Census(folder, manifest)
-        drive = int(census.find([serial])[0])
-        readings = LastReadings(
-            ScoredFleet.load(folder, manifest, model, "cpu", census=census, only=drive), np.array([drive])
-        )
+        scored = ScoredFleet.load(folder, manifest, model, "cpu")
+        drives = scored.census.find([serial])
+        readings = LastReadings(scored.narrowed(drives), drives)
         if readings.on(today).judged.verdict[0] == OK:
             log.warning("%s is ok, so there is no alarm to keep quiet.", serial)
         event = Event(kind="acknowledged", serial=serial, day=today, note=note, acknowledged=readings.as_acknowledged())

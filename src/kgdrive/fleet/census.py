@@ -1,54 +1,60 @@
 """Goes through the stored rows once, to find when each drive was last read and whether it has gone. It needs no model.
 
-Days are numbers (`_common/days.py`), and NEVER stands for none.
+Its state after a day is kept in the cache, so the next census reads only the later days. Days are numbers
+(`_common/days.py`), and NEVER stands for none.
 """
 
 from collections.abc import Iterable
 from datetime import date
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from kgdrive._common.arrays import Ints, Mask
 from kgdrive._common.days import day_number
-from kgdrive._common.errors import KgdriveError
-from kgdrive._common.parallel import in_threads
 from kgdrive.fleet.clock import allowed_silence, current_day, far_ahead, latest_possible_day, stray_days
 from kgdrive.fleet.departures import NEVER, PathTakeovers, TableDepartures, most_came, nearly_all_came
+from kgdrive.fleet.filled_columns import OTHER_MEANINGS, FilledColumns
 from kgdrive.fleet.health_columns import SIGN_COLUMNS, has_counters, shows_sign, tells_health
 from kgdrive.fleet.locations import FINEST_PLACE, LOCATION_COLUMNS, SITE, Locations
+from kgdrive.fleet.roster import Roster
+from kgdrive.fleet.stored_values import RULE_COLUMNS
 from kgdrive.ingest.reading_times import reading_times
 from kgdrive.sources.merging import IMPORTED
+from kgdrive.workspace.cache import Cache
 from kgdrive.workspace.derived import Event
 from kgdrive.workspace.failures import failure_days
 from kgdrive.workspace.folder import Workspace, require_readings
 from kgdrive.workspace.manifest import Manifest
-from kgdrive.workspace.parts import read_table
-from kgdrive.workspace.selection import triples_with
-from kgdrive.workspace.vocabulary import KG
 
 _WEEKLY = 7  # An alarm that was read only once may be that of a drive which is read weekly.
-_COLUMNS = ("serial_number", "unread", "collected_at", IMPORTED, *LOCATION_COLUMNS, *SIGN_COLUMNS)
+_COLUMNS = {"serial_number", "unread", "collected_at", IMPORTED, *LOCATION_COLUMNS, *SIGN_COLUMNS}
+_COLUMNS |= {*RULE_COLUMNS, *OTHER_MEANINGS}
+_KEPT_DAYS = 2  # The state is kept after each of the last days, since the very last often gets more rows.
+_KEPT_TRIED = 60  # how many of the last days are tried for a kept state
 
 
 class Census:
     """What the rows and events up to the day `last` say about each drive. Each array has an entry for each drive.
 
     Attributes:
+        cache: The workspace's cache.
+        roster: The drives.
         serials: The drives' serial numbers.
         nodes: Their IRIs.
         stale_days: The days of silence that are allowed.
         strays: The days whose dates are in doubt. Their rows can raise an alarm, but never end one.
         misdated: Those of them that are far ahead of the others.
         newest: The last day that is not among those.
+        last_stored: The last day that has rows, whether or not it is among those.
         first: The day of a drive's first row.
         tried: The day of its last row, even if smartctl got no answer.
         answered: The day of its last row with any value.
         read: The day of its last row that tells its health. A row of temperatures does not.
         read_before: The day of the reading before that.
         counted: The day of its last row with an error counter.
+        columns: Which columns its rows have lacked.
         tables: Which drives have gone from their tables, if they have no alarm.
         whole_tables: Which have gone even if they have one: nearly all others at their finest place still come.
         is_out: Marks the drives that have failed or been retired, and have not answered since.
@@ -61,28 +67,31 @@ class Census:
         self, workspace: Workspace, manifest: Manifest, last: date = date.max, stale_days: int | None = None
     ) -> None:
         require_readings(workspace, manifest, last=last)
-        if not (found := triples_with(read_table(workspace, manifest.facts), KG + "serialNumber")):
-            raise KgdriveError("The drives have no kg:serialNumber as text. Add it to the mapping, and build anew.")
-        self.nodes, self.serials = found[0][0], found[0][1].cast(pa.string())
+        self.roster, self.cache = Roster(workspace, manifest), Cache(workspace, manifest)
+        self.nodes, self.serials = self.roster.nodes, self.roster.serials
         self.last, self.stale_days = last, allowed_silence(stale_days)
         days = {day: entry.readings for day, entry in sorted(manifest.days.items()) if day <= last}
         self.strays = stray_days(days)
         self.misdated = far_ahead(self.strays, days)
-        self.newest = max(days.keys() - set(self.misdated) or days)
+        self.newest, self.last_stored = max(days.keys() - set(self.misdated) or days), max(days)
 
         size = len(self.serials)
         self.first, self.tried, self.answered, self.read, self.read_before = np.full((5, size), NEVER)
         self._signs = {column: np.full(size, NEVER) for column in SIGN_COLUMNS}
         self.counted, self._future, self._before_strays = np.full((3, size), NEVER)
-        self._locations, self.paths = Locations(size), PathTakeovers(size)
+        self._locations, self.paths, self.columns = Locations(size), PathTakeovers(size), FilledColumns(size)
         self.tables = TableDepartures(size, self.stale_days, most_came)
         self.whole_tables = TableDepartures(size, self.stale_days, nearly_all_came)
-        tables = in_threads(lambda day: self._rows(workspace.read(manifest.days[day].readings_file)), days)
-        for day, (drives, rows) in zip(days, tables, strict=True):
-            self._add_day(day, drives, rows)
+        believed = [day for day in days if day not in self.strays]
+        resumed = next((day for day in believed[: -_KEPT_TRIED - 1 : -1] if self._resume(day)), date.min)
+        for day, rows in workspace.rows_by_day(manifest, [day for day in days if day > resumed], _COLUMNS):
+            self._add_day(day, *self._with_drives(rows))
+            if day in believed[-_KEPT_DAYS:]:
+                self._keep(day)
 
         self.failures = failure_days(manifest, last)
         events = [event for event in manifest.derived.events if event.day <= last]
+        self.recorded_failures = [event for event in events if event.kind == "failed"]
         self.failed = self.per_drive({serial: days[-1] for serial, days in self.failures.items()})
         self.retired = self.per_drive({event.serial: event.day for event in events if event.kind == "retired"})
         acknowledged = [event for event in events if event.acknowledged]
@@ -94,12 +103,17 @@ class Census:
 
     def find(self, serials: Iterable[str]) -> Ints:
         """Returns each drive's position in the arrays, or -1 for an unknown serial number."""
-        return self._positions(pa.array(list(serials), pa.string()))
+        return self.roster.find(serials)
 
     @property
     def shown(self) -> Ints:
         """The day of the row that stands for each drive: its last reading or, lacking one, the best row that it has."""
         return np.select([day != NEVER for day in self._by_preference], self._by_preference, NEVER)
+
+    @property
+    def last_row(self) -> Ints:
+        """The day of each drive's last row, even if that is dated in the future."""
+        return np.maximum(self.tried, self._future)
 
     @property
     def ended(self) -> Ints:
@@ -136,14 +150,44 @@ class Census:
     def _by_preference(self) -> list[Ints]:
         return [self.read, self.answered, self.tried, self._future]
 
-    def _rows(self, content: bytes) -> tuple[Ints, pa.Table]:
-        """Returns the drive of each of a day's rows, and the columns that are of use. smartctl's rows are in order."""
-        file = pq.ParquetFile(pa.BufferReader(content), pre_buffer=False)
-        rows = file.read([name for name in _COLUMNS if name in file.schema_arrow.names], use_threads=False)
+    @property
+    def _parts(self) -> dict[str, Locations | PathTakeovers | TableDepartures]:
+        return {"locations": self._locations, "paths": self.paths, "tables": self.tables, "whole": self.whole_tables}
+
+    def _arrays(self) -> dict[str, Ints]:
+        """Returns, by name, each array with an entry for each drive that a believed day can change."""
+        own = {"first": self.first, "tried": self.tried, "answered": self.answered, "read": self.read}
+        own |= {"read before": self.read_before, "counted": self.counted, **self._signs}
+        parts = {name: part.per_drive() for name, part in self._parts.items()} | {"columns": self.columns.per_drive()}
+        return own | {f"{part} {name}": each for part, arrays in parts.items() for name, each in arrays.items()}
+
+    def _keep(self, day: date) -> None:
+        seen = np.flatnonzero(self.first != NEVER)
+        # Many of the arrays are about something that no drive has shown. One value then stands for all drives.
+        arrays: dict[str, Any] = {name: each[seen] for name, each in self._arrays().items()}
+        arrays = {name: each[:1] if (each == each[:1]).all() else each for name, each in arrays.items()}
+        for part, state in self._parts.items():
+            arrays |= {f"{part}:{name}": each for name, each in state.save(self.roster).items()}
+        self.cache.put(day, "census", self.stale_days, arrays=arrays | {"drive": self.roster.to_stored(seen)})
+
+    def _resume(self, day: date) -> bool:
+        """Takes over the state that was kept after a day. Returns whether there is one."""
+        if not (kept := self.cache.get(day, "census", self.stale_days)):
+            return False
+        seen = self.roster.from_stored(kept["drive"])
+        for name, each in self._arrays().items():
+            each[seen] = kept[name].to_numpy()
+        for part, state in self._parts.items():
+            own = {name.partition(":")[2]: kept[name] for name in kept if name.startswith(f"{part}:")}
+            state.restore(own, self.roster)
+        return True
+
+    def _with_drives(self, rows: pa.Table) -> tuple[Ints, pa.Table]:
+        """Returns the drive of each of a day's rows, and the columns that hold values. smartctl's rows are in order."""
         rows = rows.select([name for name in rows.column_names if rows[name].null_count < len(rows)])
         if "collected_at" in rows.column_names:
             rows = rows.sort_by("collected_at")
-        drives = self._positions(rows["serial_number"])
+        drives = self.roster.find(rows["serial_number"])
         return (drives, rows) if drives.min(initial=0) >= 0 else (drives[drives >= 0], rows.filter(drives >= 0))
 
     def _add_day(self, day: date, drives: Ints, rows: pa.Table) -> None:
@@ -157,6 +201,7 @@ class Census:
         read = drives[answered & tells_health(rows)]
         self.read_before[read], self.read[read] = self.read[read], number
         self.counted[drives[has_counters(rows)]] = number
+        self.columns.add_day(number, drives, rows)
         stated = self._locations.add(drives, rows)
         self.paths.taken_on[read] = NEVER
         if day in self.strays:
@@ -193,10 +238,6 @@ class Census:
             times = reading_times(workspace, manifest, day, known)
             later += [serial for serial, time in times.items() if time > known[serial]]
         return list(self.find(later))
-
-    def _positions(self, serials: pa.Array) -> Ints:
-        positions: Ints = pc.index_in(serials, self.serials).fill_null(-1).to_numpy().astype(int)
-        return positions
 
     def per_drive(self, days: dict[str, date]) -> Ints:
         """Turns days by serial number into an array of day numbers, with NEVER for the other drives."""

@@ -1,14 +1,17 @@
 """Works out which drives have gone: from their place's table, or from their device path on a host.
 
 Both classes are given the days in order. Drives, places, hosts and paths are numbers, and -1 stands for none.
+The census keeps their state in the cache: the arrays of `per_drive`, and the rest as `save` gives it to `restore`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from kgdrive._common.arrays import Ints, Mask
+from kgdrive.fleet.roster import Roster
 
 NEVER = -(2**30)  # stands for a day that has not occurred, and is earlier than every real one
 _NEARLY_ALL = 0.95
@@ -93,6 +96,23 @@ class TableDepartures:
         """Marks the drives that their place's table has come without, even once."""
         return self._first_missed != NEVER
 
+    def per_drive(self) -> dict[str, Ints]:
+        return {"gone on": self.gone_on, "last table": self._last_table, "first missed": self._first_missed}
+
+    def save(self, roster: Roster) -> dict[str, Ints]:
+        nothing = np.zeros(0, int)
+        return {
+            "days": np.array([table.day for table in self._open], int),
+            "sizes": np.array([len(table.drives) for table in self._open], int),
+            "drives": roster.to_stored(np.concatenate([nothing, *(table.drives for table in self._open)])),
+            "places": np.concatenate([nothing, *(table.places for table in self._open)]),
+        }
+
+    def restore(self, saved: Mapping[str, pa.Array], roster: Roster) -> None:
+        ends = np.cumsum(saved["sizes"].to_numpy())
+        drives, places = np.split(roster.from_stored(saved["drives"]), ends), np.split(saved["places"].to_numpy(), ends)
+        self._open = [_Table(*table) for table in zip(saved["days"].to_pylist(), drives, places, strict=False)]
+
 
 class PathTakeovers:
     """A drive's device path is taken when another drive is read there, unless the host only renamed its devices.
@@ -120,3 +140,15 @@ class PathTakeovers:
             has_stayed = before != drives[row] and (self._host[before], self._path[before]) == slot
             if has_stayed and answered[row] and self._first[before] < day and was_beside[row] < self._last[before]:
                 self.taken_on[before] = day
+
+    def per_drive(self) -> dict[str, Ints]:
+        days = {"taken on": self.taken_on, "first": self._first, "last": self._last}
+        return days | {"host": self._host, "path": self._path}
+
+    def save(self, roster: Roster) -> dict[str, Ints]:
+        drives = np.array(list(self._occupants.values()), int)
+        return {"slots": np.array(list(self._occupants), int).ravel(), "occupants": roster.to_stored(drives)}
+
+    def restore(self, saved: Mapping[str, pa.Array], roster: Roster) -> None:
+        slots, drives = saved["slots"].to_numpy().reshape(-1, 2).tolist(), roster.from_stored(saved["occupants"])
+        self._occupants = {(host, path): drive for (host, path), drive in zip(slots, drives.tolist(), strict=True)}

@@ -1,13 +1,12 @@
 """`explain`: gathers why one drive has its risk, from its facts, its history and drives that were like it."""
 
 import datetime
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from kgdrive._common.days import day_date, day_number
+from kgdrive._common.days import day_date
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike
 from kgdrive._common.options import DateLike, as_date
@@ -16,14 +15,15 @@ from kgdrive.fleet.clock import last_day_known, shown_day
 from kgdrive.fleet.departures import NEVER
 from kgdrive.fleet.drive_context import DriveContext, as_texts
 from kgdrive.fleet.groups import DriveGroups, GroupRisk, assumption
+from kgdrive.fleet.last_readings import LastReadings
 from kgdrive.fleet.notices import drive_notices, fleet_notices, group_notices
 from kgdrive.fleet.scored import ScoredFleet
-from kgdrive.fleet.similar import Similar, searched_days, similar_drives
-from kgdrive.fleet.state import FAILED, STATES, VERDICT_NAMES, LastReadings
+from kgdrive.fleet.similar import Similar
+from kgdrive.fleet.state import FAILED, STATES, VERDICT_NAMES
 from kgdrive.fleet.unseen import drive_notes
 from kgdrive.fleet.verdicts import COUNTERS, REPLACE
-from kgdrive.forecast.history import PLACES, FleetHistory
-from kgdrive.forecast.occlusion import Fact, weigh_facts
+from kgdrive.forecast.history import PLACES
+from kgdrive.forecast.occlusion import Fact
 from kgdrive.reasoning.rules.fired import fired
 from kgdrive.sources.attributes import POWER_ON_HOURS, TEMPERATURE
 from kgdrive.workspace.folder import Workspace, require_readings
@@ -124,36 +124,33 @@ def explain(
     folder, asked = Workspace(workspace), as_date(date, "date")
     manifest = folder.manifest()
     require_readings(folder, manifest)
-    drive_nodes(folder, manifest, [serial])
     if asked and asked < min(manifest.days):
+        drive_nodes(folder, manifest, [serial])
         raise _no_reading(serial, asked)
     census = Census(folder, manifest, last_day_known(asked), stale_days)
-    drive = _find(census, serial, asked)
-    searched = searched_days(manifest, day_date(census.shown[drive]))
-    fellows = DriveGroups(DriveContext.load(folder, manifest, census), census).with_fellows(drive)
-    scored = ScoredFleet.load(
-        folder, manifest, model, device, HISTORY_DAYS, census=census, only=fellows, full_days=searched
-    )
-    return explain_drive(scored, serial, asked)
+    if census.find([serial])[0] < 0:
+        drive_nodes(folder, manifest, [serial])  # raises the usual error
+    return explain_drive(ScoredFleet.load(folder, manifest, model, device, census=census), serial, asked)
 
 
 def explain_drive(scored: ScoredFleet, serial: str, today: datetime.date | None = None) -> Explanation:
-    """Does what `explain` does, for a fleet that is already loaded with no day after `today`."""
+    """Does what `explain` does, for a fleet whose census has no day after `today`."""
     census, manifest, card = scored.census, scored.manifest, scored.card
-    drive, rows = _find(census, serial, today), scored.fleet.rows_of(serial)
-    today = today or shown_day(census.newest)
-    alone = replace(scored, fleet=FleetHistory(scored.fleet.timeline.take(rows)))
-    states, fleet = LastReadings(alone, np.array([drive])).on(today), alone.fleet
-    row, state, risk = states.rows, states.state[0], None if np.isnan(states.risk[0]) else float(states.risk[0])
+    drive, context = _find(census, serial, today), DriveContext.load(scored.workspace, manifest, census)
+    today, all_groups = today or shown_day(census.newest), DriveGroups(context, census)
+    few = scored.narrowed(all_groups.with_fellows(drive), HISTORY_DAYS)
+    fleet, history = few.fleet, _history(few, drive)  # This scores the days that the verdict needs too.
+    readings = LastReadings(few, np.array([drive]))
+    row, states = readings.rows, readings.on(today)
+    state, risk = states.state[0], None if np.isnan(states.risk[0]) else float(states.risk[0])
     read, verdict, reason = day_date(fleet.timeline.day[row[0]]), states.judged.verdict[0], states.judged.reason[0]
     failed_on = census.failures.get(serial, [None])[0]
     if state == FAILED:
         verdict, reason = REPLACE, f"failed on {failed_on}"
     place = {name: fleet.names(fleet.timeline.links.get(path), row)[0].as_py() for name, path in PLACES.items()}
-    context = DriveContext.load(scored.workspace, manifest, census)
     model = fleet.names(fleet.models, row)[0].as_py()
     columns = context.columns(pd.DataFrame([place | {"serial_number": serial, "model": model}]))
-    groups = DriveGroups(context, census).of_drive(drive, scored, today)
+    groups = all_groups.of_drive(drive, few, today)
     return Explanation(
         serial_number=serial,
         model=model,
@@ -173,11 +170,11 @@ def explain_drive(scored: ScoredFleet, serial: str, today: datetime.date | None 
         simulated=manifest.simulated,
         notes=[] if risk is None else [*drive_notes(card, fleet, row), *scored.notes],
         notices=[*fleet_notices(census, today), *drive_notices(census, states), *group_notices(groups)],
-        facts=[] if risk is None else weigh_facts(card, scored.predictor, alone.disks, alone.disk_rows(row))[0],
+        facts=[] if risk is None else few.facts(row)[0],
         rules=[f"{rule.name}: {rule.description}" for rule in fired(scored.workspace, manifest, serial, read)],
         rules_run=bool(manifest.derived.rules),
-        similar=[] if risk is None else similar_drives(scored, int(scored.disk_rows(rows[row])[0]), read),
-        history=_history(alone, read),
+        similar=[] if risk is None else scored.past_drives(read).like(drive, card.horizon),
+        history=history,
     )
 
 
@@ -195,14 +192,21 @@ def _no_reading(serial: str, day: datetime.date | None) -> KgdriveError:
     return KgdriveError(f"The drive {serial!r} has no reading up to {day}. Choose a later day.")
 
 
-def _history(alone: ScoredFleet, last: datetime.date) -> DriveHistory:
-    timeline = alone.fleet.timeline
-    rows = np.flatnonzero((timeline.day > day_number(last) - HISTORY_DAYS) & (timeline.day <= day_number(last)))
-    names = dict.fromkeys([*OWN_VALUES, *alone.card.inputs])
-    columns = {name: timeline.values[name][rows] for name in names if name in timeline.values}
+def _history(few: ScoredFleet, drive: int) -> DriveHistory:
+    timeline, drives = few.fleet.timeline, np.array([drive])
+    last = timeline.day[few.rows_on(drives, few.census.shown[drives])]
+    rows = np.flatnonzero((timeline.entity == drive) & (timeline.day > last - HISTORY_DAYS) & (timeline.day <= last))
+    values = {name: column[rows] for name, column in timeline.values.items()}
+    if few.risks.settings.peers and (is_disk := few.fleet.is_hard_disk[rows]).any():
+        days = timeline.day[rows[is_disk]]
+        disks = next(few.risks.inputs(drives, days[:1], days[-1:]))
+        for name in disks.values.keys() - values.keys():  # These come from its peers, and not from its own rows.
+            values[name] = np.full(len(rows), np.nan, np.float32)
+            values[name][is_disk] = disks.values[name][np.searchsorted(disks.day, days)]
+    columns = {name: values[name] for name in (*OWN_VALUES, *few.card.inputs) if name in values}
     return DriveHistory(
         dates=[day_date(day) for day in timeline.day[rows]],
-        risk=[None if np.isnan(risk) else float(risk) for risk in alone.risk(rows)],
+        risk=[None if np.isnan(risk) else float(risk) for risk in few.risk(rows)],
         values={
             name: [None if np.isnan(value) else float(value) for value in column]
             for name, column in columns.items()

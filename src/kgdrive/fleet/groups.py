@@ -14,8 +14,9 @@ from kgdrive._common.arrays import Floats, Ints, Mask
 from kgdrive.fleet.census import Census
 from kgdrive.fleet.departures import NEVER
 from kgdrive.fleet.drive_context import DriveContext
+from kgdrive.fleet.last_readings import LastReadings
 from kgdrive.fleet.scored import ScoredFleet, worth_judging
-from kgdrive.fleet.state import ACKNOWLEDGED, GONE, DriveStates, LastReadings
+from kgdrive.fleet.state import ACKNOWLEDGED, GONE, DriveStates
 from kgdrive.fleet.verdicts import REPLACE, REPLACE_RISK, UNKNOWN, WATCH, WATCH_RISK, over_days
 from kgdrive.workspace.models import Card
 

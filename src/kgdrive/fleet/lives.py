@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
-from kgdrive._common.columns import arrow_reader, flat
+from kgdrive._common.columns import flat
 from kgdrive._common.days import day_number
 from kgdrive.fleet.census import Census
 from kgdrive.fleet.departures import NEVER
@@ -29,11 +28,8 @@ def drive_lives(workspace: Workspace, manifest: Manifest, census: Census) -> pd.
     shown, serials = census.shown, census.serials
     wanted = {"serial_number", _HOURS, *source_columns(_NAMES)}
     age, last_rows = np.full(len(serials), np.nan), []
-    for day, entry in sorted(manifest.days.items()):
-        if day > census.last:
-            break
-        file = pq.ParquetFile(arrow_reader(workspace.read(entry.readings_file)))
-        rows = file.read([name for name in file.schema_arrow.names if name in wanted], use_threads=False)
+    days = [day for day in sorted(manifest.days) if day <= census.last]
+    for day, rows in workspace.rows_by_day(manifest, days, wanted):
         found = pc.index_in(flat(rows["serial_number"]), serials)
         rows, drives = rows.filter(found.is_valid()), found.drop_null().to_numpy()
         if _HOURS in rows.column_names:

@@ -1,10 +1,14 @@
 """Keeps track of where each drive is, while the stored rows are read day by day."""
 
+import json
+from collections.abc import Mapping
+
 import numpy as np
 import pyarrow as pa
 
 from kgdrive._common.arrays import Ints
 from kgdrive._common.columns import flat
+from kgdrive.fleet.roster import Roster
 
 SITE = ("datacenter", "host")
 FINEST_PLACE = (*SITE, "cluster_id", "vault_id", "pod_id")
@@ -39,6 +43,16 @@ class Locations:
             values = self.last[column][drives]
             places = np.where(values < 0, places, self._numbered("place", pa.array(places << 32 | values)) + 1)
         return places
+
+    def per_drive(self) -> dict[str, Ints]:
+        return self.last
+
+    def save(self, roster: Roster) -> dict[str, list[str]]:
+        return {"json": [json.dumps([list(self._numbers), sorted(self._stated)])]}
+
+    def restore(self, saved: Mapping[str, pa.Array], roster: Roster) -> None:
+        numbered, stated = json.loads(saved["json"][0].as_py())
+        self._numbers, self._stated = {(kind, each): n for n, (kind, each) in enumerate(numbered)}, set(stated)
 
     def _numbered(self, kind: str, cells: pa.Array) -> Ints:
         coded = cells.dictionary_encode()

@@ -8,7 +8,7 @@ import pandas as pd
 from prometheus_client import Metric, generate_latest
 from prometheus_client.registry import Collector
 
-from kgdrive.fleet.ranking import TEMPERATURES
+from kgdrive.fleet.list_columns import TEMPERATURES
 from kgdrive.fleet.state import VERDICT_NAMES
 from kgdrive.fleet.verdicts import COUNTERS
 from kgdrive.forecast.history import PLACES

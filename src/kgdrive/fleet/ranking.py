@@ -15,18 +15,14 @@ from kgdrive.fleet.clock import shown_day
 from kgdrive.fleet.departures import NEVER
 from kgdrive.fleet.drive_context import DriveContext
 from kgdrive.fleet.groups import DriveGroups, SharedRows, assumption
+from kgdrive.fleet.kept_findings import fleet_findings
+from kgdrive.fleet.list_columns import HEALTH_VALUES, reading_columns
 from kgdrive.fleet.notices import drive_notices, fleet_notices, gone_this_week, group_notices
-from kgdrive.fleet.recent_values import past_zeros
-from kgdrive.fleet.scored import ScoredFleet, worth_judging
-from kgdrive.fleet.state import GONE, IN_SERVICE, SILENT, STATES, VERDICT_NAMES, DriveStates, LastReadings
+from kgdrive.fleet.scored import ScoredFleet
+from kgdrive.fleet.state import GONE, IN_SERVICE, SILENT, STATES, VERDICT_NAMES, DriveStates, Findings
 from kgdrive.fleet.steady import SteadyJudge, take
-from kgdrive.fleet.unseen import fleet_notes, unseen_traits
-from kgdrive.fleet.verdicts import GROWTH_DAYS, REPLACE, UNKNOWN, Verdicts
-from kgdrive.forecast.history import PLACES
-from kgdrive.sources.attributes import ERROR_COUNTERS, TEMPERATURE
-
-TEMPERATURES = (TEMPERATURE, "smart190")  # Some drives give only the second, which is that of the air inside.
-_HEALTH_VALUES = (*verdicts.COUNTERS, "availableSpare", *TEMPERATURES)
+from kgdrive.fleet.unseen import fleet_notes
+from kgdrive.fleet.verdicts import REPLACE, UNKNOWN, Verdicts
 
 
 class Ranker:
@@ -36,15 +32,15 @@ class Ranker:
         self._scored = scored
 
     @cached_property
-    def _last_readings(self) -> LastReadings:
-        return LastReadings(self._scored, np.flatnonzero(worth_judging(self._scored.census)))
+    def _found(self) -> tuple[Findings, pa.Table]:
+        return fleet_findings(self._scored)
 
     @cached_property
     def _context(self) -> DriveContext:
         return DriveContext.load(self._scored.workspace, self._scored.manifest, self._scored.census)
 
     def states(self, today: date) -> DriveStates:
-        return self._last_readings.on(today)
+        return self._found[0].on(self._scored.census, today)
 
     def drives(self, today: date | None = None) -> pd.DataFrame:
         """Lists the drives that are in service or silent on `today`, which by default is that of `shown_day`.
@@ -57,8 +53,8 @@ class Ranker:
         states = self.states(today)
         shown, successors = self._with_unread_successors(states, today)
         listed = np.flatnonzero(shown.state <= SILENT)
-        rows, risk, judged = shown.rows[listed], shown.risk[listed], take(shown.judged, listed)
-        ranked = self._frame(rows, risk, judged, np.zeros(len(listed), int), shown.state[listed])
+        columns, risk, judged = self._found[1].take(listed), shown.risk[listed], take(shown.judged, listed)
+        ranked = self._frame(columns, risk, judged, np.zeros(len(listed), int), shown.state[listed])
         is_device, predecessors = ranked["serial_number"].isin(successors), {}
         for row, about in zip(ranked.index[is_device], ranked[is_device].to_dict("records"), strict=True):
             name = ":".join(about[part] for part in ("host", "device") if isinstance(about.get(part), str))
@@ -88,65 +84,51 @@ class Ranker:
 
     def _with_unread_successors(self, states: DriveStates, today: date) -> tuple[DriveStates, list[str]]:
         """Puts an unknown device in the place of each drive that `has_unread_successor`, and names those drives."""
-        scored, census = self._scored, self._scored.census
+        census = self._scored.census
         places = np.flatnonzero(census.has_unread_successor[states.drives])
         drives, judged = states.drives[places], take(states.judged, np.arange(len(states.drives)))
-        rows, risk, state = states.rows.copy(), states.risk.copy(), states.state.copy()
-        rows[places], risk[places] = scored.rows_on(drives, census.tried[drives]), np.nan
+        risk, state = states.risk.copy(), states.state.copy()
+        risk[places] = np.nan
         state[places] = np.where(day_number(today) - census.ended[drives] > census.stale_days, SILENT, IN_SERVICE)
         judged.verdict[places], judged.alarmed[places] = UNKNOWN, False
         serials = census.serials.take(drives).to_pylist()
-        causes = scored.fleet.names(scored.fleet.timeline.links.get("unread"), rows[places]).to_pylist()
+        causes = self._found[0].unread.take(places).to_pylist()
         judged.reason[places] = [
             f"{cause}; no drive has been read here since {serial} was taken out on {day_date(day)}"
             for cause, serial, day in zip(causes, serials, census.ended[drives], strict=True)
         ]
-        return replace(states, rows=rows, risk=risk, state=state, judged=judged), serials
+        return replace(states, risk=risk, state=state, judged=judged), serials
 
     def readings(self, since: date) -> pd.DataFrame:
         """Lists every reading from a day on, day by day and then worst first."""
         timeline = self._scored.fleet.timeline
         rows = np.flatnonzero(timeline.day >= day_number(since))
-        return self._frame(rows, *SteadyJudge(self._scored)(rows), timeline.day[rows])
+        risk, judged = SteadyJudge(self._scored)(rows)
+        columns = pa.table(reading_columns(self._scored, rows, ~np.isnan(risk)))
+        return self._frame(columns, risk, judged, timeline.day[rows])
 
     def _frame(
-        self, rows: Ints, risk: Floats, judged: Verdicts, group: Ints, state: Ints | None = None
+        self, read: pa.Table, risk: Floats, judged: Verdicts, group: Ints, state: Ints | None = None
     ) -> pd.DataFrame:
+        """Joins the columns from the readings with the verdicts, and sorts the rows of each `group`, worst first."""
         scored, card = self._scored, self._scored.card
         # A drive without a risk is sorted by a stand-in for its verdict.
         stand_in = np.array([np.inf, verdicts.over_days(verdicts.WATCH_RISK, card.horizon), -1, -2, -1])
         urgency = np.where(np.isnan(risk), stand_in[judged.verdict], risk)
         order = np.lexsort((-urgency, judged.verdict != REPLACE, ~judged.alarmed, group))
-        fleet, timeline, rows = scored.fleet, scored.fleet.timeline, rows[order]
-        columns = {
-            "date": pa.array(timeline.day[rows].astype(np.int32)).cast(pa.date32()),
-            "serial_number": fleet.names(fleet.serials, rows),
-            "risk": pa.array(risk[order], from_pandas=True),
-            "model": fleet.names(fleet.models, rows),
-            "verdict": pa.array(VERDICT_NAMES).take(judged.verdict[order]),
-            "reason": pa.array(judged.reason[order], pa.string()),
-        }
-        columns |= {name: fleet.names(timeline.links[p], rows) for name, p in PLACES.items() if p in timeline.links}
-        week_ago = timeline.oldest_within(rows, GROWTH_DAYS)
-        for name in (name for name in ERROR_COUNTERS if name in timeline.values):
-            now = timeline.values[name][rows]
-            before = verdicts.filled_at(timeline, name, past_zeros(timeline, name, week_ago, now), GROWTH_DAYS)
-            for column, values in ((name, now), (f"{name}_growth_{GROWTH_DAYS}d", now - before)):
-                columns[column] = pa.array(values, from_pandas=True).cast(pa.int64(), safe=False)
-        if any(unseen := unseen_traits(card, fleet, rows, ~np.isnan(risk[order]))):
-            columns["unseen"] = pa.array(unseen, pa.string())
+        columns = {"date": read["date"], "serial_number": read["serial_number"]}
+        columns |= {"risk": pa.array(risk, from_pandas=True), "model": read["model"]}
+        columns["verdict"] = pa.array(VERDICT_NAMES).take(judged.verdict)
+        columns["reason"] = pa.array(judged.reason, pa.string())
+        is_filled = {name: read[name].null_count < len(read) for name in read.column_names}
+        others = [name for name in is_filled if name not in (*columns, *HEALTH_VALUES)]
+        columns |= {name: read[name] for name in others if name != "unseen" or is_filled[name]}
         if state is not None:
-            columns["state"] = pa.array(STATES).take(state[order])
-            for name in (name for name in _HEALTH_VALUES if name in timeline.values and name not in columns):
-                values = pa.array(
-                    verdicts.filled_at(timeline, name, rows, 0 if name in TEMPERATURES else GROWTH_DAYS),
-                    from_pandas=True,
-                )
-                if values.null_count < len(values):
-                    columns[name] = values.cast(pa.int64(), safe=False)
+            columns["state"] = pa.array(STATES).take(state)
+            columns |= {name: read[name] for name in HEALTH_VALUES if is_filled.get(name)}
         # One of Arrow's threads could still hold these NumPy arrays when Python exits, which aborts the process.
         integers = {pa.int64(): pd.Int64Dtype()}.get
-        frame = pa.table(columns).to_pandas(date_as_object=False, types_mapper=integers, use_threads=False)
+        frame = pa.table(columns).take(order).to_pandas(date_as_object=False, types_mapper=integers, use_threads=False)
         frame.attrs = {
             "model": card.name,
             "horizon": card.horizon,

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from kgdrive._common.arrays import Floats, Ints, Mask, ranges
-from kgdrive.graph.timeline import Timeline
+from kgdrive.graph.timeline import ANY_AGE, Timeline
 from kgdrive.sources.attributes import HELIUM, OFFLINE_BAD, PENDING, TEMPERATURE
 from kgdrive.workspace.vocabulary import KG
 
@@ -16,7 +16,6 @@ ZERO_ROWS = 3  # A counter that is 0 for at most this many rows, and then back a
 # The limit in °C for a drive that states none. Hard disks and SAS drives get the first.
 DISK_LIMIT, SSD_LIMIT, NVME_LIMIT = 60, 70, 80
 
-_ANY_AGE = 2**20  # more days than any history has
 _Result = TypeVar("_Result")
 
 
@@ -154,7 +153,7 @@ def past_zeros(timeline: Timeline, name: str, rows: Ints, now: Floats) -> Ints:
     zeros = np.flatnonzero((now > 0) & (rows >= 0) & (column[rows] == 0))
     if name in (PENDING, OFFLINE_BAD) or not len(zeros):
         return rows
-    found, oldest = rows.copy(), timeline.oldest_within(rows[zeros], _ANY_AGE)
+    found, oldest = rows.copy(), timeline.oldest_within(rows[zeros], ANY_AGE)
     for back in range(ZERO_ROWS, 0, -1):
         earlier = np.maximum(rows[zeros] - back, oldest)
         found[zeros] = np.where((column[earlier] > 0) & (column[earlier] <= now[zeros]), earlier, found[zeros])
@@ -163,7 +162,7 @@ def past_zeros(timeline: Timeline, name: str, rows: Ints, now: Floats) -> Ints:
 
 def _week_before(timeline: Timeline, rows: Ints) -> Ints:
     """Finds the row to measure growth from. For a drive that is read less often than weekly, it is the row before."""
-    previous = timeline.earlier(rows, 1, slack=_ANY_AGE)
+    previous = timeline.earlier(rows, 1, slack=ANY_AGE)
     return np.minimum(timeline.oldest_within(rows, GROWTH_DAYS), np.where(previous < 0, rows, previous))
 
 

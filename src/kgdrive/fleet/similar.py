@@ -9,7 +9,9 @@ from pydantic import BaseModel
 
 from kgdrive._common.arrays import Floats
 from kgdrive._common.days import day_date, day_number, days_before
-from kgdrive.fleet.scored import ScoredFleet
+from kgdrive.fleet.past import FleetPast
+from kgdrive.forecast.history import MODEL
+from kgdrive.forecast.words import label
 from kgdrive.graph.timeline import Timeline
 from kgdrive.sources.attributes import ERROR_COUNTERS, POWER_ON_HOURS
 from kgdrive.workspace.failures import failure_days
@@ -39,59 +41,68 @@ def searched_days(manifest: Manifest, last: datetime.date) -> list[datetime.date
     return days[:: min(math.ceil(sum(manifest.days[day].readings for day in days) / _MAX_READINGS), 30)]
 
 
-def similar_drives(scored_fleet: ScoredFleet, row: int, today: datetime.date) -> list[Similar]:
-    """Returns the drives most like a row of `scored_fleet.disks`, the nearest first.
+class PastDrives:
+    """The hard disks' readings on the `searched_days` up to `today`, ready to be compared with any of that day's."""
 
-    Only what was known `today` counts, and only readings that are a whole horizon old, so that their outcome is known.
-    """
-    fleet, disks = scored_fleet.fleet, scored_fleet.disks
-    searched = np.isin(disks.day, [day_number(day) for day in searched_days(scored_fleet.manifest, today)])
-    searched[row] = True
-    picked = np.flatnonzero(searched)
-    past, own, rows = disks.take(picked), int(np.searchsorted(picked, row)), fleet.hard_disk_rows[picked]
-    distance = _distances(past, own)
-    if fleet.models:
-        models, codes = fleet.models.take(rows), np.full(len(rows), -1)
-        codes[models.rows] = models.codes
-        distance += codes != codes[own]
-    known = (past.entity != past.entity[own]) & (past.day <= day_number(today) - scored_fleet.card.horizon)
-    distance[~known] = np.inf
+    def __init__(self, past: FleetPast, manifest: Manifest, today: datetime.date) -> None:
+        parts = past.disks_on([day_number(day) for day in searched_days(manifest, today)])
+        wanted = {*ERROR_COUNTERS, POWER_ON_HOURS, MODEL}
+        self._disks = disks = past.without_misread(past.timeline(parts, wanted.__contains__))
+        self._serials, self._today, self._logs = past.census.serials, today, _counter_logs(disks)
+        self._failures = {serial: days[0] for serial, days in failure_days(manifest, today).items()}
+        self._models = np.full(len(disks), -1, np.int32)
+        if models := disks.links.get(MODEL):
+            self._models[models.rows] = models.codes
 
-    failures = {serial: days[0] for serial, days in failure_days(scored_fleet.manifest, today).items()}
-    nearest = np.minimum.reduceat(distance, past.starts)
-    found: list[Similar] = []
-    for drive in np.argsort(nearest, kind="stable")[: np.isfinite(nearest).sum()]:
-        start, end = past.starts[drive], past.starts[drive] + past.lengths[drive]
-        best = start + np.argmin(distance[start:end])
-        serial, model = (fleet.names(link, rows[[best]])[0].as_py() for link in (fleet.serials, fleet.models))
-        day, ended = day_date(past.day[best]), failures.get(serial, day_date(past.day[end - 1]))
-        if serial in failures and ended <= day:
-            continue
-        values = {name: float(past.values[name][best]) for name in ERROR_COUNTERS if name in past.values}
-        found.append(
-            Similar(
-                serial_number=serial,
-                model=model,
-                date=day,
-                counters={name: value for name, value in values.items() if not math.isnan(value)},
-                outcome="failed" if serial in failures else "working" if ended == today else "left",
-                days=(ended - day).days,
-            )
-        )
-        if len(found) == _COUNT:
-            break
-    return found
+    def like(self, drive: int, horizon: int) -> list[Similar]:
+        """Returns the drives most like one, which is given by its position in the census, the nearest first.
 
+        Only readings that are a whole `horizon` old count, so that their outcome is known.
+        """
+        disks, today = self._disks, day_number(self._today)
+        distance = self._distances(int(disks.last_row_until(np.array([drive]), np.array([today]))[0]))
+        distance[(disks.entity == drive) | (disks.day > today - horizon)] = np.inf
+        nearest = np.minimum.reduceat(distance, disks.starts)
+        found: list[Similar] = []
+        for other in np.argsort(nearest, kind="stable")[: np.isfinite(nearest).sum()]:
+            start, end = disks.starts[other], disks.starts[other] + disks.lengths[other]
+            if similar := self._described(start + np.argmin(distance[start:end]), day_date(disks.day[end - 1])):
+                found.append(similar)
+            if len(found) == _COUNT:
+                break
+        return found
 
-def _distances(past: Timeline, own: int) -> Floats:
-    """Returns each row's squared distance from `own`, over age and the logs of the counters and their growth."""
-    rows, distance = np.arange(len(past)), np.zeros(len(past), np.float32)
-    before = past.earlier(rows, _GROWTH_DAYS, slack=60)
-    before = np.where(before < 0, past.oldest_within(rows, _GROWTH_DAYS), before)
-    for name in (name for name in ERROR_COUNTERS if name in past.values):
-        for amounts in (past.values[name], past.values[name] - past.values[name][before]):
-            logs = np.log1p(np.fmax(amounts, 0))
+    def _distances(self, own: int) -> Floats:
+        """Returns each row's squared distance from `own`, over its counters, their growth, its age and its model."""
+        distance = np.zeros(len(self._disks), np.float32)
+        for logs in self._logs:
             distance += (logs - logs[own]) ** 2
-    if (hours := past.values.get(POWER_ON_HOURS)) is not None:
-        distance += np.nan_to_num(((hours - hours[own]) / _HOURS_PER_UNIT) ** 2, nan=1)
-    return distance
+        if (hours := self._disks.values.get(POWER_ON_HOURS)) is not None:
+            distance += np.nan_to_num(((hours - hours[own]) / _HOURS_PER_UNIT) ** 2, nan=1)
+        distance += self._models != self._models[own]
+        return distance
+
+    def _described(self, row: int, last_seen: datetime.date) -> Similar | None:
+        """Returns None for a row of a drive that had already failed."""
+        disks, serial = self._disks, self._serials[self._disks.entity[row]].as_py()
+        day, ended = day_date(disks.day[row]), self._failures.get(serial, last_seen)
+        if serial in self._failures and ended <= day:
+            return None
+        values = {name: float(disks.values[name][row]) for name in ERROR_COUNTERS if name in disks.values}
+        return Similar(
+            serial_number=serial,
+            model=None if self._models[row] < 0 else label(disks.links[MODEL].names[self._models[row]]),
+            date=day,
+            counters={name: value for name, value in values.items() if not math.isnan(value)},
+            outcome="failed" if serial in self._failures else "working" if ended == self._today else "left",
+            days=(ended - day).days,
+        )
+
+
+def _counter_logs(disks: Timeline) -> list[Floats]:
+    """Returns the log of each error counter, and of its growth."""
+    rows = np.arange(len(disks))
+    before = disks.earlier(rows, _GROWTH_DAYS, slack=60)
+    before = np.where(before < 0, disks.oldest_within(rows, _GROWTH_DAYS), before)
+    counters = [disks.values[name] for name in ERROR_COUNTERS if name in disks.values]
+    return [np.log1p(np.fmax(amounts, 0)) for counts in counters for amounts in (counts, counts - counts[before])]

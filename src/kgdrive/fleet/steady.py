@@ -2,7 +2,7 @@
 
 An alarm outlasts its last reading by `HOLD_DAYS` if the risk raised it, or if it had already eased and come back within
 `PAST_VERDICT_DAYS`. A `replace` that the risk raised is held only while the risk stays near its threshold, and `watch`
-after that. Nothing is stored: the earlier verdicts are worked out again from the history.
+after that. The earlier verdicts are worked out again from the history and its risks.
 """
 
 from dataclasses import fields, replace
@@ -25,12 +25,13 @@ from kgdrive.fleet.verdicts import (
     Verdicts,
     judge,
     over_days,
+    shows_any_sign,
 )
+from kgdrive.graph.timeline import ANY_AGE, Timeline
 
 # Both were chosen with benchmarks/verdicts.py.
 HOLD_DAYS = 7
 HOLD_REPLACE_RISKS = (0.095, 0.06)  # the least risk that holds a first `replace`, and one that has come back
-_ANY_AGE = 2**20  # more days than any history has
 _BATCH_ROWS = 200_000  # Judging more rows at once only takes more memory.
 _LOW_RISK = WATCH_RISK / 4  # Below this, a drive with no other sign is not worth scoring on earlier days.
 
@@ -68,7 +69,7 @@ class SteadyJudge:
         past, starts, ends = self._recent_readings(rows[own])
         # Scoring every drive on every recent day would take too long, so drives without a sign are left out.
         batches = np.array_split(past, len(past) // _BATCH_ROWS + 1)
-        has_sign = np.concatenate([self.without_risk(batch).verdict < UNKNOWN for batch in batches])
+        has_sign = np.concatenate([shows_any_sign(*self._for_rules(batch)) for batch in batches])
         may_hold = (_count(has_sign, starts, ends) > 0) | (self._chance(risk[own]) >= self._threshold(_LOW_RISK))
         own = own[may_hold]
         past, starts, ends = self._recent_readings(rows[own])
@@ -123,16 +124,18 @@ class SteadyJudge:
         judged = Verdicts(np.full(size, UNKNOWN), np.empty(size, object), np.zeros(size, bool), np.full(size, {}))
         judged.reason[is_unread] = fleet.names(self._timeline.links.get("unread"), rows[is_unread]).to_pylist()
         if (answered := rows[~is_unread]).size:
-            needed, chance = self._rows_read_by_rules(answered), self._chance(risk[~is_unread])
-            history, places = self._read_by_rules.take(needed), np.searchsorted(needed, answered)
-            put(judged, ~is_unread, judge(history, places, chance, self._scored.card.horizon))
+            chance = self._chance(risk[~is_unread])
+            put(judged, ~is_unread, judge(*self._for_rules(answered), chance, self._scored.card.horizon))
         return judged
 
-    def _rows_read_by_rules(self, rows: Ints) -> Ints:
-        """Returns the ascending `rows` with the week before them, and with all of a drive's past if it has gaps."""
+    def _for_rules(self, rows: Ints) -> tuple[Timeline, Ints]:
+        """Returns the history that the rules read to judge the ascending `rows`, and the places of those in it.
+
+        That is the week before them, and all of a drive's past if it has gaps.
+        """
         timeline = self._timeline
         firsts, lasts = timeline.first_and_last(rows)
-        oldest = timeline.oldest_within(firsts, _ANY_AGE)
+        oldest = timeline.oldest_within(firsts, ANY_AGE)
         starts = np.maximum(np.minimum(timeline.oldest_within(firsts, GROWTH_DAYS), firsts - 1) - ZERO_ROWS, oldest)
         counts = lasts + 1 - starts
         recent = ranges(starts, counts)
@@ -141,7 +144,8 @@ class SteadyJudge:
             has_gap |= np.isnan(column[recent])
         starts = np.where(_count(has_gap, np.cumsum(counts) - counts, np.cumsum(counts)) > 0, oldest, starts)
         needed = ranges(starts, lasts + 1 - starts)
-        return needed[~self._is_unread[needed]]
+        needed = needed[~self._is_unread[needed]]
+        return self._read_by_rules.take(needed), np.searchsorted(needed, rows)
 
     def _chance(self, risk: Floats) -> Floats:
         """Returns the risks, or NaN for the scores of a model that only ranks."""

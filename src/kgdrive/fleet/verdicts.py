@@ -30,7 +30,7 @@ from kgdrive.sources.attributes import (
 )
 
 __all__ = ["COUNTERS", "GROWTH_DAYS", "NO_ERRORS_AT_RISK", "OK", "REPLACE", "REPLACE_RISK", "UNKNOWN", "VERDICTS",
-           "WATCH", "WATCH_RISK", "Verdicts", "filled_at", "judge", "over_days"]  # fmt: skip
+           "WATCH", "WATCH_RISK", "Verdicts", "filled_at", "judge", "over_days", "shows_any_sign"]  # fmt: skip
 
 NO_ERRORS_AT_RISK = "no errors of its own, but drives like it fail often"
 
@@ -112,6 +112,14 @@ def judge(timeline: Timeline, rows: Ints, risk: Floats, horizon: int) -> Verdict
             )
         reason[row] = "; ".join(parts)
     return Verdicts(verdict, reason, (values.now("smartPassed") == 0) | (values.now("criticalWarning") > 0), signs)
+
+
+def shows_any_sign(timeline: Timeline, rows: Ints) -> Mask:
+    """Marks the rows to which `judge` would give an alarm without any risk. It is quicker, as it words no reasons."""
+    values, found = RecentValues(timeline, rows, np.full(len(rows), np.nan, np.float32)), np.zeros(len(rows), bool)
+    for rule in RULES:
+        found |= rule.applies(values)
+    return found
 
 
 def filled_at(timeline: Timeline, name: str, rows: Ints, within: int) -> Floats:

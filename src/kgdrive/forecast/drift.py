@@ -8,6 +8,7 @@ import numpy as np
 from kgdrive._common.days import day_number
 from kgdrive.forecast.predictors import STARTER
 from kgdrive.forecast.words import figure, name_of
+from kgdrive.graph.peers import PEERS
 from kgdrive.graph.timeline import Timeline
 from kgdrive.sources.attributes import ERROR_COUNTERS, USAGE_COUNTERS
 from kgdrive.workspace.manifest import Manifest
@@ -19,8 +20,8 @@ _MIN_DRIVES = 20
 
 
 def model_warnings(card: Card, disks: Timeline, manifest: Manifest, day: date) -> Iterator[str]:
-    """Yields sentences for the operator. `disks` holds the hard disks' readings around `day`."""
-    if not len(disks) or not card.is_probability:
+    """Yields sentences for the operator. `disks` has the rows of `day`, and all columns that came lately."""
+    if not card.is_probability:
         return
     yield from card.warnings
     if card.name == STARTER:
@@ -37,7 +38,8 @@ def model_warnings(card: Card, disks: Timeline, manifest: Manifest, day: date) -
         # may be absent only because the rule did not fire. Neither counts as missing.
         others = [] if any(rule.feeds for rule in manifest.derived.rules) else card.inputs
         needed = dict.fromkeys([*card.profile, *(name for name in others if name not in ERROR_COUNTERS)])
-        if missing := [name for name in needed if name not in disks.values and name not in disks.links]:
+        present = disks.values.keys() | disks.links.keys()
+        if missing := [name for name in needed if name not in present and not name.startswith(PEERS)]:
             yield f"The model reads {', '.join(missing)}, which these readings lack."
     if drifts := list(_drifts(card, disks, day)):
         yield f"The inputs have drifted from what the model learned on: {'; '.join(drifts)}. Its risks are less sure."

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,6 @@ from kgdrive._common.days import day_number
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike
 from kgdrive._common.options import DateLike
-from kgdrive.evaluation.predictor import Predictor
 from kgdrive.forecast.words import label
 from kgdrive.graph import GraphSpec
 from kgdrive.graph.convert import ArrayGraph, convert
@@ -44,7 +43,7 @@ TRAITS = InputTraits(
 PLACES = {"datacenter": "datacenter", "pod": "pod", "host": "host", "device": "devicePath"}
 
 _NO_INPUT = "it is a name, or is for the verdict rules"
-_SERIAL, _MODEL = "drive/serialNumber", "drive/model/rdfs:label"
+SERIAL, MODEL = "drive/serialNumber", "drive/model/rdfs:label"
 
 
 def load_graph(
@@ -90,12 +89,12 @@ class FleetHistory:
     def of(cls, data: "ArrayGraph | HeteroData", manifest: Manifest, last: date = date.max) -> "FleetHistory":
         """Views a workspace's graph as a history, and adds the failures that were recorded up to `last`."""
         timeline = unfold(data, SPEC, KG + "Failed", _is_wanted)
-        if _SERIAL not in timeline.links:
+        if SERIAL not in timeline.links:
             raise KgdriveError("The drives have no kg:serialNumber as text. Add it to the mapping, and build anew.")
         recorded = [event for event in manifest.derived.events if event.kind == "failed" and event.day <= last]
-        return cls(replace(timeline, traits=TRAITS))._with_failures(recorded)
+        return cls(replace(timeline, traits=TRAITS)).with_failures(recorded)
 
-    def _with_failures(self, recorded: list[Event]) -> "FleetHistory":
+    def with_failures(self, recorded: list[Event]) -> "FleetHistory":
         """Marks each recorded failure on the drive's last reading up to that day."""
         if not recorded:
             return self
@@ -109,11 +108,11 @@ class FleetHistory:
 
     @property
     def serials(self) -> Link:
-        return self.timeline.links[_SERIAL]
+        return self.timeline.links[SERIAL]
 
     @property
     def models(self) -> Link | None:
-        return self.timeline.links.get(_MODEL)
+        return self.timeline.links.get(MODEL)
 
     def has(self, path: str) -> Mask:
         """Marks the rows that have an edge of the link `path`."""
@@ -122,12 +121,17 @@ class FleetHistory:
     @cached_property
     def hard_disk_rows(self) -> Ints:
         """The row in `timeline` of each row of `hard_disks()`."""
+        return np.flatnonzero(self.is_hard_disk)
+
+    @cached_property
+    def is_hard_disk(self) -> Mask:
+        """Marks the rows that are readings of hard disks."""
         kinds, models = self.timeline.links.get("drive/kind"), self.models
         stated = self._marked(kinds, [name == KG + "HardDisk" for name in kinds.names] if kinds else None)
         by_name = self._marked(models, [drive_kind(label(m)) == "HardDisk" for m in models.names] if models else None)
         # A table without models is taken for one of hard disks. A device that smartctl could not identify is not.
         guessed = np.where(self._marked(models), by_name, ~self.has("devicePath"))
-        return np.flatnonzero(np.where(self._marked(kinds), stated, guessed) & ~self.has("unread"))
+        return np.where(self._marked(kinds), stated, guessed) & ~self.has("unread")
 
     def hard_disks(self) -> Timeline:
         """Returns the readings that a model may learn from and score, with only the facts that may be inputs."""
@@ -139,21 +143,6 @@ class FleetHistory:
         traits = replace(every.traits, withheld=withheld)
         inputs = replace(every, values=values, links=links, entity_links=entity_links, traits=traits)
         return inputs if len(rows) == len(every) else inputs.take(rows)
-
-    def with_others(self, predictor: Predictor) -> "FleetHistory":
-        """Adds what `predictor` hears of other drives, so that a drive can then be scored without them."""
-        if not predictor.hears_others:
-            return self
-        every, disks = self.timeline, predictor.with_others(self.hard_disks())
-
-        def for_every_row(column: NDArray[Any], blank: float) -> NDArray[Any]:
-            whole = np.full(len(every), blank, column.dtype)
-            whole[self.hard_disk_rows] = column
-            return whole
-
-        values = {name: for_every_row(each, np.nan) for name, each in disks.values.items() if name not in every.values}
-        messages = {name: replace(each, lines=for_every_row(each.lines, 0)) for name, each in disks.messages.items()}
-        return FleetHistory(replace(every, values=every.values | values, messages=messages))
 
     def names(self, link: Link | None, rows: Ints) -> pa.Array:
         """Returns the name of the node that each of `rows` links to, such as its serial number or model, or null."""
@@ -184,4 +173,4 @@ class FleetHistory:
 
 def _is_wanted(path: str) -> bool:
     """Leaves out packed numbers, whose decoded values are there too, and labels that only repeat an IRI's end."""
-    return path == _MODEL or not path.endswith(("Packed", "rdfs:label"))
+    return path == MODEL or not path.endswith(("Packed", "rdfs:label"))

@@ -1,6 +1,8 @@
 """The list of predictor kinds, and the functions that create one, load a saved one and describe a trained one."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -22,6 +24,7 @@ from kgdrive.tabular.features import FeatureTable
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.manifest import Manifest
 from kgdrive.workspace.models import Card, TrainingData, load_model, model_names, read_model
+from kgdrive.workspace.parts import digest
 
 # Classes are named as text, so that torch, LightGBM and H2O load only when their kind is used.
 _CLASSES = {
@@ -79,34 +82,59 @@ def new_predictor(
     return create(ERROR_COUNTERS if kind == "rule" else DAMAGE_COUNTERS)
 
 
-def load_predictor(workspace: Workspace, name: str | None, device: str = "auto") -> tuple[Card, Predictor]:
-    """Loads a saved model and its card.
+@dataclass(frozen=True)
+class SavedModel:
+    """A saved model's card and files. Opening it may load torch, so that waits until `predictor` is used."""
+
+    card: Card
+    files: dict[str, bytes]
+    device: str
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        predictor: Predictor = resolve_name(_CLASSES[self.card.kind]).load(self.files)
+        predictor.use_device(self.device)
+        return predictor
+
+    @property
+    def digest(self) -> str:
+        """Changes whenever its risks may. A file's stored name holds the digest of its content."""
+        return digest(self.card.kind, sorted(self.card.files.values()))
+
+
+def find_model(workspace: Workspace, name: str | None, device: str = "auto") -> SavedModel:
+    """Reads a saved model.
 
     With no name, that is the workspace's `rgcn`. If there is none, or its risks are wrong, it is the starter model.
     """
     if name == STARTER or (not name and "rgcn" not in model_names(workspace)):
-        return load_starter(device)
-    card, files = load_model(workspace, name or "rgcn")
-    card.warnings = training_faults(workspace, card)
-    if card.warnings and not name:
-        starter, predictor = load_starter(device)
-        starter.warnings = [f"{fault} Until then, it is not used." for fault in card.warnings]
-        return starter, predictor
-    return _opened(card, files, device)
-
-
-def load_starter(device: str = "cpu") -> tuple[Card, Predictor]:
-    return _opened(*read_model(STARTER_FOLDER), device)
-
-
-def _opened(card: Card, files: dict[str, bytes], device: str) -> tuple[Card, Predictor]:
+        card, files = read_model(STARTER_FOLDER)
+    else:
+        card, files = load_model(workspace, name or "rgcn")
+        card.warnings = faults = training_faults(workspace, card)
+        if faults and not name:
+            card, files = read_model(STARTER_FOLDER)
+            card.warnings = [f"{fault} Until then, it is not used." for fault in faults]
     if card.kind not in KINDS:
         raise KgdriveError(
             f"The model {card.name!r} is of the kind {card.kind!r}, from a newer kgdrive. Upgrade kgdrive."
         )
-    predictor: Predictor = resolve_name(_CLASSES[card.kind]).load(files)
-    predictor.use_device(device)
-    return card, predictor
+    if card.kind == "rgcn" and device not in ("auto", "cpu"):  # A wrong device is an error even if all risks are kept.
+        from kgdrive.rgcn.device import choose_device
+
+        choose_device(device)
+    return SavedModel(card, files, device)
+
+
+def load_predictor(workspace: Workspace, name: str | None, device: str = "auto") -> tuple[Card, Predictor]:
+    """Opens the model that `find_model` finds, and returns it with its card."""
+    model = find_model(workspace, name, device)
+    return model.card, model.predictor
+
+
+def load_starter(device: str = "cpu") -> tuple[Card, Predictor]:
+    model = SavedModel(*read_model(STARTER_FOLDER), device)
+    return model.card, model.predictor
 
 
 def describe_data(manifest: Manifest, timeline: Timeline) -> TrainingData:

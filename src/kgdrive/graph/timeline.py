@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from kgdrive._common.arrays import Floats, Ints, Mask, ranges
 from kgdrive._common.days import day_number
 
+ANY_AGE = 2**20  # more days than any history has
+
 
 @dataclass(frozen=True)
 class InputTraits:

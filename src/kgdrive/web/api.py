@@ -7,9 +7,8 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from kgdrive._common.errors import KgdriveError
 from kgdrive.experiments.backtest import newest_backtest
-from kgdrive.fleet.explain import HISTORY_DAYS, Explanation, explain, explain_drive
+from kgdrive.fleet.explain import Explanation, explain, explain_drive
 from kgdrive.fleet.plan import DEFAULT_DAYS, Plan
-from kgdrive.fleet.similar import LOOKBACK_DAYS
 from kgdrive.report.ranking import expected_failures, verdict_counts
 from kgdrive.web.drive_list import DriveSearch, page_of, records
 from kgdrive.web.live_workspace import FleetSnapshot
@@ -60,7 +59,7 @@ def model(request: Request) -> dict[str, Any]:
 
 
 def explain_from(snapshot: FleetSnapshot, serial: str, date: str | None) -> Explanation:
-    """Explains a drive from the days in memory if they reach back far enough, and otherwise from the disk."""
+    """Explains a drive with the census and the model that are in memory or, for a given day, with new ones."""
     scored = snapshot.scored
     try:
         day = datetime.date.fromisoformat(date) if date else None
@@ -69,7 +68,7 @@ def explain_from(snapshot: FleetSnapshot, serial: str, date: str | None) -> Expl
     if scored.census.find([serial])[0] < 0:
         raise HTTPException(404, f"No drive has the serial number {serial!r}.")
     try:
-        if not day and scored.covers(serial, max(HISTORY_DAYS + scored.predictor.memory_days, LOOKBACK_DAYS)):
+        if not day:
             return explain_drive(scored, serial)
         model, stale_days, root = scored.card.name, scored.census.stale_days, scored.workspace.root
         return explain(serial, date=day, model=model, stale_days=stale_days, device="cpu", workspace=root)

@@ -22,7 +22,6 @@ from kgdrive.fleet.prometheus import metrics_text
 from kgdrive.fleet.ranking import Ranker
 from kgdrive.fleet.rates import failure_rates
 from kgdrive.fleet.scored import ScoredFleet
-from kgdrive.fleet.similar import LOOKBACK_DAYS
 from kgdrive.web.drive_list import DriveList
 from kgdrive.workspace.folder import Workspace, is_workspace
 
@@ -100,7 +99,7 @@ class LiveWorkspace:
             return None
         log.info("Loading the fleet as of %s.", max(manifest.days))
         census = Census(self.workspace, manifest, stale_days=self._stale_days)
-        scored = ScoredFleet.load(self.workspace, manifest, self._model, self._device, LOOKBACK_DAYS, census=census)
+        scored = ScoredFleet.load(self.workspace, manifest, self._model, self._device, HISTORY_DAYS, census=census)
         ranked, lives = (ranker := Ranker(scored)).drives(), drive_lives(self.workspace, manifest, census)
         drives = DriveList(ranked, former_drives(scored, ranked, lives))
         rates = failure_rates(scored.fleet, ranked, HISTORY_DAYS)

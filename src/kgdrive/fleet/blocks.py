@@ -1,0 +1,107 @@
+"""Keeps the fleet's history in the cache, unfolded and packed, in blocks of consecutive days.
+
+A large fleet's block is one day. Unfolding is the slow part of reading the history, and a new day unfolds only itself.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+from itertools import accumulate, groupby
+
+import numpy as np
+
+from kgdrive._common.days import day_number
+from kgdrive.fleet.census import Census
+from kgdrive.fleet.stored_values import with_stored_values
+from kgdrive.forecast.history import MODEL, PLACES, FleetHistory
+from kgdrive.graph.packed import PackedRows
+from kgdrive.graph.timeline import Timeline
+from kgdrive.workspace.folder import Workspace
+from kgdrive.workspace.manifest import Manifest
+from kgdrive.workspace.vocabulary import is_input
+
+IS_DISK = "is a hard disk"  # the name of an added value, which is 1 on the rows that a model may score
+SHOWN_LINKS = (MODEL, "drive/kind", "unread", *PLACES.values())  # the links that lists and verdicts read
+
+_BLOCK_READINGS, _BLOCK_DAYS = 20_000, 64  # A block ends at each multiple of either.
+_READINGS_AT_ONCE = 700_000  # Each unfolding goes through all the facts, so several blocks share one.
+
+
+@dataclass(frozen=True)
+class Block:
+    days: tuple[date, ...]
+    readings: int
+
+    @property
+    def first(self) -> int:
+        return day_number(self.days[0])
+
+    @property
+    def last(self) -> int:
+        return day_number(self.days[-1])
+
+
+class DayBlocks:
+    """The blocks up to the census's last day. A row's entity is its drive's position in the census.
+
+    Attributes:
+        all: The blocks, in the order of their days.
+    """
+
+    def __init__(self, workspace: Workspace, manifest: Manifest, census: Census) -> None:
+        self._workspace, self._manifest, self._census = workspace, manifest, census
+        sizes = {day: entry.readings for day, entry in sorted(manifest.days.items()) if day <= census.last}
+        before = dict(zip(sizes, accumulate(sizes.values(), initial=0), strict=False))
+        groups = groupby(sizes, lambda day: (before[day] // _BLOCK_READINGS, day_number(day) // _BLOCK_DAYS))
+        self.all = [Block(days := tuple(group), sum(map(sizes.__getitem__, days))) for _, group in groups]
+        self._held: dict[int, PackedRows] = {}
+
+    def rows(self, index: int, first_needed: int) -> PackedRows:
+        """Returns a block's rows. If they are not in the cache, the missing blocks back to a day are made with them."""
+        if index in self._held:
+            return self._held[index]
+        cache, roster = self._census.cache, self._census.roster
+        if stored := cache.get(self.all[index].days[-1], "rows"):
+            return PackedRows(roster.from_stored(stored["drive"]), stored["day"].to_numpy(), stored)
+        run = self.missing_run(index, first_needed, "rows")
+        for each, rows in zip(run, self._unfolded(run), strict=True):
+            arrays = {**rows.arrays, "drive": roster.to_stored(rows.entity), "day": rows.day}
+            if not cache.put(self.all[each].days[-1], "rows", arrays=arrays):
+                self.hold(each, rows)
+        return rows
+
+    def hold(self, index: int, rows: PackedRows) -> None:
+        """Keeps a block's rows in memory."""
+        self._held[index] = rows
+
+    def missing_run(self, index: int, first_needed: int, kind: str, *key: object) -> range:
+        """Returns the blocks to work on together: one that lacks a cache entry, and those before it that lack one."""
+        start, readings = index, self.all[index].readings
+        while start and (block := self.all[start - 1]).last >= first_needed:
+            readings += block.readings
+            if readings > _READINGS_AT_ONCE or self._census.cache.has(block.days[-1], kind, *key):
+                break
+            start -= 1
+        return range(start, index + 1)
+
+    def _unfolded(self, run: range) -> Iterator[PackedRows]:
+        manifest, blocks = self._manifest, [self.all[index] for index in run]
+        if not any(manifest.days[day].triples for block in blocks for day in block.days):  # The mapping left out all.
+            nothing = np.zeros(0, np.int32)
+            yield from [PackedRows.of(Timeline(nothing, nothing, nothing > 0, {}, {}))] * len(blocks)
+            return
+        # What an observation says holds until the next one, so a mapping that makes some needs the earlier days too.
+        first = date.min if manifest.mapping and "hasFeatureOfInterest" in manifest.mapping.text else blocks[0].days[0]
+        unrecorded = manifest.model_copy(update={"derived": manifest.derived.model_copy(update={"events": []})})
+        fleet = FleetHistory.load(self._workspace, unrecorded, first, blocks[-1].days[-1])
+        every, roster = fleet.timeline, self._census.roster
+        drives = every.per_row(roster.find(fleet.names(fleet.serials, every.starts)))
+        links = {name: link for name, link in every.links.items() if is_input(name) or name in SHOWN_LINKS}
+        every = replace(every, entity=drives, links=links)
+        for block in blocks:
+            rows = np.flatnonzero((every.day >= block.first) & (every.day <= block.last) & (drives >= 0))
+            part = every.take(rows[np.lexsort((every.day[rows], drives[rows]))])
+            part = with_stored_values(part, roster.serials, self._workspace, manifest)
+            is_disk = np.zeros(len(part), np.float32)
+            is_disk[FleetHistory(part).hard_disk_rows] = 1
+            yield PackedRows.of(replace(part, values=part.values | {IS_DISK: is_disk}))
