@@ -36,8 +36,9 @@ def test_which_rates_are_believed(drives, failures, days_each, verdict):
 
 @pytest.mark.parametrize("rate", [0.5, 14, 60])
 def test_weighted_rows_fail_at_the_stated_rate(fleet, rate):
-    timeline, outcomes = Outcomes.before_the_end(timeline_of(fleet))
+    outcomes = Outcomes.of(timeline := timeline_of(fleet))
     weights = row_weights(timeline, outcomes, 30, rate)
+    assert np.array_equal(weights > 0, outcomes.days_left > 0)
     assert 36_500 * (weights @ outcomes.positive(30)) / (weights @ np.minimum(outcomes.days_left, 30)) == pytest.approx(
         rate, rel=1e-3
     )

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kgdrive._common.arrays import Floats
+from kgdrive._common.arrays import Floats, Mask
 from kgdrive._common.errors import KgdriveError
 from kgdrive.evaluation.labels import Outcomes
 from kgdrive.evaluation.splits import MIN_FAILURES
@@ -80,20 +80,25 @@ def describe_rate(failures: int, days: float) -> str:
     return f"{rate} a year (95% interval {low} to {high})"
 
 
-def reading_interval(timeline: Timeline) -> int:
-    """Returns the usual number of days from one of a drive's readings to the next, such as 7 for weekly readings."""
-    gaps = np.diff(timeline.day)[np.diff(timeline.entity) == 0]
+def reading_interval(timeline: Timeline, rows: Mask | None = None) -> int:
+    """Returns the usual number of days from one of a drive's readings to the next, such as 7 for weekly readings.
+
+    With `rows`, only the gaps before the marked rows count.
+    """
+    follows = timeline.entity[1:] == timeline.entity[:-1]
+    gaps = np.diff(timeline.day)[follows if rows is None else follows & rows[1:]]
     return int(np.median(gaps)) if len(gaps) else 1
 
 
 def row_weights(timeline: Timeline, outcomes: Outcomes, horizon: int, failure_rate: float | None) -> Floats:
-    """Returns how many of the real fleet's drive-days each training row stands for.
+    """Returns how many of the real fleet's drive-days each row stands for, which is 0 from its drive's end on.
 
     With a `failure_rate`, the drives that do not fail are weighted so that the rows as a whole fail at that rate.
     """
-    weights = np.full(len(timeline), reading_interval(timeline), np.float32)
+    learned = outcomes.before_the_end
+    weights = learned * np.float32(reading_interval(timeline, learned))
     if failure_rate is not None:
-        followed = np.minimum(outcomes.days_left, horizon)
+        followed = outcomes.days_left.clip(0, horizon)
         days_needed = outcomes.positive(horizon).sum() * DAYS_IN_100_YEARS / failure_rate
         if (healthy_days := days_needed - followed[outcomes.fails].sum()) <= 0:
             raise KgdriveError(

@@ -33,12 +33,10 @@ class Outcomes:
         end = np.where(failure < _NEVER, failure, np.maximum.reduceat(timeline.day, timeline.starts))
         return cls(timeline.per_row(failure < _NEVER), timeline.per_row(end) - timeline.day)
 
-    @classmethod
-    def before_the_end(cls, timeline: Timeline) -> tuple[Timeline, "Outcomes"]:
-        """Returns the rows to train on, and their outcomes: those before a drive's first failure or last reading."""
-        outcomes = cls.of(timeline)
-        keep = outcomes.days_left > 0
-        return timeline.select(keep), cls(outcomes.fails[keep], outcomes.days_left[keep])
+    @property
+    def before_the_end(self) -> Mask:
+        """Marks the rows to train on, which are those before a drive's first failure or last reading."""
+        return self.days_left > 0
 
     def positive(self, horizon: int) -> Mask:
         """Marks the rows whose drive first fails 1 to `horizon` days later."""

@@ -1,5 +1,6 @@
 """Scores a predictor's risks against the labels: average precision, and the share of failing drives caught."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -92,6 +93,18 @@ class ScoredRows:
 
     def _highest_by_drive(self, risk: Floats, rows: Mask) -> Floats:
         return np.maximum.reduceat(risk[rows], np.flatnonzero(np.diff(self.drive[rows], prepend=-1)))
+
+
+def scorable_risks(risk_of: Callable[[Timeline], Floats], timeline: Timeline, horizon: int) -> Floats:
+    """Returns the risks that `risk_of` gives the rows, but NaN on the last `horizon` days, which are never scored.
+
+    No risk depends on a later row, so those days are left out of the work altogether.
+    """
+    is_scorable = timeline.day <= timeline.day.max() - horizon
+    found = risk_of(timeline.select(is_scorable)) if is_scorable.any() else np.zeros(0)
+    risk = np.full(len(timeline), np.nan, found.dtype)
+    risk[is_scorable] = found
+    return risk
 
 
 def measure(timeline: Timeline, risk: Floats, since: int, horizon: int) -> Quality | None:

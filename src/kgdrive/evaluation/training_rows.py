@@ -6,19 +6,20 @@ from kgdrive.evaluation.labels import Outcomes
 from kgdrive.graph.features import ChosenInputs, FeatureSettings
 from kgdrive.graph.neighbours import usual_rates, with_neighbours
 from kgdrive.graph.peers import with_peers
-from kgdrive.graph.timeline import Messages, Timeline
+from kgdrive.graph.timeline import Timeline
 
 
 def training_rows(
     timeline: Timeline, until: date, settings: FeatureSettings
 ) -> tuple[Timeline, Outcomes, ChosenInputs]:
-    """Returns the rows up to `until` that come before their entity's end, their outcomes, and the inputs to read."""
+    """Returns the rows up to `until`, their outcomes, and the inputs to read.
+
+    A model may learn only from the rows that `Outcomes.before_the_end` marks. The few others stay in the timeline,
+    because taking them out would copy every column.
+    """
     past = with_peers(timeline.until(until).in_float32(), settings)
-    rows, outcomes = Outcomes.before_the_end(past)
-    inputs = ChosenInputs.choose(rows, settings)
+    outcomes = Outcomes.of(past)
+    inputs = ChosenInputs.choose(past.select(outcomes.before_the_end), settings)
     if inputs.neighbours:
-        # Messages are computed from all of `past`, because `rows` leaves out the readings on which drives failed.
-        inputs.usual_rates, is_kept = usual_rates(past, settings), Outcomes.of(past).days_left > 0
-        for name, heard in with_neighbours(past, inputs.neighbours, settings).messages.items():
-            rows = rows.with_messages(name, Messages(heard.lines[is_kept], heard.table))
-    return rows, outcomes, inputs
+        inputs.usual_rates = usual_rates(past, settings)
+    return with_neighbours(past, inputs.neighbours, settings), outcomes, inputs

@@ -16,7 +16,7 @@ from kgdrive.evaluation import splits
 from kgdrive.evaluation.bootstrap import ConfidenceIntervals, confidence_intervals, resampled_ap
 from kgdrive.evaluation.curves import Curves
 from kgdrive.evaluation.leaderboard import LeaderboardEntry
-from kgdrive.evaluation.metrics import Quality, ScoredRows
+from kgdrive.evaluation.metrics import Quality, ScoredRows, scorable_risks
 from kgdrive.experiments.compare_setup import ComparisonPlan, forward_dates, rows_to_score, save_compared
 from kgdrive.experiments.comparison import Comparison, ForwardScores
 from kgdrive.experiments.given_scores import GivenScores
@@ -102,7 +102,7 @@ def compare_forward(
                 if copied := fit(predictor, past, until, plan.failure_rate):
                     require_unseen(copied, until)
                 seconds = time.perf_counter() - start
-                timeline_risks = predictor.risk(timeline, since)
+                timeline_risks = scorable_risks(partial(predictor.risk, since=since), timeline, horizon)
             except KgdriveError as error:
                 runs.pop(kind, None)
                 if not (runs or given) and kind == plan.kinds[-1]:

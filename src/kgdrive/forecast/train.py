@@ -2,6 +2,7 @@
 
 import logging
 from datetime import date
+from functools import partial
 
 import pyarrow as pa
 
@@ -12,7 +13,7 @@ from kgdrive._common.files import PathLike, output_path
 from kgdrive._common.options import DateLike, as_date
 from kgdrive.evaluation import splits
 from kgdrive.evaluation.bootstrap import ap_interval
-from kgdrive.evaluation.metrics import ScoredRows
+from kgdrive.evaluation.metrics import ScoredRows, scorable_risks
 from kgdrive.evaluation.predictor import Predictor
 from kgdrive.forecast.fitting import can_learn, check_history, fit, note_origin, require_unseen
 from kgdrive.forecast.history import FleetHistory
@@ -119,7 +120,8 @@ def train_rgcn(
     card = make_card(manifest, name, "rgcn", predictor, timeline, horizon)
     card.backtest, card.no_backtest = (None, backtest) if isinstance(backtest, str) else (backtest, None)
     if is_trained and seen_until < data.first_day:
-        card.held_out = score_period(timeline, predictor.held_out_risk(timeline), int(timeline.day.min()), horizon)
+        risk = scorable_risks(predictor.held_out_risk, timeline, horizon)
+        card.held_out = score_period(timeline, risk, int(timeline.day.min()), horizon)
     note_origin(card, failure_rate, copied or built_on, is_copy=not is_trained)
     states = _embeddings(predictor, timeline, serials) if destination else None
     if processes.rank == 0:
@@ -161,17 +163,18 @@ def _start_from(predictor: RGCNPredictor, workspace: Workspace, name: str, last:
 
 def _backtest(predictor: RGCNPredictor, timeline: Timeline, seen_until: date) -> PeriodScores | str:
     """Trains on the earlier part of the history and scores the rest. If that is no fair test, returns why."""
-    horizon = predictor.settings.horizon
+    horizon, rate = predictor.settings.horizon, predictor.failure_rate
     cut = splits.backtest_cut(timeline, horizon)
     result = None
     if cut is not None and day_date(cut) < seen_until:
         return f"the model to start from has seen days up to {seen_until}"
-    if cut is not None and not can_learn(predictor, timeline.until(day_date(cut)), predictor.failure_rate):
+    if cut is not None and rate is not None and not can_learn(predictor, timeline.until(day_date(cut)), rate):
         return f"there are too few healthy drives up to {day_date(cut)}"
     if cut is not None:
         log.info("Backtest: training up to %s, to score the days after.", day_date(cut))
         predictor.fit(timeline, day_date(cut))
-        result = score_period(timeline, predictor.risk(timeline, day_date(cut + 1)), cut + 1, horizon)
+        risk = scorable_risks(partial(predictor.risk, since=day_date(cut + 1)), timeline, horizon)
+        result = score_period(timeline, risk, cut + 1, horizon)
     return result or splits.backtest_needs(horizon)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from kgdrive._common.arrays import Floats, Ints, Mask
 from kgdrive._common.days import day_number
+from kgdrive._common.parallel import in_threads
 from kgdrive.evaluation.failure_rate import row_weights
 from kgdrive.evaluation.predictor import Predictor
 from kgdrive.evaluation.training_rows import training_rows
@@ -17,6 +18,7 @@ from kgdrive.graph.neighbours import NEIGHBOURS, SIGNALS, surprise
 from kgdrive.graph.timeline import InputTraits, Timeline
 
 _MAX_ONE_HOT_NODES = 8
+_ROWS_AT_ONCE = 100_000
 _DAMAGED_WEIGHT = 4  # a row with errors is this much likelier to be drawn than one without
 
 
@@ -72,12 +74,14 @@ class FeatureTable(FeatureSettings):
             columns.append(surprise(heard.table[heard.lines[rows]], self.facts.usual_rates))
         return np.hstack(columns)
 
-    def pieces(self, timeline: Timeline, since: date, size: int = 200_000) -> Iterator[tuple[Ints, Floats]]:
-        """Yields the rows from `since` on with their matrix, about `size` rows at a time."""
-        for rows in timeline.batches(size):
-            part = timeline.take(rows)
-            if (wanted := np.flatnonzero(part.day >= day_number(since))).size:
-                yield rows[wanted], self.matrix(part, wanted)
+    def pieces(self, timeline: Timeline, since: date, among: Mask | bool = True) -> Iterator[tuple[Ints, Floats]]:
+        """Yields the rows from `since` on that `among` marks, with their matrix, for a few entities at a time."""
+        wanted = (timeline.day >= day_number(since)) & among
+
+        def piece(rows: Ints) -> tuple[Ints, Floats]:
+            return rows[wanted[rows]], self.matrix(timeline.take(rows), np.flatnonzero(wanted[rows]))
+
+        return in_threads(piece, (rows for rows in timeline.batches(_ROWS_AT_ONCE) if wanted[rows].any()))
 
 
 @dataclass(frozen=True)
@@ -111,13 +115,14 @@ class TablePredictor(Predictor):
     def draw_examples(self, timeline: Timeline, until: date, size: int = 200_000) -> Examples:
         """Chooses the table's inputs from the rows up to `until`, and samples about `size` of those rows."""
         timeline, outcomes, facts = training_rows(timeline, until, self.settings)
-        counters, positive = self.settings.counters, outcomes.positive(self.horizon)
         self.settings = table = self.settings.model_copy(update={"facts": facts})
-        # A row that was followed for only part of the horizon, and did not fail, counts for that part.
-        followed = np.where(positive, 1, np.minimum(outcomes.days_left / self.horizon, 1))
-        chance = np.where(timeline.any_above_zero(counters), _DAMAGED_WEIGHT, 1.0)
+        learned, positive = outcomes.before_the_end, outcomes.positive(self.horizon)
+        chance = np.where(timeline.any_above_zero(table.counters), _DAMAGED_WEIGHT, 1.0) * learned
         chance = np.where(positive, 1, np.minimum(chance * size / chance.sum(), 1))
-        rows = np.flatnonzero(np.random.default_rng(self.seed).random(len(timeline)) < chance)
-        weights = followed[rows] / chance[rows] * row_weights(timeline, outcomes, self.horizon, self.failure_rate)[rows]
-        rising = table.rising(timeline.traits)
-        return Examples(table.matrix(timeline, rows), positive[rows], weights, timeline.entity[rows], rising)
+        drawn = learned.copy()
+        drawn[learned] = np.random.default_rng(self.seed).random(learned.sum()) < chance[learned]
+        # A row that was followed for only part of the horizon, and did not fail, counts for that part.
+        followed = np.where(positive[drawn], 1, np.minimum(outcomes.days_left[drawn] / self.horizon, 1))
+        weights = followed / chance[drawn] * row_weights(timeline, outcomes, self.horizon, self.failure_rate)[drawn]
+        matrix = np.vstack([matrix for _, matrix in table.pieces(timeline, date.min, drawn)])
+        return Examples(matrix, positive[drawn], weights, timeline.entity[drawn], table.rising(timeline.traits))

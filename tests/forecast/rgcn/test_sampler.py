@@ -13,11 +13,12 @@ from kgdrive.graph.timeline import Link
 
 def test_weights_undo_the_oversampling_and_folds_part_the_drives(fleet, monkeypatch):
     timeline, random = timeline_of(fleet), np.random.default_rng(0)
-    timeline, outcomes = Outcomes.before_the_end(timeline)
+    outcomes = Outcomes.of(timeline)
     monkeypatch.setattr(sampler, "_QUIET_ROWS", 10_000)
     pool = TrainingSample.draw(timeline, outcomes, ["smart5"], random)
     assert len(pool.timeline) < len(timeline) / 2
-    assert pool.failures == len(np.unique(timeline.entity[outcomes.fails]))
+    assert pool.failures == len(np.unique(timeline.entity[outcomes.positive(30)]))
+    assert pool.outcomes.days_left.min() == 1
 
     folds, positive = pool.folds(3, random), pool.outcomes.positive(30)
     assert (folds == pool.timeline.per_row(folds[pool.timeline.starts])).all()
@@ -34,10 +35,10 @@ def test_weights_undo_the_oversampling_and_folds_part_the_drives(fleet, monkeypa
 
 
 def test_the_survivors_of_a_model_that_often_fails_are_all_kept(fleet, monkeypatch):
-    timeline, outcomes = Outcomes.before_the_end(timeline_of(fleet))
+    outcomes = Outcomes.of(timeline := timeline_of(fleet))
     bad = outcomes.fails | (timeline.entity % 30 == 0)
     timeline = replace(timeline, links={"model": Link(np.arange(len(bad)), bad.astype(int), ["good", "bad"])})
     monkeypatch.setattr(sampler, "_QUIET_ROWS", 5000)
     pool = TrainingSample.draw(timeline, outcomes, [], np.random.default_rng(0))
-    assert pool.troubled.sum() == bad.sum() and (pool.weights[pool.troubled] == 1).all()
+    assert pool.troubled.sum() == np.sum(bad & outcomes.before_the_end) and (pool.weights[pool.troubled] == 1).all()
     assert pool.weights[~pool.troubled].min() > 10

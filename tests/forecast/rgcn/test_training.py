@@ -7,6 +7,7 @@ from helpers import QUICK, day, timeline_of
 
 from kgdrive import KgdriveError
 from kgdrive.evaluation.labels import Outcomes
+from kgdrive.evaluation.metrics import scorable_risks
 from kgdrive.forecast.rgcn.predictor import RGCNPredictor
 from kgdrive.graph.timeline import Link, Timeline
 
@@ -22,6 +23,15 @@ def test_the_seed_decides_the_model_and_the_callers_random_state_is_kept(fleet):
     assert fitted(timeline, seed=1).save() == fitted(timeline, seed=1).save()
     assert not np.array_equal(fitted(timeline, seed=1).risk(timeline), fitted(timeline, seed=2).risk(timeline))
     assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_leaving_out_the_days_that_are_never_scored_changes_no_held_out_risk(fleet):
+    timeline = timeline_of(fleet)
+    # The last drives have readings only on those days.
+    timeline = timeline.select((timeline.entity < timeline.entity.max() - 5) | (timeline.day > timeline.day.max() - 20))
+    predictor, is_scorable = fitted(timeline, epochs=1), timeline.day <= timeline.day.max() - 30
+    risk = scorable_risks(predictor.held_out_risk, timeline, 30)
+    assert np.array_equal(risk, np.where(is_scorable, predictor.held_out_risk(timeline), np.nan), equal_nan=True)
 
 
 def test_weights_that_do_not_fit_are_refused(fleet):

@@ -153,7 +153,7 @@ class RGCNPredictor(Predictor):
     def held_out_risk(self, timeline: Timeline) -> Floats:
         """Scores the timeline that was just fitted, each entity by the network that was not trained on it."""
         timeline, risk = self.with_others(timeline), np.zeros(len(timeline))
-        folds = np.arange(timeline.entity.max() + 1) % len(self.networks)
+        folds = np.arange(max(timeline.entity.max(), self._folds[0].max()) + 1) % len(self.networks)
         np.put(folds, *self._folds)
         for fold, network in enumerate(self.networks):
             held = timeline.select(is_held := folds[timeline.entity] == fold)

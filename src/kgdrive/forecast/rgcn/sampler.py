@@ -20,7 +20,7 @@ _SHARES = (0.35, 0.35, 0.1, 0.2)  # before a failure, growing or troubled, damag
 
 @dataclass(frozen=True)
 class TrainingSample:
-    """The whole histories of every failing entity and of some others. Training reads nothing else."""
+    """The histories of every failing entity and of some others, without their ends. Training reads nothing else."""
 
     timeline: Timeline
     outcomes: Outcomes
@@ -37,16 +37,19 @@ class TrainingSample:
         row_weights: Floats | float = 1,
     ) -> Self:
         """Draws the entities. `row_weights` says how many of the fleet's drive-days each row stands for."""
-        fails = outcomes.fails[timeline.starts]
-        troubled = _troubled(timeline, fails)
-        damaged = troubled | np.logical_or.reduceat(timeline.any_above_zero(counters), timeline.starts)
-        weights = fails.astype(np.float32)
-        for group, rows in ((~fails & damaged, _DAMAGED_ROWS), (~fails & ~damaged, _QUIET_ROWS)):
+        learned = outcomes.before_the_end
+        lengths = np.add.reduceat(learned, timeline.starts, dtype=np.int32)
+        has_rows, fails = lengths > 0, outcomes.fails[timeline.starts]
+        troubled = np.zeros(len(fails), bool)
+        troubled[has_rows] = _troubled(timeline.take(timeline.starts[has_rows]), fails[has_rows])
+        damaged = troubled | np.logical_or.reduceat(timeline.any_above_zero(counters) & learned, timeline.starts)
+        weights, survives = fails.astype(np.float32), has_rows & ~fails
+        for group, rows in ((survives & damaged, _DAMAGED_ROWS), (survives & ~damaged, _QUIET_ROWS)):
             entities = np.flatnonzero(group)
-            size = min(len(entities), 1 + rows * len(entities) // max(timeline.lengths[entities].sum(), 1))
+            size = min(len(entities), 1 + rows * len(entities) // max(lengths[entities].sum(), 1))
             weights[random.choice(entities, size, replace=False)] = len(entities) / max(size, 1)
         weights = timeline.per_row(weights) * row_weights
-        keep = weights > 0
+        keep = learned & (weights > 0)
         outcomes = Outcomes(outcomes.fails[keep], outcomes.days_left[keep])
         return cls(timeline.select(keep), outcomes, weights[keep], timeline.per_row(troubled)[keep])
 
@@ -78,13 +81,14 @@ class TrainingSample:
             yield sampler(folds != fold), sampler(folds == fold)
 
 
-def _troubled(timeline: Timeline, fails: Mask) -> Mask:
+def _troubled(first_rows: Timeline, fails: Mask) -> Mask:
     """Marks the entities that share a node, such as their model, with unusually many that fail.
 
     A small group that fails often can top the ranking, so its rate must not rest on a few sampled survivors.
+    `first_rows` and `fails` have one entry for each entity.
     """
     troubled = np.zeros(len(fails), bool)
-    for link in (link.take(timeline.starts) for link in timeline.links.values()):
+    for link in first_rows.links.values():
         ratio = np.bincount(link.codes, fails[link.rows]) / (np.bincount(link.codes) * fails.mean() + 0.5)
         troubled[link.rows[ratio[link.codes] > _TROUBLED_RATIO]] = True
     return troubled
