@@ -21,7 +21,8 @@ import kgdrive
 from kgdrive.forecast.history import FleetHistory
 from kgdrive.graph.timeline import Timeline
 from kgdrive.rgcn import Relations
-from kgdrive.rgcn.network import Batch, Network, Shape
+from kgdrive.rgcn.batch import Batch, Shape
+from kgdrive.rgcn.network import Network
 from kgdrive.sources.attributes import PAPER_ATTRIBUTES
 from kgdrive.workspace.folder import Workspace
 

@@ -17,9 +17,11 @@ from torch_geometric.nn import RGCNConv
 from kgdrive.forecast.rgcn.predictor import RGCNPredictor
 from kgdrive.forecast.rgcn.settings import Settings
 from kgdrive.graph.timeline import Timeline
+from kgdrive.rgcn.batch import Batch
 from kgdrive.rgcn.heads import ClassHead
-from kgdrive.rgcn.layer import Relations, RGCNLayer, Slots
-from kgdrive.rgcn.network import Batch, Network
+from kgdrive.rgcn.layer import Relations, RGCNLayer
+from kgdrive.rgcn.network import Network
+from kgdrive.rgcn.slots import Slots
 from kgdrive.sources.attributes import ERROR_COUNTERS
 
 TOLERANCES = {torch.float64: 1e-8, torch.float32: 1e-2}  # in float32, rounding moves even PyG's sums by 0.2%

@@ -60,8 +60,8 @@ def test_the_controls_shape_the_network_and_its_embeddings(fleet, quick):
     controls = {"layers": 3, "width": 8, "bases": 0, "epochs": 1, "learning_rate": 0.01, "dropout": 0.3}
     card = train_rgcn(until=day(69), embeddings="states.parquet", workspace=root, **controls)
     assert controls.items() <= card.settings.items()
-    layers = load_predictor(Workspace(root), "rgcn")[1].networks[0].network.layers
-    assert [(layer.root.shape, layer.comp) for layer in layers] == [((8, 8), None)] * 2
+    weights = load_predictor(Workspace(root), "rgcn")[1].members[0]
+    assert [each.shape for name, each in weights.items() if name.endswith((".root", ".comp"))] == [(8, 8)] * 2
     states = pd.read_parquet("states.parquet").set_index("serial_number")
     assert states["date"].to_dict() == fleet[fleet["date"] <= day(69)].groupby("serial_number")["date"].max().to_dict()
     assert states.shape[1] == 1 + 2 * 8 and states.drop(columns="date").drop_duplicates().shape[0] > len(states) / 2

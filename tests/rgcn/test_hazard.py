@@ -3,6 +3,7 @@ import pytest
 import torch
 
 from kgdrive.rgcn import hazard
+from kgdrive.rgcn.heads import HazardHead
 
 
 def test_a_censored_row_counts_only_the_days_that_were_seen():
@@ -14,7 +15,7 @@ def test_a_censored_row_counts_only_the_days_that_were_seen():
 @pytest.mark.parametrize("horizon", [1, 10, 30, 365])
 def test_a_steady_daily_hazard_compounds_over_the_horizon(horizon):
     logits = torch.full((1, len(hazard.stretch_ends(horizon))), 0.01).logit()
-    assert float(hazard.HazardHead(horizon).predict(logits)) == pytest.approx(1 - 0.99**horizon, rel=1e-4)
+    assert float(HazardHead(horizon).predict(logits)) == pytest.approx(1 - 0.99**horizon, rel=1e-4)
     lived = torch.from_numpy(hazard.exposure(np.array([horizon]), np.array([True]), horizon))
-    loss = float(hazard.HazardHead(horizon).loss(logits, lived))
+    loss = float(HazardHead(horizon).loss(logits, lived))
     assert loss == pytest.approx(-np.log(0.99 ** (horizon - 1) * 0.01), rel=1e-4)

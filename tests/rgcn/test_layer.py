@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch_geometric.nn import RGCNConv
 
-from kgdrive.rgcn.layer import Relation, Relations, RGCNLayer, Slots
+from kgdrive.rgcn.layer import Relation, Relations, RGCNLayer
+from kgdrive.rgcn.slots import Slots
 
 
 @given(st.integers(1, 12), st.integers(0, 60), st.integers(1, 5), st.sampled_from([None, 1, 3]), st.booleans())

@@ -1,7 +1,8 @@
 import numpy as np
 import torch
 
-from kgdrive.rgcn.network import Batch, Network, Shape, relu_with_dropout
+from kgdrive.rgcn.batch import Batch, Shape
+from kgdrive.rgcn.network import Network, relu_with_dropout
 from kgdrive.rgcn.segments import Sparse
 
 

@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kgdrive.rgcn import Relations
-from kgdrive.rgcn.network import Batch, Network
+from kgdrive.rgcn.batch import Batch
+from kgdrive.rgcn.network import Network
 from kgdrive.rgcn.row_graph import RowGraph
 
 ROWS, IDENTITIES, LINES = 12, 4, 3

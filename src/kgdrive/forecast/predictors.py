@@ -84,7 +84,7 @@ def new_predictor(
 
 @dataclass(frozen=True)
 class SavedModel:
-    """A saved model's card and files. Opening it may load torch, so that waits until `predictor` is used."""
+    """A saved model's card and files. Opening it may load LightGBM or H2O, so that waits until `predictor` is used."""
 
     card: Card
     files: dict[str, bytes]
@@ -119,11 +119,10 @@ def find_model(workspace: Workspace, name: str | None, device: str = "auto") -> 
         raise KgdriveError(
             f"The model {card.name!r} is of the kind {card.kind!r}, from a newer kgdrive. Upgrade kgdrive."
         )
-    if card.kind == "rgcn" and device not in ("auto", "cpu"):  # A wrong device is an error even if all risks are kept.
-        from kgdrive.rgcn.device import choose_device
-
-        choose_device(device)
-    return SavedModel(card, files, device)
+    model = SavedModel(card, files, device)
+    if device not in ("auto", "cpu"):  # A device that cannot be used is an error even if all the risks are kept.
+        _ = model.predictor
+    return model
 
 
 def load_predictor(workspace: Workspace, name: str | None, device: str = "auto") -> tuple[Card, Predictor]:

@@ -90,7 +90,7 @@ def train_rgcn(
     predictor = new_predictor(
         "rgcn", horizon=horizon, seed=seed, device=device, peers=peers, failure_rate=failure_rate, controls=controls
     )
-    assert isinstance(predictor, RGCNPredictor)
+    assert isinstance(predictor, RGCNPredictor) and predictor.device
     manifest = folder.manifest()
     refuse_leaks(folder, manifest)
     start = None if start_from is None else _start_from(predictor, folder, start_from, last)

@@ -16,10 +16,11 @@ from torch_geometric.data import HeteroData
 
 from kgdrive._common.arrays import Floats, Ints, Mask
 from kgdrive._common.progress import progress_bar
+from kgdrive.rgcn.batch import Batch, Shape
 from kgdrive.rgcn.controls import Controls
 from kgdrive.rgcn.heads import ClassHead, NumberHead
 from kgdrive.rgcn.layer import Relations
-from kgdrive.rgcn.network import Batch, Network, Shape
+from kgdrive.rgcn.network import Network
 from kgdrive.rgcn.receptive_field import receptive_field
 from kgdrive.rgcn.trainer import Schedule, seeded, train
 

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from kgdrive._common.arrays import Ints, Mask
+from kgdrive._common.arrays import Floats, Ints, Mask
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.torchrun import processes
 
@@ -33,6 +33,10 @@ class ProcessGroup:
         if self.size > 1:
             distributed.all_reduce(part)
         return part
+
+    def all_sum_array(self, part: Floats, device: torch.device | None) -> Floats:
+        """Does the same for a NumPy array, by way of `device` or else of the CPU."""
+        return self.all_sum(torch.from_numpy(part).to(device or "cpu")).cpu().numpy()
 
     def agrees_on(self, text: str, device: torch.device) -> bool:
         """Returns whether every process passed the same text. It waits until all of them have called it."""

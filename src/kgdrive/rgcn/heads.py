@@ -1,11 +1,12 @@
-"""Heads for classes and for numbers: each turns a network's outputs into a loss and into predictions.
-
-The head for the time to an event is in `hazard`.
-"""
+"""Heads for classes, numbers and the time to an event. Each turns a network's outputs into a loss and predictions."""
 
 from dataclasses import dataclass
 
-from torch import Tensor
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import softplus
+
+from kgdrive.rgcn.hazard import chance_of_event, stretch_lengths
 
 
 @dataclass(frozen=True)
@@ -36,3 +37,21 @@ class NumberHead:
 
     def predict(self, outputs: Tensor) -> Tensor:
         return self.centre + self.scale * outputs[:, 0]
+
+
+class HazardHead(nn.Module):
+    """Reads the outputs as the logits of the daily hazard in each stretch."""
+
+    lengths: Tensor  # of the stretches, in days
+
+    def __init__(self, horizon: int) -> None:
+        super().__init__()
+        self.register_buffer("lengths", torch.from_numpy(stretch_lengths(horizon)), persistent=False)
+
+    def loss(self, outputs: Tensor, labels: Tensor) -> Tensor:
+        """Returns the negative log-likelihood of `labels`, which come from `hazard.exposure` and may be weighted."""
+        return (labels[:, 0] * softplus(outputs) - labels[:, 1] * outputs).sum()
+
+    def predict(self, outputs: Tensor) -> Tensor:
+        """Returns the chance of the event on any day of the horizon."""
+        return chance_of_event(outputs, self.lengths)

@@ -7,6 +7,8 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
+from kgdrive.rgcn.ops import column_major
+from kgdrive.rgcn.slots import Slots
 from kgdrive.rgcn.stacked import Stack
 
 
@@ -97,43 +99,6 @@ class Relations:
         return self._stacks[key]
 
 
-@dataclass(frozen=True)
-class Slots:
-    """The edges into the first nodes of a graph, each of which has the same slots for its senders.
-
-    The layer then needs one gather and one batched matrix product for all relations, and no sorting.
-
-    Attributes:
-        senders: For each receiver and slot, the node that sends.
-        shares: That sender's share of the mean over its relation. An empty slot has 0.
-        relations: The relation of each slot.
-        receivers_only: Whether the layer returns only the receivers' rows.
-    """
-
-    senders: Tensor
-    shares: Tensor
-    relations: Tensor
-    receivers_only: bool = False
-
-    def convolve(self, x: Tensor, weights: Tensor, comp: Tensor | None, root: Tensor, bias: Tensor) -> Tensor:
-        """Returns the layer's output, given its parameters. With `comp`, `weights` holds the basis matrices.
-
-        The slots' messages are then mixed into one for each basis first, which leaves fewer to multiply by a matrix.
-        """
-        (receivers, slots), width = self.senders.shape, x.shape[1]
-        messages = x.index_select(0, self.senders.T.flatten()).mul_(self.shares.T.reshape(-1, 1))
-        if comp is None:
-            weights = weights.index_select(0, self.relations)
-        else:
-            messages = comp.index_select(0, self.relations).T @ messages.view(slots, receivers * width)
-        received = torch.bmm(messages.view(len(weights), receivers, width), weights).sum(0)
-        if self.receivers_only:
-            return torch.addmm(received + bias, x[:receivers], root)
-        out = torch.addmm(bias, x, _column_major(root))
-        out[:receivers] += received
-        return out
-
-
 class RGCNLayer(nn.Module):
     """A relational graph convolution, with mean aggregation and optional basis decomposition.
 
@@ -177,15 +142,10 @@ class RGCNLayer(nn.Module):
         weights = self.weight if self.comp is None else torch.einsum("rb,bio->rio", self.comp, self.weight)
         if edges.reused and edges.each:
             return edges.stack(x).convolve(x, weights, self.root, self.bias)
-        out = torch.addmm(self.bias, x[: edges.outputs], _column_major(self.root))
-        for relation, weight in zip(edges.each, _column_major(weights).unbind(), strict=True):
+        out = torch.addmm(self.bias, x[: edges.outputs], column_major(self.root))
+        for relation, weight in zip(edges.each, column_major(weights).unbind(), strict=True):
             out.index_add_(0, relation.receivers, relation.mean(x) @ weight)
         return out
-
-
-def _column_major(weight: Tensor) -> Tensor:
-    """Returns the same matrix in column-major order. `nn.Linear` uses that too, as BLAS multiplies by it faster."""
-    return weight.mT.contiguous().mT
 
 
 def _glorot(*shape: int) -> nn.Parameter:

@@ -3,63 +3,17 @@
 The drive forecast, the paper's experiment and `classify` differ only in its `Shape`, and in the head that reads it.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from kgdrive.rgcn.layer import Relations, RGCNLayer, Slots
+from kgdrive.rgcn.batch import Batch, Shape, pass_messages
+from kgdrive.rgcn.layer import RGCNLayer
 from kgdrive.rgcn.segments import Sparse
 
 _IDENTITY_SPREAD = 0.3  # the standard deviation of a new embedding
-
-
-@dataclass(frozen=True)
-class Batch:
-    """A graph as the network reads it.
-
-    Attributes:
-        features: A `Tensor` or a `Sparse` for each kind of node. The nodes are numbered through these in order, and
-            are followed by the network's `identities`.
-        edges: The edges of each RGCN layer.
-        targets: The network's outputs are those of this many nodes, from the first.
-    """
-
-    features: Sequence[Any]
-    edges: Sequence[Relations | Slots]
-    targets: int
-
-
-@dataclass(frozen=True)
-class Shape:
-    """The architecture of a `Network`.
-
-    Attributes:
-        features: How many features each kind of node has.
-        widths: The size of a node's state after encoding, and then after each RGCN layer.
-        relations: How many relations each RGCN layer has.
-        outputs: How many numbers each target gets.
-        identities: How many more nodes there are that have no features, but an embedding of their own.
-        bases: How many basis matrices a layer's relations share. None gives each relation its own weights.
-        dropout: The share of each layer's output that is dropped in training.
-        residual: Whether a layer's output is added to its input, rather than replacing it.
-        encoded: Whether features pass through a linear layer first. If not, they are the first states.
-        output_relations: If set, the decoder is not a linear layer but one more RGCN layer, with so many relations.
-    """
-
-    features: Sequence[int]
-    widths: Sequence[int]
-    relations: Sequence[int]
-    outputs: int
-    identities: int = 0
-    bases: int | None = None
-    dropout: float = 0.0
-    residual: bool = False
-    encoded: bool = True
-    output_relations: int | None = None
 
 
 class Network(nn.Module):
@@ -90,11 +44,8 @@ class Network(nn.Module):
         if self.shape.encoded:
             states = [_encode(encoder, each, dropout) for encoder, each in zip(self.encoders, states, strict=True)]
             states.append(self.identities * self.identity_scales)
-        state = torch.cat(states) if len(states) > 1 else states[0]
-        for layer, edges in zip(self.layers, batch.edges[: len(self.layers)], strict=True):
-            output = relu_with_dropout(layer(state, edges), dropout)
-            state = state[: len(output)] + output if self.shape.residual else output
-        return state
+        activate = partial(relu_with_dropout, share=dropout)
+        return pass_messages(states, self.layers, batch, self.shape.residual, activate)
 
 
 def _encode(encoder: nn.Module, features: Tensor | Sparse, dropout: float) -> Tensor:

@@ -7,9 +7,10 @@ import torch
 
 from kgdrive._common.arrays import Floats, Mask
 from kgdrive._common.progress import progress_bar
+from kgdrive.rgcn.batch import Batch, Shape
 from kgdrive.rgcn.controls import Controls
 from kgdrive.rgcn.heads import ClassHead
-from kgdrive.rgcn.network import Batch, Network, Shape
+from kgdrive.rgcn.network import Network
 from kgdrive.rgcn.trainer import Schedule, seeded, train
 from kgdrive.rgcn.value_graph import ValueGraph, signed_log
 

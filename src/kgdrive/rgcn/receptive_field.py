@@ -10,8 +10,8 @@ from scipy import sparse
 from torch_geometric.data import HeteroData
 
 from kgdrive._common.arrays import Floats, Ints, Mask
+from kgdrive.rgcn.batch import Batch
 from kgdrive.rgcn.layer import Relation, Relations
-from kgdrive.rgcn.network import Batch
 from kgdrive.rgcn.segments import Sparse
 
 _QUARTILES = (0, 0.25, 0.5, 0.75, 1)

@@ -11,12 +11,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from kgdrive._common.arrays import Floats, Ints
-from kgdrive.rgcn.layer import Slots
-from kgdrive.rgcn.network import Batch, Shape
+from kgdrive.rgcn.batch import Batch, Shape
+from kgdrive.rgcn.ops import Array, Device, as_indices, library, on_device, take
+from kgdrive.rgcn.slots import Slots
 
 
 @dataclass(frozen=True)
@@ -33,11 +32,11 @@ class RowGraph:
         identities: How many shared nodes have an embedding.
     """
 
-    features: Tensor
-    neighbourhoods: Sequence[Tensor]
-    senders: Tensor
-    relations: Tensor
-    shares: Tensor
+    features: Array
+    neighbourhoods: Sequence[Array]
+    senders: Array
+    relations: Array
+    shares: Array
     row_slots: int
     identities: int
 
@@ -45,7 +44,7 @@ class RowGraph:
     def of(
         cls,
         features: Floats,
-        device: torch.device,
+        device: Device,
         *,
         other_rows: Sequence[Ints] = (),
         links: Sequence[tuple[Ints, Ints]] = (),
@@ -56,7 +55,7 @@ class RowGraph:
 
         Args:
             features: Each row's features. The network computes in their floating-point type.
-            device: Where the network runs.
+            device: Where the network runs, or None for NumPy.
             other_rows: The row that sends to each row, or -1.
             links: Edges as (rows, the identities that send to them), sorted by row.
             identities: How many shared nodes have an embedding.
@@ -69,11 +68,11 @@ class RowGraph:
         relations = np.repeat(np.arange(len(each)), [slots.shape[1] for slots in each])
         none = np.zeros((len(features), 0), np.int32)
         return cls(
-            torch.from_numpy(features).to(device),
-            [torch.from_numpy(table.astype(features.dtype, copy=False)).to(device) for _, table in neighbourhoods],
-            torch.from_numpy(np.hstack([none, *each], dtype=np.int32)).to(device),
-            torch.from_numpy(relations).to(device),
-            torch.from_numpy(np.hstack([none, *shares], dtype=features.dtype)).to(device),
+            on_device(features, device),
+            [on_device(table.astype(features.dtype, copy=False), device) for _, table in neighbourhoods],
+            on_device(np.hstack([none, *each], dtype=np.int32), device),
+            on_device(relations, device),
+            on_device(np.hstack([none, *shares], dtype=features.dtype), device),
             len(other_rows),
             identities,
         )
@@ -88,40 +87,41 @@ class RowGraph:
     def link_slots(self) -> slice:
         return slice(self.row_slots, len(self.relations) - len(self.neighbourhoods))
 
-    def cut(self, targets: Tensor, layers: int, kept: Tensor | None = None) -> Batch:
+    def cut(self, targets: Array, layers: int, kept: Array | None = None) -> Batch:
         """Returns the batch that gives the outputs of the rows `targets`.
 
         `kept` may mark, for each target and slot, whether its edge stays. Without edges between rows, every tensor's
         size is known beforehand, so nothing here waits for the device.
         """
         rows = self._with_senders(targets, layers) if self.row_slots else targets
-        senders, shares = self.senders.index_select(0, rows).long(), self.shares.index_select(0, rows)
+        senders, shares, xp = as_indices(take(self.senders, rows)), take(self.shares, rows), library(rows)
         if kept is not None:
             shares[: len(targets)] *= kept
         count, links = len(rows), self.link_slots
-        features = [self.features.index_select(0, rows)]
+        features = [take(self.features, rows)]
         for slot, table in enumerate(self.neighbourhoods, links.stop):
-            features.append(table.index_select(0, senders[:, slot].clamp(min=0)))
-            senders[:, slot] = torch.arange(count * (len(features) - 1), count * len(features), device=rows.device)
+            features.append(take(table, senders[:, slot].clip(min=0)))
+            senders[:, slot] = xp.arange(count * (len(features) - 1), count * len(features), device=rows.device)
         senders[:, links] += count * len(features)
         if self.row_slots:
-            place = rows.new_zeros(len(self.features))
-            place[rows] = torch.arange(count, device=rows.device)
+            place = xp.zeros(len(self.features), dtype=rows.dtype, device=rows.device)
+            place[rows] = xp.arange(count, device=rows.device)
             senders[:, : self.row_slots] = place[senders[:, : self.row_slots]]
-        senders.clamp_(min=0)
+        senders = senders.clip(min=0)
         last = Slots(senders[: len(targets)], shares[: len(targets)], self.relations, receivers_only=True)
         edges = [Slots(senders, shares, self.relations)] * (layers - 1) + [last]
         return Batch(features, edges[:layers], len(targets))
 
-    def _with_senders(self, targets: Tensor, hops: int) -> Tensor:
+    def _with_senders(self, targets: Array, hops: int) -> Array:
         """Returns `targets`, followed by the other rows whose messages reach them."""
-        is_reached = torch.zeros(len(self.features), dtype=torch.bool, device=targets.device)
+        xp = library(targets)
+        is_reached = xp.zeros(len(self.features), dtype=bool, device=targets.device)
         is_reached[targets] = True
         for _ in range(hops):
-            senders = self.senders[is_reached, : self.row_slots].long()
+            senders = as_indices(self.senders[is_reached, : self.row_slots])
             is_reached[senders[senders >= 0]] = True
         is_reached[targets] = False
-        return torch.cat([targets, is_reached.nonzero()[:, 0]])
+        return xp.concatenate([targets, xp.where(is_reached)[0]])
 
 
 def _padded(rows: Ints, senders: Ints, count: int) -> Ints:

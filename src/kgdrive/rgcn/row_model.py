@@ -9,9 +9,10 @@ from torch import Tensor
 from torch.nn.functional import dropout
 
 from kgdrive._common.arrays import Floats, Ints
+from kgdrive.rgcn.batch import Batch
 from kgdrive.rgcn.controls import Controls
 from kgdrive.rgcn.heads import ClassHead, NumberHead
-from kgdrive.rgcn.network import Batch, Network
+from kgdrive.rgcn.network import Network
 from kgdrive.rgcn.row_graph import RowGraph
 from kgdrive.rgcn.trainer import Schedule, train
 

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from kgdrive._common.arrays import Floats, Ints, Mask
+from kgdrive.rgcn.batch import Batch
 from kgdrive.rgcn.layer import Relation, Relations
-from kgdrive.rgcn.network import Batch
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ def test_a_model_trained_on_one_device_gives_the_same_risks_on_the_other(trained
     trained.fit(timeline, date.max)
     loaded = RGCNPredictor.load(trained.save())
     loaded.use_device(loaded_on)
-    assert [next(p.networks.parameters()).device.type for p in (trained, loaded)] == [trained_on, loaded_on]
+    assert [p.device_type for p in (trained, loaded)] == [trained_on, loaded_on]
     risk, has_errors = loaded.risk(timeline), timeline.values["errors"] > 0
     np.testing.assert_allclose(risk, trained.risk(timeline), rtol=1e-4)
     assert risk[has_errors].mean() > 5 * risk[~has_errors].mean()

@@ -6,6 +6,7 @@ from kgdrive.forecast.rgcn.drive_graph import DriveGraph
 from kgdrive.forecast.rgcn.inputs import ScaledInputs, features
 from kgdrive.forecast.rgcn.model import HazardModel
 from kgdrive.forecast.rgcn.settings import Settings
+from kgdrive.forecast.rgcn.training import kept_links
 from kgdrive.graph.neighbours import with_neighbours
 from kgdrive.graph.timeline import Link, Timeline
 
@@ -36,7 +37,7 @@ def test_a_rows_logits_are_the_same_in_any_batch(changes):
 
 def test_link_dropout_drops_its_share_of_whole_links():
     graph = graph_of(Settings(counters=("errors",), link_dropout=0.3))
-    first_tag, second_tag, neighbours = graph.kept_links(20_000, torch.Generator().manual_seed(0)).T
+    first_tag, second_tag, neighbours = kept_links(graph, 20_000, torch.Generator().manual_seed(0)).T
     assert torch.equal(first_tag, second_tag)
     np.testing.assert_allclose(
         [first_tag.float().mean(), (first_tag & neighbours).float().mean()], [0.7, 0.49], atol=0.015

@@ -58,7 +58,7 @@ def test_one_failure_condemns_no_pod_but_many_condemn_a_model(fleet):
     fails, rows = Outcomes.of(timeline).fails, np.arange(len(timeline))
     pods = Link(rows, timeline.entity % 30, [f"pod {number}" for number in range(30)])
     models = Link(rows, (fails | (timeline.entity % 20 == 0)).astype(int), ["good", "bad"])
-    spreads = fitted(replace(timeline, links={"model": models, "pod": pods})).networks[0].spreads[:, 0]
+    spreads = fitted(replace(timeline, links={"model": models, "pod": pods})).members[0]["network.identity_scales"]
     assert spreads[:2].min() == 1 and spreads[2:].max() <= 0.5
 
 

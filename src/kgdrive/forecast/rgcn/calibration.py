@@ -1,52 +1,38 @@
 """Calibrates the networks' hazards to the observed failure rates, without changing their order."""
 
 import math
+from dataclasses import dataclass, field
+from typing import Self
 
-import torch
-from torch import Tensor, nn
+import numpy as np
 
-from kgdrive.rgcn.hazard import HazardHead
+from kgdrive.rgcn.ops import Array, library, log_sum_exp
 
 _KNOTS = (math.log(0.01), math.log(0.1))
-_SLOPE_PRECISION, _OFFSET_PRECISION = 4.0, 10.0
-_STEPS = 40
 _LEAST_TILT = 0.25  # A flatter piece would no longer tell a few errors from none.
 
 
-class Calibration(nn.Module):
-    """A rising, piecewise linear map of the log of the horizon's total hazard."""
+@dataclass(frozen=True)
+class Calibration:
+    """A rising, piecewise linear map of the log of the horizon's total hazard. By default it changes nothing."""
 
-    def __init__(self, horizon: int) -> None:
-        super().__init__()
-        self.head = HazardHead(horizon)
-        self.offset = nn.Parameter(torch.zeros(()))
-        self.log_slopes = nn.Parameter(torch.zeros(len(_KNOTS) + 1))
+    offset: Array = field(default_factory=lambda: np.zeros((), np.float32))
+    log_slopes: Array = field(default_factory=lambda: np.zeros(len(_KNOTS) + 1, np.float32))
 
-    def forward(self, logits: Tensor) -> Tensor:
-        total = torch.logsumexp(logits + self.head.lengths.log(), dim=1, keepdim=True)
-        low, high = _KNOTS
-        pieces = torch.cat([(total - low).clamp(max=0), total.clamp(low, high) - low, (total - high).clamp(min=0)], 1)
-        return logits - total + low + self.offset + (pieces @ self.log_slopes.exp())[:, None]
+    def __call__(self, logits: Array, lengths: Array) -> Array:
+        """Maps the logits of the daily hazard in stretches of these `lengths`."""
+        xp, (low, high) = library(logits), _KNOTS
+        total = log_sum_exp(logits + xp.log(lengths))
+        pieces = [(total - low).clip(max=0), total.clip(low, high) - low, (total - high).clip(min=0)]
+        return logits - total + low + self.offset + (xp.concatenate(pieces, 1) @ xp.exp(self.log_slopes))[:, None]
 
-    @torch.no_grad()
-    def move_low_risk(self, risk: float, wanted: float) -> None:
-        """Changes the map so that a low `risk` becomes `wanted`, and high risks change as little as they can.
+    def with_low_risk_moved(self, risk: float, wanted: float) -> Self:
+        """Returns a map under which a low `risk` becomes `wanted`, and high risks change as little as they can.
 
         The lowest piece is tilted about its upper end. Where that is not enough, the whole map is shifted.
         """
         knot = _KNOTS[0] + float(self.offset)
         now, goal = (math.log(-math.log1p(-each)) - knot for each in (risk, wanted))
-        tilt = max(goal / now, _LEAST_TILT) if now < -0.5 else 1
-        self.log_slopes[0] += math.log(tilt)
-        self.offset.add_(goal - tilt * now)
-
-    def fit(self, logits: Tensor, labels: Tensor) -> None:
-        """`logits` must come from networks that were not trained on these rows. Few failures move the map little."""
-        offset, log_slopes = self.offset.detach().clone(), self.log_slopes.detach().clone()
-        optimiser = torch.optim.Rprop(self.parameters())
-        for _ in range(_STEPS):
-            optimiser.zero_grad()
-            loss = self.head.loss(self(logits), labels)
-            penalty = _SLOPE_PRECISION * (self.log_slopes - log_slopes).square().sum()
-            (loss + (penalty + _OFFSET_PRECISION * (self.offset - offset).square()) / 2).backward()
-            optimiser.step()
+        tilt, log_slopes = max(goal / now, _LEAST_TILT) if now < -0.5 else 1, self.log_slopes.copy()
+        log_slopes[0] += math.log(tilt)
+        return type(self)(np.asarray(self.offset + (goal - tilt * now)), log_slopes)

@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from kgdrive._common.arrays import Floats, Ints
 from kgdrive.forecast.rgcn.inputs import KNOTS, ScaledInputs
 from kgdrive.forecast.rgcn.settings import Settings
 from kgdrive.graph.neighbours import SIGNALS, surprise
 from kgdrive.graph.timeline import Timeline
-from kgdrive.rgcn.network import Batch
+from kgdrive.rgcn.batch import Batch
+from kgdrive.rgcn.ops import Array, Device, library, on_device, take
 from kgdrive.rgcn.row_graph import RowGraph
 
 
@@ -29,11 +28,11 @@ class DriveBatch:
     """
 
     graph: Batch
-    pieces: Tensor
-    growth: Tensor
-    nodes: Tensor
-    node_shares: Tensor
-    surprises: Tensor
+    pieces: Array
+    growth: Array
+    nodes: Array
+    node_shares: Array
+    surprises: Array
 
 
 def lagged_rows(timeline: Timeline, rows: Ints, settings: Settings) -> list[Ints]:
@@ -52,7 +51,7 @@ class DriveGraph:
         features: tuple[Floats, Floats],
         inputs: ScaledInputs,
         settings: Settings,
-        device: torch.device,
+        device: Device,
     ) -> None:
         """Builds the graph of `rows`, which are ascending. The network computes in the type of their `features`."""
         self.inputs, self.settings = inputs, settings
@@ -76,27 +75,24 @@ class DriveGraph:
                 for each, (used, line) in zip(heard, lines, strict=True)
             ],
         )
-        self._counters = torch.from_numpy(features[1]).to(device)
-        self._knots = self._counters.new_tensor(KNOTS)
+        self._counters, self._knots = (
+            on_device(each.astype(features[1].dtype, copy=False), device) for each in (features[1], KNOTS)
+        )
 
-    def kept_links(self, count: int, random: torch.Generator) -> Tensor:
-        """Draws which edges stay for so many readings, under the dropout of whole links."""
-        slots = self.rows.relations
-        draws = torch.rand(count, len(slots), generator=random, device=slots.device)
-        return draws.index_select(1, slots) >= self.settings.link_dropout
-
-    def cut(self, targets: Tensor, kept: Tensor | None = None) -> DriveBatch:
+    def cut(self, targets: Array, kept: Array | None = None) -> DriveBatch:
         """Returns the batch that scores some of the graph's readings, given by their position."""
         graph, links = self.rows.cut(targets, self.settings.rgcn_layers, kept), self.rows.link_slots
-        levels, growth = self._counters.index_select(0, targets).tensor_split([len(self.settings.counters)], dim=1)
-        pieces = (torch.minimum(levels[:, :, None], self._knots[1:]) - self._knots[:-1]).clamp_(min=0)
-        shares = self.rows.shares.index_select(0, targets) * (1 if kept is None else kept)
+        xp, counters, count = library(targets), take(self._counters, targets), len(self.settings.counters)
+        levels, growth = counters[:, :count], counters[:, count:]
+        pieces = (xp.minimum(levels[:, :, None], self._knots[1:]) - self._knots[:-1]).clip(min=0)
+        shares = take(self.rows.shares, targets) * (1 if kept is None else kept)
         ratios = len(SIGNALS) * len(self.settings.neighbour_half_lives)
         surprises = [
             heard[: len(targets), :ratios] * shares[:, slot, None]
             for slot, heard in enumerate(graph.features[1:], links.stop)
         ]
-        nodes = self.rows.senders.index_select(0, targets)[:, links].clamp(min=0)
+        nodes = take(self.rows.senders, targets)[:, links].clip(min=0)
+        pieces = pieces.reshape(len(targets), count * (len(KNOTS) - 1))
         return DriveBatch(
-            graph, pieces.flatten(1), growth, nodes, shares[:, links], torch.cat([growth[:, :0], *surprises], 1)
+            graph, pieces, growth, nodes, shares[:, links], xp.concatenate([growth[:, :0], *surprises], 1)
         )

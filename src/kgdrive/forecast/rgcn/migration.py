@@ -3,8 +3,9 @@
 import re
 from typing import Any
 
-import torch
-from torch import Tensor
+import numpy as np
+
+from kgdrive._common.arrays import Floats
 
 _RENAMED = {
     r"\.correction\.encode\.": ".network.encoders.0.",
@@ -14,12 +15,14 @@ _RENAMED = {
 }
 
 
-def from_format_1(stored: dict[str, Any], weights: dict[str, Tensor]) -> tuple[dict[str, Any], dict[str, Tensor]]:
+def from_format_1(stored: dict[str, Any], weights: dict[str, Floats]) -> tuple[dict[str, Any], dict[str, Floats]]:
     """Takes and returns the contents of `network.json`, and the weights."""
     settings = stored["settings"] | {"pooled": False, "neighbour_half_lives": []}
     settings["layers"] += 1  # Format 1 did not count the hop that sums the counters' growth.
     settings["epochs"], settings["steps_per_epoch"] = settings.pop("rounds"), settings.pop("steps_per_round")
-    renamed = {f"networks.{member}.neighbours": torch.zeros(0) for member in range(len(stored["losses"]))}
+    renamed: dict[str, Floats] = {
+        f"networks.{member}.neighbours": np.zeros(0, np.float32) for member in range(len(stored["losses"]))
+    }
     for name, weight in weights.items():
         for old, new in _RENAMED.items():
             name = re.sub(old, new, name)

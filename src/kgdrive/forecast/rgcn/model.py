@@ -1,20 +1,16 @@
-"""The hazard's logit as four terms: damage, linked nodes, neighbours, and a bounded correction from the RGCN.
-
-A few hundred failures cannot pin down a free network, so most of the weight rests on the three simple terms.
-"""
-
-import math
+"""The weights of one member of the ensemble, as torch trains them. `terms.py` computes the hazard from them."""
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding, logsigmoid
 
 from kgdrive.forecast.rgcn.drive_graph import DriveBatch
 from kgdrive.forecast.rgcn.inputs import KNOTS, ScaledInputs
 from kgdrive.forecast.rgcn.settings import Settings
+from kgdrive.forecast.rgcn.terms import logits_and_correction
 from kgdrive.graph.neighbours import SIGNALS
+from kgdrive.rgcn.batch import Shape
 from kgdrive.rgcn.hazard import stretch_ends
-from kgdrive.rgcn.network import Network, Shape
+from kgdrive.rgcn.network import Network
 
 _FIRST_WEIGHT = 0.1
 
@@ -29,12 +25,6 @@ class Damage(nn.Module):
         self.growth = nn.Parameter(torch.full(((counters + 2) * len(settings.half_lives),), _FIRST_WEIGHT))
         self.log_gains = nn.Parameter(torch.zeros(len(stretch_ends(settings.horizon))))
         self.baseline = nn.Parameter(torch.zeros(()))
-
-    def forward(self, batch: DriveBatch, log_gain: Tensor, bends: Tensor) -> Tensor:
-        """`log_gain` scales each row's damage and `bends` add to its slopes. Both come from its shared nodes."""
-        slopes = (self.slopes.flatten() + bends).clamp(min=0)
-        damage = batch.growth @ self.growth + (batch.pieces * slopes).sum(1)
-        return self.baseline + damage[:, None] * (self.log_gains + log_gain).exp()
 
 
 class HazardModel(nn.Module):
@@ -63,18 +53,8 @@ class HazardModel(nn.Module):
 
     def forward(self, batch: DriveBatch) -> Tensor:
         """Returns the logit of the daily hazard, for each target and stretch."""
-        return self.logits_and_correction(batch)[0]
-
-    def logits_and_correction(self, batch: DriveBatch) -> tuple[Tensor, Tensor]:
-        settings, by_node = self.settings, self.node_effects * self.spreads
-        effects = (batch.node_shares[:, None] @ embedding(batch.nodes, by_node))[:, 0]
-        shift, gain, bends = effects.tensor_split([1, 2], dim=1)
-        correction = settings.correction_bound * torch.tanh(self.network(batch.graph) / settings.correction_bound)
-        damage = self.damage(batch, settings.gain_share * gain, settings.bend_share * bends)
-        logits = damage + shift + (batch.surprises @ self.neighbours)[:, None] + correction
-        # Even the worst drives often last for weeks. The slight slope keeps them in order.
-        highest = math.log(settings.highest_hazard)
-        return logsigmoid(logits - highest) + highest + 0.02 * (logits - highest).relu(), correction
+        logits: Tensor = logits_and_correction(self, batch)[0]
+        return logits
 
 
 def _shape(inputs: ScaledInputs, settings: Settings) -> Shape:

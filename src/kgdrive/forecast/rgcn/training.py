@@ -1,6 +1,6 @@
 """Trains one member of the ensemble. Failures are too few for early stopping, so the priors limit overfitting."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,11 +13,14 @@ from kgdrive.forecast.rgcn.drive_graph import DriveBatch, DriveGraph
 from kgdrive.forecast.rgcn.model import HazardModel
 from kgdrive.forecast.rgcn.priors import Prior
 from kgdrive.forecast.rgcn.sampler import Sampler
+from kgdrive.forecast.rgcn.terms import logits_and_correction
 from kgdrive.rgcn.distributed import ProcessGroup
-from kgdrive.rgcn.hazard import HazardHead
+from kgdrive.rgcn.heads import HazardHead
+from kgdrive.rgcn.ops import as_numpy, on_device
 from kgdrive.rgcn.trainer import Schedule, train
 
 _HELD_OUT_BATCHES = 8
+_SLOPE_PRECISION, _OFFSET_PRECISION, _CALIBRATION_STEPS = 4.0, 10.0, 40
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,26 @@ class Member:
     labels: Tensor
 
 
-def calibrate(members: Sequence[Member], calibration: Calibration) -> None:
-    calibration.fit(torch.cat([each.logits for each in members]), torch.cat([each.labels for each in members]))
+def calibrate(start: Calibration, logits: Tensor, labels: Tensor, horizon: int) -> Calibration:
+    """Fits a calibration to logits from networks that were not trained on their rows. Few failures move it little."""
+    head = HazardHead(horizon).to(logits.device)
+    first_offset, first_slopes = (on_device(each, logits.device) for each in (start.offset, start.log_slopes))
+    offset, log_slopes = first_offset.clone().requires_grad_(), first_slopes.clone().requires_grad_()
+    optimiser = torch.optim.Rprop([offset, log_slopes])
+    for _ in range(_CALIBRATION_STEPS):
+        optimiser.zero_grad()
+        loss = head.loss(Calibration(offset, log_slopes)(logits, head.lengths), labels)
+        penalty = _SLOPE_PRECISION * (log_slopes - first_slopes).square().sum()
+        (loss + (penalty + _OFFSET_PRECISION * (offset - first_offset).square()) / 2).backward()
+        optimiser.step()
+    return Calibration(as_numpy(offset.detach()), as_numpy(log_slopes.detach()))
+
+
+def kept_links(graph: DriveGraph, count: int, random: torch.Generator) -> Tensor:
+    """Draws which edges stay for so many readings, under the dropout of whole links."""
+    slots = graph.rows.relations
+    draws = torch.rand(count, len(slots), generator=random, device=slots.device)
+    return draws.index_select(1, slots) >= graph.settings.link_dropout
 
 
 class Objective(nn.Module):
@@ -44,7 +65,7 @@ class Objective(nn.Module):
 
     def forward(self, batch: DriveBatch, labels: Tensor) -> Tensor:
         """The loss, the prior, and an L2 penalty on the correction that is worth `correction_failures` observations."""
-        logits, correction = self.model.logits_and_correction(batch)
+        logits, correction = logits_and_correction(self.model, batch)
         expected = (labels[:, 0] * softplus(logits.detach())).sum(1)
         penalty = expected @ correction[:, 0].square() / self.processes.all_sum(expected.sum())
         share = self.head.loss(logits, labels) + self.model.settings.correction_failures * penalty / 2
@@ -74,7 +95,7 @@ class MemberTraining:
 
         def next_loss() -> Tensor:
             rows, weights = training.draw(settings.batch_rows, self.random)
-            batch = self.graph.cut(rows[own], self.graph.kept_links(len(rows), self.random)[own])
+            batch = self.graph.cut(rows[own], kept_links(self.graph, len(rows), self.random)[own])
             return in_parallel(batch, self._labels(rows[own], weights[own])) / max(training.failures, 1)
 
         rows, weights = held_out.draw(_HELD_OUT_BATCHES * settings.batch_rows, self.random)

@@ -1,0 +1,2 @@
+from .layer import Relations as Relations
+from .layer import RGCNLayer as RGCNLayer
