@@ -29,7 +29,8 @@ def fleet_findings(scored: ScoredFleet) -> tuple[Findings, pa.Table]:
         arrays = _worked_out(scored)
         census.cache.put(census.last_stored, "findings", *key, arrays=arrays)
     found = {name: arrays[name].to_numpy(zero_copy_only=False) for name in (*_PLAIN, *_JUDGED)}
-    judged = Verdicts(*(found.pop(name) for name in _JUDGED), signs=np.full(len(arrays["drive"]), {}))
+    verdict, reason, alarmed = (found.pop(name) for name in _JUDGED)
+    judged = Verdicts(verdict, reason, alarmed, signs=np.full(len(verdict), {}))
     drives = census.roster.from_stored(arrays["drive"])
     columns = {name.removeprefix(_COLUMN): arrays[name] for name in arrays if name.startswith(_COLUMN)}
     return Findings(drives=drives, judged=judged, unread=arrays["unread"], **found), pa.table(columns)

@@ -84,8 +84,9 @@ class KeptRisks:
     def _with_peers(self, drives: Ints, firsts: Ints, lasts: Ints) -> Iterator[Timeline]:
         """A drive's peers are among its inputs on every day that it remembers, so all drives are read."""
         whole, every = self._whole._past, np.arange(len(self._past.census.roster))
-        days = (np.full(len(every), day) for day in (firsts.min() - self.settings.memory_days, lasts.max()))
-        disks = with_peers(whole.timeline(whole.select(Spans(every, *days), disks_only=True), is_input), self.settings)
+        first, last = np.full(len(every), firsts.min() - self.settings.memory_days), np.full(len(every), lasts.max())
+        parts = whole.select(Spans(every, first, last), disks_only=True)
+        disks = with_peers(whole.timeline(parts, is_input), self.settings)
         ends = np.full(len(every), -1)
         ends[drives] = lasts
         yield disks.select(disks.day <= ends[disks.entity])

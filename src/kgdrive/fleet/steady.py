@@ -23,16 +23,16 @@ from kgdrive.fleet.verdicts import (
     WATCH,
     WATCH_RISK,
     Verdicts,
+    alarm_levels,
     judge,
     over_days,
-    shows_any_sign,
 )
 from kgdrive.graph.timeline import ANY_AGE, Timeline
 
 # Both were chosen with benchmarks/verdicts.py.
 HOLD_DAYS = 7
 HOLD_REPLACE_RISKS = (0.095, 0.06)  # the least risk that holds a first `replace`, and one that has come back
-_BATCH_ROWS = 200_000  # Judging more rows at once only takes more memory.
+_BATCH_ROWS = 100_000  # Judging more rows at once only takes more memory.
 _LOW_RISK = WATCH_RISK / 4  # Below this, a drive with no other sign is not worth scoring on earlier days.
 
 
@@ -68,34 +68,28 @@ class SteadyJudge:
         own = np.flatnonzero(self.is_reading[rows])
         past, starts, ends = self._recent_readings(rows[own])
         # Scoring every drive on every recent day would take too long, so drives without a sign are left out.
-        batches = np.array_split(past, len(past) // _BATCH_ROWS + 1)
-        has_sign = np.concatenate([shows_any_sign(*self._for_rules(batch)) for batch in batches])
+        has_sign = self._alarm_levels(past, np.full(len(past), np.nan, np.float32)) < UNKNOWN
         may_hold = (_count(has_sign, starts, ends) > 0) | (self._chance(risk[own]) >= self._threshold(_LOW_RISK))
         own = own[may_hold]
         past, starts, ends = self._recent_readings(rows[own])
 
-        every = np.union1d(rows, past)
-        every_risk, places = np.full(len(every), np.nan, np.float32), np.searchsorted(every, rows)
-        every_risk[places] = risk
-        others = np.setdiff1d(np.arange(len(every)), places, assume_unique=True)
-        every_risk[others] = self._scored.risk(every[others])
-        judged, in_past = self._each_alone(every, every_risk), np.searchsorted(every, past)
-
-        result, days = take(judged, places), self._timeline.day[past]
+        result, past_risk, days = self._each_alone(rows, risk), self._scored.risk(past), self._timeline.day[past]
+        levels, chance = self._alarm_levels(past, past_risk), self._chance(past_risk)
         for level, threshold in ((WATCH, WATCH_RISK), (REPLACE, REPLACE_RISK)):
-            is_alarm = judged.verdict[in_past] <= level
+            is_alarm = levels <= level
             last = np.maximum.accumulate(np.where(is_alarm, np.arange(len(past)), -1))[ends - 1]
             is_recent = (last >= starts) & (days[ends - 1] - days[last] <= HOLD_DAYS)
-            was_by_risk = self._chance(every_risk[in_past[last]]) >= self._threshold(threshold)
+            was_by_risk = chance[last] >= self._threshold(threshold)
             begins = is_alarm & ~np.roll(is_alarm, 1)
             came_back = is_alarm[starts] + _count(begins, starts + 1, ends) > 1
             held = (result.verdict[own] > level) & is_recent & (was_by_risk | came_back)
+            alarms, places = np.unique(last[held], return_inverse=True)
+            earlier = dated(take(self._each_alone(past[alarms], past_risk[alarms]), places), days[last[held]])
             if level == REPLACE:
-                chance = self._chance(every_risk[in_past])
                 lows = [_count(chance < self._threshold(risk), last + 1, ends) for risk in HOLD_REPLACE_RISKS]
                 stayed_high = np.where(came_back, lows[1], lows[0]) == 0
-                held &= ~was_by_risk | judged.alarmed[in_past[last]] | stayed_high
-            earlier = dated(take(judged, in_past[last[held]]), days[last[held]])
+                stays = (~was_by_risk | stayed_high)[held] | earlier.alarmed
+                held[held], earlier = stays, take(earlier, np.flatnonzero(stays))
             earlier.verdict[:] = level
             earlier.alarmed[:] &= level == REPLACE
             for row, signs in enumerate(result.signs[own[held]]):  # The counters stay those of the row itself.
@@ -127,6 +121,12 @@ class SteadyJudge:
             chance = self._chance(risk[~is_unread])
             put(judged, ~is_unread, judge(*self._for_rules(answered), chance, self._scored.card.horizon))
         return judged
+
+    def _alarm_levels(self, rows: Ints, risk: Floats) -> Ints:
+        """Returns the `alarm_levels` of the ascending `rows`, which must be readings."""
+        horizon, chance = self._scored.card.horizon, self._chance(risk)
+        batches = np.array_split(np.arange(len(rows)), len(rows) // _BATCH_ROWS + 1)
+        return np.concatenate([alarm_levels(*self._for_rules(rows[some]), chance[some], horizon) for some in batches])
 
     def _for_rules(self, rows: Ints) -> tuple[Timeline, Ints]:
         """Returns the history that the rules read to judge the ascending `rows`, and the places of those in it.

@@ -29,8 +29,23 @@ from kgdrive.sources.attributes import (
     UNCORRECTED,
 )
 
-__all__ = ["COUNTERS", "GROWTH_DAYS", "NO_ERRORS_AT_RISK", "OK", "REPLACE", "REPLACE_RISK", "UNKNOWN", "VERDICTS",
-           "WATCH", "WATCH_RISK", "Verdicts", "filled_at", "judge", "over_days", "shows_any_sign"]  # fmt: skip
+__all__ = [
+    "COUNTERS",
+    "GROWTH_DAYS",
+    "NO_ERRORS_AT_RISK",
+    "OK",
+    "REPLACE",
+    "REPLACE_RISK",
+    "UNKNOWN",
+    "VERDICTS",
+    "WATCH",
+    "WATCH_RISK",
+    "Verdicts",
+    "alarm_levels",
+    "filled_at",
+    "judge",
+    "over_days",
+]  # fmt: skip
 
 NO_ERRORS_AT_RISK = "no errors of its own, but drives like it fail often"
 
@@ -72,7 +87,7 @@ def judge(timeline: Timeline, rows: Ints, risk: Floats, horizon: int) -> Verdict
         risk: For each of `rows`, the chance of failure within `horizon` days, or NaN.
         horizon: The model's number of days.
     """
-    values = RecentValues(timeline, rows, 1 - (1 - np.asarray(risk, np.float64)) ** (30 / horizon))
+    values = _values(timeline, rows, risk, horizon)
     verdict = np.full(len(rows), OK)
     reason = np.full(len(rows), "no errors counted", object)
     blank = ~values.any(_MAIN_ERRORS, np.isfinite)
@@ -114,12 +129,16 @@ def judge(timeline: Timeline, rows: Ints, risk: Floats, horizon: int) -> Verdict
     return Verdicts(verdict, reason, (values.now("smartPassed") == 0) | (values.now("criticalWarning") > 0), signs)
 
 
-def shows_any_sign(timeline: Timeline, rows: Ints) -> Mask:
-    """Marks the rows to which `judge` would give an alarm without any risk. It is quicker, as it words no reasons."""
-    values, found = RecentValues(timeline, rows, np.full(len(rows), np.nan, np.float32)), np.zeros(len(rows), bool)
-    for rule in RULES:
-        found |= rule.applies(values)
-    return found
+def alarm_levels(timeline: Timeline, rows: Ints, risk: Floats, horizon: int) -> Ints:
+    """Returns the verdicts of `judge` where they are alarms, and OK elsewhere. It is quicker, as it words no reasons."""
+    values, levels = _values(timeline, rows, risk, horizon), np.full(len(rows), OK, np.int8)
+    for rule in sorted(RULES, key=lambda rule: -rule.verdict):
+        levels[rule.applies(values)] = rule.verdict
+    return levels
+
+
+def _values(timeline: Timeline, rows: Ints, risk: Floats, horizon: int) -> RecentValues:
+    return RecentValues(timeline, rows, 1 - (1 - np.asarray(risk, np.float64)) ** (30 / horizon))
 
 
 def filled_at(timeline: Timeline, name: str, rows: Ints, within: int) -> Floats:

@@ -161,7 +161,7 @@ def _other_edges(edges: Edges | None, node_type: Ints, position: Ints) -> _Edges
     for code in np.unique(pair).tolist():
         picked = edges.select(pair == code)
         picked = Edges(position[picked.source], position[picked.target], picked.since).distinct()
-        arrays = {"edge_index": np.stack([picked.source, picked.target], dtype=np.int64)}
+        arrays: dict[str, Ints] = {"edge_index": np.stack([picked.source, picked.target], dtype=np.int64)}
         if (picked.since != ALWAYS).any():
             arrays["since"] = picked.since
         yield divmod(code, count), arrays
