@@ -20,11 +20,13 @@ class Predictor(ABC):
         settings: How it derives features from a timeline. None for a predictor that uses the values as they are.
         leaderboard: The models that it tried, if it searches among several.
         device_type: Where it computes, "cpu" or "cuda".
+        is_slow_to_start: Whether each call of `risk` takes seconds, so that all rows are best scored in one.
     """
 
     settings: FeatureSettings | None = None
     leaderboard: Sequence[LeaderboardEntry] = ()
     device_type: str = "cpu"
+    is_slow_to_start: bool = False
 
     @property
     def memory_days(self) -> int:

@@ -11,7 +11,9 @@ from itertools import accumulate, groupby
 import numpy as np
 
 from kgdrive._common.days import day_number
+from kgdrive._common.parallel import in_threads
 from kgdrive.fleet.census import Census
+from kgdrive.fleet.filled_columns import filled_bits
 from kgdrive.fleet.stored_values import with_stored_values
 from kgdrive.forecast.history import MODEL, PLACES, FleetHistory
 from kgdrive.graph.packed import PackedRows
@@ -20,7 +22,8 @@ from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.manifest import Manifest
 from kgdrive.workspace.vocabulary import is_input
 
-IS_DISK = "is a hard disk"  # the name of an added value, which is 1 on the rows that a model may score
+# The names of two added values. The first is 1 on the rows that a model may score. The second is a row's `filled_bits`.
+IS_DISK, FILLED = "is a hard disk", "filled columns"
 SHOWN_LINKS = (MODEL, "drive/kind", "unread", *PLACES.values())  # the links that lists and verdicts read
 
 _BLOCK_READINGS, _BLOCK_DAYS = 20_000, 64  # A block ends at each multiple of either.
@@ -46,6 +49,7 @@ class DayBlocks:
 
     Attributes:
         all: The blocks, in the order of their days.
+        holds_all: Whether each block that is read stays in memory. Otherwise only those do that cannot be cached.
     """
 
     def __init__(self, workspace: Workspace, manifest: Manifest, census: Census) -> None:
@@ -54,6 +58,7 @@ class DayBlocks:
         before = dict(zip(sizes, accumulate(sizes.values(), initial=0), strict=False))
         groups = groupby(sizes, lambda day: (before[day] // _BLOCK_READINGS, day_number(day) // _BLOCK_DAYS))
         self.all = [Block(days := tuple(group), sum(map(sizes.__getitem__, days))) for _, group in groups]
+        self.holds_all = False
         self._held: dict[int, PackedRows] = {}
 
     def rows(self, index: int, first_needed: int) -> PackedRows:
@@ -62,17 +67,16 @@ class DayBlocks:
             return self._held[index]
         cache, roster = self._census.cache, self._census.roster
         if stored := cache.get(self.all[index].days[-1], "rows"):
-            return PackedRows(roster.from_stored(stored["drive"]), stored["day"].to_numpy(), stored)
+            rows = PackedRows.from_arrays(roster.from_stored(stored["drive"]), stored)
+            if self.holds_all:
+                self._held[index] = rows
+            return rows
         run = self.missing_run(index, first_needed, "rows")
         for each, rows in zip(run, self._unfolded(run), strict=True):
-            arrays = {**rows.arrays, "drive": roster.to_stored(rows.entity), "day": rows.day}
+            arrays = rows.to_arrays() | {"drive": roster.to_stored(rows.entity)}
             if not cache.put(self.all[each].days[-1], "rows", arrays=arrays):
-                self.hold(each, rows)
+                self._held[each] = rows
         return rows
-
-    def hold(self, index: int, rows: PackedRows) -> None:
-        """Keeps a block's rows in memory."""
-        self._held[index] = rows
 
     def missing_run(self, index: int, first_needed: int, kind: str, *key: object) -> range:
         """Returns the blocks to work on together: one that lacks a cache entry, and those before it that lack one."""
@@ -98,10 +102,12 @@ class DayBlocks:
         drives = every.per_row(roster.find(fleet.names(fleet.serials, every.starts)))
         links = {name: link for name, link in every.links.items() if is_input(name) or name in SHOWN_LINKS}
         every = replace(every, entity=drives, links=links)
-        for block in blocks:
+
+        def packed(block: Block) -> PackedRows:
             rows = np.flatnonzero((every.day >= block.first) & (every.day <= block.last) & (drives >= 0))
             part = every.take(rows[np.lexsort((every.day[rows], drives[rows]))])
             part = with_stored_values(part, roster.serials, self._workspace, manifest)
-            is_disk = np.zeros(len(part), np.float32)
-            is_disk[FleetHistory(part).hard_disk_rows] = 1
-            yield PackedRows.of(replace(part, values=part.values | {IS_DISK: is_disk}))
+            added = {IS_DISK: FleetHistory(part).is_hard_disk.astype(np.float32), FILLED: filled_bits(part)}
+            return PackedRows.of(replace(part, values=part.values | added))
+
+        yield from in_threads(packed, blocks)

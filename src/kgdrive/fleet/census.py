@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from kgdrive._common.arrays import Ints, Mask
 from kgdrive._common.days import day_number
+from kgdrive._common.parallel import in_threads
 from kgdrive.fleet.clock import allowed_silence, current_day, far_ahead, latest_possible_day, stray_days
 from kgdrive.fleet.departures import NEVER, PathTakeovers, TableDepartures, most_came, nearly_all_came
 from kgdrive.fleet.filled_columns import OTHER_MEANINGS, FilledColumns
@@ -54,7 +55,7 @@ class Census:
         read: The day of its last row that tells its health. A row of temperatures does not.
         read_before: The day of the reading before that.
         counted: The day of its last row with an error counter.
-        columns: Which columns its rows have lacked.
+        columns: Which columns its rows have filled.
         tables: Which drives have gone from their tables, if they have no alarm.
         whole_tables: Which have gone even if they have one: nearly all others at their finest place still come.
         is_out: Marks the drives that have failed or been retired, and have not answered since.
@@ -84,8 +85,9 @@ class Census:
         self.whole_tables = TableDepartures(size, self.stale_days, nearly_all_came)
         believed = [day for day in days if day not in self.strays]
         resumed = next((day for day in believed[: -_KEPT_TRIED - 1 : -1] if self._resume(day)), date.min)
-        for day, rows in workspace.rows_by_day(manifest, [day for day in days if day > resumed], _COLUMNS):
-            self._add_day(day, *self._with_drives(rows))
+        stored = workspace.rows_by_day(manifest, later := [day for day in days if day > resumed], _COLUMNS)
+        for day, (drives, rows) in zip(later, in_threads(self._with_drives, (rows for _, rows in stored)), strict=True):
+            self._add_day(day, drives, rows)
             if day in believed[-_KEPT_DAYS:]:
                 self._keep(day)
 

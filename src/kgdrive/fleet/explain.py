@@ -199,7 +199,7 @@ def _history(few: ScoredFleet, drive: int) -> DriveHistory:
     values = {name: column[rows] for name, column in timeline.values.items()}
     if few.risks.settings.peers and (is_disk := few.fleet.is_hard_disk[rows]).any():
         days = timeline.day[rows[is_disk]]
-        disks = next(few.risks.inputs(drives, days[:1], days[-1:]))
+        disks = next(few.risks.with_inputs(drives, days[:1], days[-1:], lambda disks: disks))
         for name in disks.values.keys() - values.keys():  # These come from its peers, and not from its own rows.
             values[name] = np.full(len(rows), np.nan, np.float32)
             values[name][is_disk] = disks.values[name][np.searchsorted(disks.day, days)]

@@ -3,40 +3,50 @@
 import numpy as np
 import pyarrow as pa
 
-from kgdrive._common.arrays import Ints
+from kgdrive._common.arrays import Floats, Ints
 from kgdrive.fleet.departures import NEVER
 from kgdrive.fleet.roster import Roster
 from kgdrive.fleet.stored_values import COUNTED_ATTRIBUTES, RULE_COLUMNS
+from kgdrive.graph.timeline import Timeline
 
-_BITS = {column: 1 << place for place, column in enumerate(RULE_COLUMNS)}
+# The mappings leave out a failing attribute of 0, so a timeline cannot tell whether that column was filled.
+_BITS = {column: 1 << place for place, column in enumerate(RULE_COLUMNS) if column != "failing_attribute"}
 # A value in one of these columns means that the drive uses the attribute for something else.
 OTHER_MEANINGS = {f"smart_{number}_other": f"smart_{number}_raw" for number in COUNTED_ATTRIBUTES}
+
+
+def filled_bits(timeline: Timeline) -> Floats:
+    """Returns, for each row, the sum of the bits of the columns that it fills. It is a float, like other values."""
+    bits = np.zeros(len(timeline))
+    for column, bit in _BITS.items():
+        if RULE_COLUMNS[column] in timeline.values:
+            bits += bit * ~np.isnan(timeline.values[RULE_COLUMNS[column]])
+    return bits
 
 
 class FilledColumns:
     """Each array has an entry for each drive.
 
     Attributes:
-        lacked: The last day on which its row lacked a column that an earlier row had filled, or NEVER.
+        filled: A bit for each column that any of its rows has filled.
         misread_until: For each counter, the day on which the drive was found to use its attribute for something else,
             if earlier rows hold that as the counter, as release 0.1 stored it. Otherwise NEVER.
     """
 
     def __init__(self, drives: int) -> None:
-        self._filled, self.lacked = np.zeros(drives, np.int64), np.full(drives, NEVER)
+        self.filled = np.zeros(drives, np.int64)
         self.misread_until = {RULE_COLUMNS[column]: np.full(drives, NEVER) for column in OTHER_MEANINGS.values()}
 
     def add_day(self, day: int, drives: Ints, rows: pa.Table) -> None:
         filled = np.zeros(len(rows), np.int64)
         for column in _BITS.keys() & set(rows.column_names):
             filled |= _BITS[column] * np.asarray(rows[column].is_valid()) if rows[column].null_count else _BITS[column]
-        self.lacked[drives[self._filled[drives] & ~filled > 0]] = day
-        self._filled[drives] |= filled
+        self.filled[drives] |= filled
         for column in OTHER_MEANINGS.keys() & set(rows.column_names):
             usual = OTHER_MEANINGS[column]
-            misread = drives[np.asarray(rows[column].is_valid()) & (self._filled[drives] & _BITS[usual] > 0)]
+            misread = drives[np.asarray(rows[column].is_valid()) & (self.filled[drives] & _BITS[usual] > 0)]
             self.misread_until[RULE_COLUMNS[usual]][misread] = day
-            self._filled[misread] &= ~_BITS[usual]
+            self.filled[misread] &= ~_BITS[usual]
 
     def misread(self, roster: Roster) -> list[tuple[str, str, int]]:
         """Lists what `misread_until` holds, as counter, serial number and day."""
@@ -47,4 +57,4 @@ class FilledColumns:
         ]
 
     def per_drive(self) -> dict[str, Ints]:
-        return {"filled": self._filled, "lacked": self.lacked, **self.misread_until}
+        return {"filled": self.filled, **self.misread_until}

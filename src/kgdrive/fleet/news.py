@@ -4,7 +4,7 @@
 to other drives, by that drive's arrival number as text.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 
@@ -14,9 +14,11 @@ import pyarrow.compute as pc
 
 from kgdrive._common.arrays import Ints, Mask
 from kgdrive._common.days import day_number
-from kgdrive.fleet.past import FleetPast, Spans
+from kgdrive.fleet.past import FleetPast
+from kgdrive.fleet.spans import Spans
 from kgdrive.graph.features import FeatureSettings
 from kgdrive.graph.neighbours import SIGNALS, Sender, Sent, each_alone, hear
+from kgdrive.graph.packed import PackedRows
 from kgdrive.graph.timeline import Link, Timeline
 from kgdrive.workspace.cache import Arrays
 
@@ -27,28 +29,40 @@ class NeighbourNews:
     def __init__(self, past: FleetPast, settings: FeatureSettings, links: list[str]) -> None:
         self._past, self._settings, self._links = past, settings, links
         self._entries: dict[tuple[int, tuple[str, ...]], Arrays] = {}
-        self._latest: tuple[object, dict[str, tuple[Sent, pa.Array]]] = None, {}
+        self._latest: tuple[set[object], dict[str, tuple[Sent, pa.Array]]] = set(), {}
 
-    def heard_by(self, timeline: Timeline, is_hearer: Mask) -> Timeline:
-        """Adds the `messages` of the marked rows, of which there must be some. The other rows hear nothing."""
-        days, to_drives = timeline.day[is_hearer], tuple(name for name in self._links if name in timeline.entity_links)
-        first, last, messages = int(days.min()) - self._settings.neighbour_reach_days, int(days.max()), {}
-        for name, (sent, nodes) in self._between(first, last, to_drives).items():
-            link = timeline.filled_link(name, self._settings.fill_days)
-            terms = self._as_nodes(timeline.entity_links[name]) if name in to_drives else pa.array(link.names, "string")
-            edges = np.flatnonzero(is_hearer[link.rows])
-            codes = pc.index_in(terms, nodes).fill_null(-1).to_numpy()[link.codes[edges]]
-            hearers = Link(link.rows[edges[codes >= 0]], codes[codes >= 0], [])
-            messages[name] = hear(timeline, hearers, sent, self._settings)
-        return replace(timeline, messages=messages)
+    def between(self, first: int, last: int, parts: list[PackedRows]) -> Callable[[Timeline, Mask], Timeline]:
+        """Returns a function that adds to a timeline of `parts` the `messages` of the rows that a mask marks.
 
-    def _between(self, first: int, last: int, to_drives: tuple[str, ...]) -> dict[str, tuple[Sent, pa.Array]]:
+        Those rows must be of the days from `first` to `last`. The other rows hear nothing.
+        """
+        to_drives = tuple(name for name in self._links if any(name in part.entity_links for part in parts))
+        news = self._sent(first - self._settings.neighbour_reach_days, last, to_drives) if self._links else {}
+
+        def with_messages(timeline: Timeline, is_hearer: Mask) -> Timeline:
+            messages = {}
+            for name, (sent, nodes) in news.items():
+                link = timeline.filled_link(name, self._settings.fill_days)
+                terms = (
+                    self._as_nodes(timeline.entity_links[name]) if name in to_drives else pa.array(link.names, "string")
+                )
+                edges = np.flatnonzero(is_hearer[link.rows])
+                codes = pc.index_in(terms, nodes).fill_null(-1).to_numpy()[link.codes[edges]]
+                hearers = Link(link.rows[edges[codes >= 0]], codes[codes >= 0], [])
+                messages[name] = hear(timeline, hearers, sent, self._settings)
+            return replace(timeline, messages=messages)
+
+        return with_messages
+
+    def _sent(self, first: int, last: int, to_drives: tuple[str, ...]) -> dict[str, tuple[Sent, pa.Array]]:
         """Returns what was sent over each link on at least these days, with the terms of its nodes."""
         indices = [n for n, block in enumerate(self._past.blocks.all) if block.last >= first and block.first <= last]
-        if (latest := self._latest)[0] != (indices, to_drives):
+        held, news = self._latest
+        if not held.issuperset(wanted := [(index, to_drives) for index in indices]):
             entries = [self._entry(index, first, to_drives) for index in reversed(indices)]
-            self._latest = latest = (indices, to_drives), {name: self._joined(entries, name) for name in self._links}
-        return latest[1]
+            news = {name: self._joined(entries, name) for name in self._links}
+            self._latest = set(wanted), news
+        return news
 
     def _joined(self, entries: list[Arrays], link: str) -> tuple[Sent, pa.Array]:
         def column(name: str) -> pa.Array:
@@ -87,8 +101,8 @@ class NeighbourNews:
         drives = drives[drives >= 0]
         # A recorded failure marks the last row before it, and is a repeat if the row before that is marked too.
         starts, reach = np.full(len(drives), bounds[0]), 2 * settings.bridge_days + settings.fill_days
-        spans = Spans(drives, starts, np.full(len(drives), bounds[-1]), 2, settings.fill_days, starts - reach)
-        wanted = {*settings.counters, *self._links}
+        ends, wanted = np.full(len(drives), bounds[-1]), {*settings.counters, *self._links}
+        spans = Spans(drives, starts, ends, starts - reach, rows_before=2, fill_days=settings.fill_days, inputs=wanted)
         timeline = past.history(past.timeline(past.select(spans, disks_only=True), wanted.__contains__)).timeline
         sender, links = Sender(timeline, settings), {}
         for name in self._links:

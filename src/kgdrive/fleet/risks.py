@@ -1,6 +1,6 @@
 """Scores a drive's reading once: its risk is kept in the cache, under a digest of the model and of the history."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -8,9 +8,11 @@ import numpy as np
 
 from kgdrive._common.arrays import Floats, Ints
 from kgdrive._common.days import day_date
+from kgdrive._common.parallel import Result, in_threads, single_threaded_blas
 from kgdrive._common.progress import progress_bar
 from kgdrive.fleet.news import NeighbourNews
-from kgdrive.fleet.past import FleetPast, Spans
+from kgdrive.fleet.past import FleetPast
+from kgdrive.fleet.spans import Spans
 from kgdrive.forecast.predictors import SavedModel
 from kgdrive.graph.features import FeatureSettings
 from kgdrive.graph.packed import PackedRows
@@ -18,7 +20,7 @@ from kgdrive.graph.peers import with_peers
 from kgdrive.graph.timeline import Timeline
 from kgdrive.workspace.vocabulary import is_input
 
-_ROWS_AT_ONCE = 300_000
+_ROWS_AT_ONCE = 200_000
 _NO_PAST = FeatureSettings(windows=(), reach_days=0, bridge_days=0, fill_days=0)  # for a rule
 
 
@@ -56,56 +58,71 @@ class KeptRisks:
     def settings(self) -> FeatureSettings:
         return self._model.predictor.settings or _NO_PAST
 
-    def inputs(self, drives: Ints, firsts: Ints, lasts: Ints) -> Iterator[Timeline]:
-        """Yields, a few of the ascending `drives` at a time, all that the model reads to score them on those days."""
-        settings, past, predictor = self.settings, self._past, self._model.predictor
+    def with_inputs(
+        self, drives: Ints, firsts: Ints, lasts: Ints, work: Callable[[Timeline], Result]
+    ) -> Iterator[Result]:
+        """Calls `work` with all that the model reads to score the ascending `drives` from one day each to another.
+
+        The drives are taken a few at a time, in several threads. The results come in their order.
+        """
+        settings, past = self.settings, self._past
+        parts, join = self._with_peers(drives, firsts, lasts) if settings.peers else self._alone(drives, firsts, lasts)
         heard_from = np.zeros(len(past.census.roster), np.int32)
         heard_from[drives] = firsts - settings.lag_days
-        for disks in self._with_peers(drives, firsts, lasts) if settings.peers else self._alone(drives, firsts, lasts):
-            is_hearer = disks.day >= heard_from[disks.entity]
-            yield past.without_misread(
-                self._whole._news.heard_by(disks, is_hearer) if predictor.inputs.neighbours else disks
-            )
+        add_news = self._whole._news.between(int(heard_from[drives].min()), int(lasts.max()), parts)
+
+        def batch(some: Ints) -> Result:
+            disks = join(some)
+            return work(past.without_misread(add_news(disks, disks.day >= heard_from[disks.entity])))
+
+        rows = sum(map(len, parts))
+        count = 1 if self._model.predictor.is_slow_to_start else min(-(-rows // _ROWS_AT_ONCE), len(drives))
+        with single_threaded_blas(count):
+            yield from in_threads(batch, np.array_split(drives, count))
 
     @cached_property
     def _news(self) -> NeighbourNews:
         return NeighbourNews(self._past, self.settings, self._model.predictor.inputs.neighbours)
 
-    def _alone(self, drives: Ints, firsts: Ints, lasts: Ints) -> Iterator[Timeline]:
-        settings, starts = self.settings, firsts - self.settings.own_days
-        spans = Spans(drives, starts, lasts, 1, settings.fill_days, starts - settings.bridge_days - settings.fill_days)
+    def _alone(self, drives: Ints, firsts: Ints, lasts: Ints) -> tuple[list[PackedRows], Callable[[Ints], Timeline]]:
+        """Returns the drives' rows, and a function that joins those of some of them."""
+        settings, starts, reads = self.settings, firsts - self.settings.own_days, self._model.predictor.reads
+        limits = starts - settings.bridge_days - settings.fill_days
+        spans = Spans(drives, starts, lasts, limits, rows_before=1, fill_days=settings.fill_days, inputs=reads)
         parts = self._past.select(spans, disks_only=True)
-        count = -(-sum(map(len, parts)) // _ROWS_AT_ONCE)
-        for some in np.array_split(drives, min(count, len(drives))):
-            yield self._past.timeline(
-                [_between(part, some) for part in parts], self._model.predictor.reads.__contains__
-            )
+        return parts, lambda some: self._past.timeline([_between(part, some) for part in parts], reads.__contains__)
 
-    def _with_peers(self, drives: Ints, firsts: Ints, lasts: Ints) -> Iterator[Timeline]:
-        """A drive's peers are among its inputs on every day that it remembers, so all drives are read."""
+    def _with_peers(
+        self, drives: Ints, firsts: Ints, lasts: Ints
+    ) -> tuple[list[PackedRows], Callable[[Ints], Timeline]]:
+        """Does the same for a model that reads a drive's peers on every day that it remembers, and so all drives."""
         whole, every = self._whole._past, np.arange(len(self._past.census.roster))
         first, last = np.full(len(every), firsts.min() - self.settings.memory_days), np.full(len(every), lasts.max())
         parts = whole.select(Spans(every, first, last), disks_only=True)
-        disks = with_peers(whole.timeline(parts, is_input), self.settings)
-        ends = np.full(len(every), -1)
+        disks, ends = with_peers(whole.timeline(parts, is_input), self.settings), np.full(len(every), -1)
         ends[drives] = lasts
-        yield disks.select(disks.day <= ends[disks.entity])
+        disks = disks.select(disks.day <= ends[disks.entity])
+        return parts, lambda some: disks.take(np.arange(*np.searchsorted(disks.entity, [some[0], some[-1] + 1])))
 
     def _scored(self, keys: Ints) -> Floats:
         drives, days = _drives_and_days(keys)
         own, starts, counts = np.unique(drives, return_index=True, return_counts=True)
-        risks = np.full(len(keys), np.nan, np.float32)
-        with progress_bar("Scoring", len(own)) as advance:
-            for disks in self.inputs(own, days[starts], days[starts + counts - 1]):
-                wanted = slice(*np.searchsorted(drives, [disks.entity[0], disks.entity[-1] + 1]))
-                rows = disks.last_row_until(drives[wanted], days[wanted])
-                # A model scores all rows from one day on, and goes by the days between rows, not by their dates. So
-                # each drive's days are shifted until its first wanted row falls on that day.
-                firsts, common_day = disks.first_and_last(rows)[0], days.max()
-                shifted = replace(disks, day=disks.day + disks.per_row(common_day - disks.day[firsts]))
-                risks[wanted] = self._model.predictor.risk(shifted, day_date(common_day))[rows]
-                advance(len(firsts))
-        return risks
+
+        def score(disks: Timeline) -> Floats:
+            wanted = slice(*np.searchsorted(drives, [disks.entity[0], disks.entity[-1] + 1]))
+            rows = disks.last_row_until(drives[wanted], days[wanted])
+            # A model scores all rows from one day on, and goes by the days between rows, not by their dates. So each
+            # drive's days are shifted until its first wanted row falls on that day.
+            firsts, common_day = disks.first_and_last(rows)[0], days.max()
+            shifted = replace(disks, day=disks.day + disks.per_row(common_day - disks.day[firsts]))
+            return self._model.predictor.risk(shifted, day_date(common_day))[rows]
+
+        batches = []
+        with progress_bar("Scoring", len(keys)) as advance:
+            for risks in self.with_inputs(own, days[starts], days[starts + counts - 1], score):
+                batches.append(risks)
+                advance(len(risks))
+        return np.concatenate(batches)
 
     def _of_block(self, index: int) -> tuple[Ints, Floats]:
         census = self._past.census
@@ -136,7 +153,7 @@ class KeptRisks:
 def _between(part: PackedRows, drives: Ints) -> PackedRows:
     """Returns the rows from the first of `drives` to the last."""
     bounds = np.array([drives[0], drives[-1] + 1], part.entity.dtype)
-    return part.view(np.arange(*np.searchsorted(part.entity, bounds)))
+    return part.view(slice(*np.searchsorted(part.entity, bounds)))
 
 
 def _keys(drives: Ints, days: Ints) -> Ints:

@@ -14,15 +14,17 @@ from kgdrive._common.days import day_number
 from kgdrive.fleet.blocks import SHOWN_LINKS, DayBlocks
 from kgdrive.fleet.census import Census
 from kgdrive.fleet.departures import NEVER
-from kgdrive.fleet.past import FleetPast, Spans
+from kgdrive.fleet.past import FleetPast
 from kgdrive.fleet.recent_values import GROWTH_DAYS, ZERO_ROWS
 from kgdrive.fleet.risks import KeptRisks
 from kgdrive.fleet.similar import PastDrives
+from kgdrive.fleet.spans import Spans
 from kgdrive.forecast.drift import model_warnings
 from kgdrive.forecast.history import FleetHistory
 from kgdrive.forecast.occlusion import Fact, weigh_facts
 from kgdrive.forecast.predictors import SavedModel, find_model
 from kgdrive.graph.features import FILL_DAYS
+from kgdrive.graph.timeline import Timeline
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.manifest import Manifest
 from kgdrive.workspace.models import Card
@@ -30,7 +32,7 @@ from kgdrive.workspace.models import Card
 PAST_VERDICT_DAYS = 28  # A verdict depends on the drive's verdicts of this many days before (`steady.py`).
 RECENT_DAYS = 30  # A drive that has gone from its table is still judged for this long, so that its alarm is named.
 
-_LAST_KNOWN_DAYS = 150  # how much further back a value is looked for, if a drive's rows have lacked it since
+_LAST_KNOWN_DAYS = 150  # how far before that a value is looked for, if a drive's rows have lacked it since
 _ROWS_BEFORE = ZERO_ROWS + 2  # Growth is measured from an earlier row, and past any false zeros before that.
 
 
@@ -82,7 +84,10 @@ class ScoredFleet:
         settings, (firsts, lasts) = self.risks.settings, _judged_days(self.census, drives)
         scored_from = np.minimum(firsts - PAST_VERDICT_DAYS, self.census.shown[drives] - history_days)
         starts = scored_from - max(settings.own_days, GROWTH_DAYS)
-        past = self.past.narrowed(replace(_spans(self.census, drives, starts, lasts), margin=settings.fill_days))
+        spans = replace(
+            _spans(self.census, drives, starts, lasts), fill_days=settings.fill_days, inputs=self.model.predictor.reads
+        )
+        past = self.past.narrowed(spans)
         risks = KeptRisks(past, self.model, self.risks)
         return replace(self, past=past, risks=risks, history_days=history_days, only=drives)
 
@@ -140,11 +145,11 @@ class ScoredFleet:
     def facts(self, rows: Ints) -> list[list[Fact]]:
         """Weighs the facts behind the risk of each of the ascending `rows`, which are of different hard disks."""
         drives, days = self.fleet.timeline.entity[rows], self.fleet.timeline.day[rows]
-        return [
-            facts
-            for disks in self.risks.inputs(drives, days, days)
-            for facts in weigh_facts(self.card, self.model.predictor, disks, disks.starts + disks.lengths - 1)
-        ]
+
+        def weighed(disks: Timeline) -> list[list[Fact]]:
+            return weigh_facts(self.card, self.model.predictor, disks, disks.starts + disks.lengths - 1)
+
+        return [facts for batch in self.risks.with_inputs(drives, days, days, weighed) for facts in batch]
 
 
 def worth_judging(census: Census, history_days: int = 0) -> Mask:
@@ -166,9 +171,8 @@ def _judged_days(census: Census, drives: Ints) -> tuple[Ints, Ints]:
 
 
 def _spans(census: Census, drives: Ints, starts: Ints, ends: Ints) -> Spans:
-    """Adds to the days from `starts` the earlier rows that the rules may read."""
+    """Adds to the days from `starts` the earlier rows that the rules may read. A row with a gap sends them further."""
     before, limits = census.read_before[drives], starts - _LAST_KNOWN_DAYS
     # Growth is measured from the reading before the last, however long ago that was.
     limits = np.where(before == NEVER, limits, np.minimum(limits, before - FILL_DAYS))
-    has_lacked = census.columns.lacked[drives] >= limits
-    return Spans(drives, np.where(has_lacked, limits, starts), ends, _ROWS_BEFORE, limits=limits)
+    return Spans(drives, starts, ends, limits, _ROWS_BEFORE, skips_gaps=True)

@@ -130,7 +130,7 @@ def judge(timeline: Timeline, rows: Ints, risk: Floats, horizon: int) -> Verdict
 
 
 def alarm_levels(timeline: Timeline, rows: Ints, risk: Floats, horizon: int) -> Ints:
-    """Returns the verdicts of `judge` where they are alarms, and OK elsewhere. It is quicker, as it words no reasons."""
+    """Returns the verdicts of `judge` where they are alarms, and OK elsewhere. It words no reasons, so is quick."""
     values, levels = _values(timeline, rows, risk, horizon), np.full(len(rows), OK, np.int8)
     for rule in sorted(RULES, key=lambda rule: -rule.verdict):
         levels[rule.applies(values)] = rule.verdict

@@ -1,11 +1,10 @@
 """Holds a part of a timeline in a few bytes a row, and joins such parts into a timeline again.
 
-Each column is a table of its distinct values or nodes, and each row's position in that table.
+Each column is a table of its distinct values or nodes, and each row's position in that table: its code.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,12 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from kgdrive._common.arrays import Floats, Ints
+from kgdrive._common.arrays import Floats, Ints, Mask
 from kgdrive.graph.targets import narrowest
 from kgdrive.graph.timeline import Link, Timeline
 
-# The beginnings of the arrays' names. The rest of a name is that of a value or of a link.
-_VALUE, _TABLE, _LINK, _NODES = "value:", "table:", "link:", "nodes:"
+# The beginnings of the columns' names. The rest is the name of a value or of a link.
+_VALUE, _LINK = "value:", "link:"
+_DAY, _FAILED = "day", "failed"
 
 
 @dataclass(frozen=True)
@@ -27,73 +27,119 @@ class PackedRows:
 
     Attributes:
         entity: Each row's entity.
-        day: Each row's day.
-        arrays: The other columns, in the form in which they can be stored. A link has the same number of codes for
-            each row, in which 0 stands for no edge.
-        picked: The rows of `arrays` that these are, or None for all of them.
+        tables: Each column's distinct values, or its nodes' names.
+        codes: Each column's codes, with a line for each row. A link's lines are as long as the most edges that a row
+            has; their codes count from 1, and 0 is no edge. A column whose rows all have its only value has no codes.
+        entity_links: The links that lead to other entities.
+        picked: Which lines of `codes` are these rows, or None for all of them.
     """
 
     entity: Ints
-    day: Ints
-    arrays: Mapping[str, pa.Array]
-    picked: Ints | None = None
+    tables: Mapping[str, Any]
+    codes: Mapping[str, Ints]
+    entity_links: list[str]
+    picked: Ints | slice | None = None
 
     @classmethod
     def of(cls, timeline: Timeline) -> Self:
-        arrays = {"failed": pa.array(timeline.failed), "entity_links": pa.array([*timeline.entity_links], pa.string())}
-        for name, column in timeline.values.items():
-            if not np.isnan(column).all():
-                coded = pa.array(narrowest(column)).dictionary_encode()
-                arrays[_VALUE + name], arrays[_TABLE + name] = _narrow(coded.indices.to_numpy()), coded.dictionary
-        for name, link in timeline.links.items():
-            if len(link.rows):
-                is_used, counts = np.bincount(link.codes) > 0, np.bincount(link.rows)
-                slots = np.arange(len(link.rows)) - (np.cumsum(counts) - counts)[link.rows]
-                codes = np.zeros((len(timeline), counts.max()), np.int32)
-                codes[link.rows, slots] = np.cumsum(is_used)[link.codes]
-                arrays[_LINK + name] = _narrow(codes.ravel())
-                arrays[_NODES + name] = pa.array([link.names[code] for code in np.flatnonzero(is_used)], pa.string())
-        return cls(timeline.entity.astype(np.int32), timeline.day.astype(np.int32), arrays)
+        tables: dict[str, Any] = {}
+        codes: dict[str, Ints] = {}
+        numbers: dict[str, NDArray[Any]] = {
+            _DAY: timeline.day.astype(np.int32),
+            _FAILED: timeline.failed.view(np.uint8),
+        }
+        numbers |= {
+            _VALUE + name: narrowest(each) for name, each in timeline.values.items() if not np.isnan(each).all()
+        }
+        for name, column in numbers.items():
+            coded = pa.array(column).dictionary_encode()
+            tables[name] = coded.dictionary.to_numpy()
+            if len(coded.dictionary) > 1:
+                codes[name] = _narrow(coded.indices.to_numpy())[:, None]
+        for name, link in ((_LINK + name, link) for name, link in timeline.links.items() if len(link.rows)):
+            used, counts = np.flatnonzero(np.bincount(link.codes)), np.bincount(link.rows)
+            tables[name] = pa.array([link.names[code] for code in used], pa.string())
+            lines = np.zeros((len(timeline), counts.max()), np.int32)
+            slots = np.arange(len(link.rows)) - (np.cumsum(counts) - counts)[link.rows]
+            lines[link.rows, slots] = np.cumsum(np.bincount(used))[link.codes]
+            if lines.shape[1] > 1 or (lines != 1).any():
+                codes[name] = _narrow(lines)
+        return cls(timeline.entity.astype(np.int32), tables, codes, list(timeline.entity_links))
+
+    @classmethod
+    def from_arrays(cls, entity: Ints, arrays: Mapping[str, pa.Array]) -> Self:
+        """Undoes `to_arrays`."""
+        tables, codes = {}, {}
+        for key in arrays:
+            kind, _, name = key.partition(" of ")
+            if kind == "table":
+                tables[name] = arrays[key] if name.startswith(_LINK) else arrays[key].to_numpy()
+            elif kind == "codes":
+                codes[name] = arrays[key].to_numpy().reshape(len(entity), -1)
+        return cls(entity, tables, codes, arrays["entity links"].to_pylist())
+
+    def to_arrays(self) -> dict[str, Any]:
+        """Returns all but the entities, as arrays of one dimension."""
+        arrays = {f"table of {name}": table for name, table in self.tables.items()}
+        arrays |= {f"codes of {name}": self._lines(name).ravel() for name in self.codes}
+        return arrays | {"entity links": pa.array(self.entity_links, pa.string())}
 
     def __len__(self) -> int:
-        return len(self.day)
+        return len(self.entity)
+
+    @property
+    def day(self) -> Ints:
+        return self._numbers(_DAY)
 
     @property
     def value_names(self) -> list[str]:
-        return [name.removeprefix(_VALUE) for name in self.arrays if name.startswith(_VALUE)]
+        return [name.removeprefix(_VALUE) for name in self.tables if name.startswith(_VALUE)]
 
     @property
     def link_names(self) -> list[str]:
-        return [name.removeprefix(_LINK) for name in self.arrays if name.startswith(_LINK)]
-
-    def view(self, rows: Ints) -> Self:
-        """Returns some of the rows without copying their columns."""
-        picked = rows.astype(np.int32) if self.picked is None else self.picked[rows]
-        return type(self)(self.entity[rows], self.day[rows], self.arrays, picked)
-
-    def copy(self) -> Self:
-        """Returns the same rows with columns of their own, so that those of the other rows can be freed."""
-        arrays = {name: self.arrays[name] for name in self.arrays if name.startswith((_TABLE, _NODES, "entity_links"))}
-        for name in ("failed", *(name for name in self.arrays if name.startswith((_VALUE, _LINK)))):
-            arrays[name] = pa.array(self._column(name).ravel())
-        return type(self)(self.entity, self.day, arrays)
+        return [name.removeprefix(_LINK) for name in self.tables if name.startswith(_LINK)]
 
     def values(self, name: str) -> Floats:
-        if _TABLE + name not in self.arrays:
-            return np.full(len(self), np.nan, np.float32)
-        found: Floats = self.arrays[_TABLE + name].to_numpy().take(self._column(_VALUE + name)[:, 0])
+        """Returns a value's column, which may be read-only."""
+        if _VALUE + name not in self.tables:
+            return np.broadcast_to(np.float32(np.nan), len(self))
+        return self._numbers(_VALUE + name)
+
+    def has_all(self, names: Iterable[str]) -> Mask:
+        """Marks the rows that have a value or an edge for each of `names`."""
+        found = np.ones(len(self), bool)
+        for name in names:
+            if _LINK + name in self.codes:
+                found &= self._lines(_LINK + name)[:, 0] > 0
+            elif _LINK + name not in self.tables:
+                found &= ~np.isnan(self.values(name))
         return found
 
-    @cached_property
-    def _stored_rows(self) -> int:
-        return len(self.arrays["failed"])
+    def view(self, rows: Ints | slice) -> Self:
+        """Returns some of the rows, without copying their codes."""
+        picked = self.picked
+        if isinstance(picked, slice):
+            picked = np.arange(picked.start, picked.stop)
+        return replace(self, entity=self.entity[rows], picked=rows if picked is None else picked[rows])
 
-    def _column(self, name: str) -> NDArray[Any]:
-        """Returns a stored column as a matrix with a line for each row."""
-        lines = (
-            self.arrays[name].to_numpy(zero_copy_only=False).reshape(self._stored_rows, -1 if self._stored_rows else 1)
-        )
-        return lines if self.picked is None else lines.take(self.picked, axis=0)
+    def copy(self) -> Self:
+        """Returns the same rows in memory of their own, so that the other rows can be freed."""
+        tables, codes, each_its_own = {}, {}, _narrow(np.arange(len(self)))[:, None]
+        for name, table in self.tables.items():
+            if name.startswith(_LINK):
+                tables[name] = pa.concat_arrays([table])
+                codes |= {name: self._lines(name).copy()} if name in self.codes else {}
+            else:
+                tables[name], codes[name] = np.array(self._numbers(name)), each_its_own
+        return replace(self, tables=tables, codes=codes, picked=None)
+
+    def _lines(self, name: str) -> Ints:
+        lines, picked = self.codes[name], self.picked
+        return lines if picked is None else lines[picked] if isinstance(picked, slice) else lines.take(picked, axis=0)
+
+    def _numbers(self, name: str) -> NDArray[Any]:
+        table: NDArray[Any] = self.tables[name]
+        return table.take(self._lines(name)[:, 0]) if name in self.codes else np.broadcast_to(table, len(self))
 
 
 def joined(parts: Sequence[PackedRows], wanted: Callable[[str], bool]) -> Timeline:
@@ -102,43 +148,52 @@ def joined(parts: Sequence[PackedRows], wanted: Callable[[str], bool]) -> Timeli
     The timeline has each name that any part has, even a part without rows. Its `entity_links` lead to no entity yet.
     """
     filled = [part for part in parts if len(part)]
-    entity = _stacked([part.entity for part in filled], np.int32)
-    order = np.argsort(entity, kind="stable")
+    entity = np.concatenate([np.zeros(0, np.int32), *(part.entity for part in filled)])
+    order, every_row = np.argsort(entity, kind="stable"), np.arange(len(entity), dtype=np.int32)
+
+    def in_order(columns: list[NDArray[Any]], least_type: type) -> NDArray[Any]:
+        return np.concatenate([np.zeros(0, least_type), *columns]).take(order)
+
     values = sorted(filter(wanted, {name for part in parts for name in part.value_names}))
-    links = sorted(filter(wanted, {name for part in parts for name in part.link_names}))
-    every_row = np.arange(len(order), dtype=np.int32)
-    found = {name: _joined_link(filled, name, order, every_row) for name in links}
-    to_entities = {name for part in parts for name in part.arrays["entity_links"].to_pylist()} & found.keys()
+    names = sorted(filter(wanted, {name for part in parts for name in part.link_names}))
+    links = {name: _joined_link(filled, _LINK + name, order, every_row) for name in names}
+    to_entities = sorted({name for part in parts for name in part.entity_links} & links.keys())
     return Timeline(
-        entity[order],
-        _stacked([part.day for part in filled], np.int32)[order],
-        _stacked([part._column("failed")[:, 0] for part in filled], np.bool_)[order],
-        {name: _stacked([part.values(name) for part in filled], np.float32)[order] for name in values},
-        found,
-        entity_links={name: np.full(len(found[name].names), -1) for name in to_entities},
+        entity.take(order),
+        in_order([part.day for part in filled], np.int32),
+        in_order([part._numbers(_FAILED) for part in filled], np.uint8).view(bool),
+        {name: in_order([part.values(name) for part in filled], np.float32) for name in values},
+        links,
+        entity_links={name: np.full(len(links[name].names), -1) for name in to_entities},
     )
 
 
 def _joined_link(parts: Sequence[PackedRows], name: str, order: Ints, every_row: Ints) -> Link:
-    having = {place: part._column(_LINK + name) for place, part in enumerate(parts) if _LINK + name in part.arrays}
-    nodes = pa.chunked_array([parts[place].arrays[_NODES + name] for place in having], pa.string()).dictionary_encode()
-    names = nodes.chunks[-1].dictionary if having else pa.array([], pa.string())
-    by_name = pc.sort_indices(names).to_numpy()
-    rank, starts = np.argsort(by_name).astype(np.int32), np.cumsum([0, *map(len, parts)])
-    codes = np.full((len(order), max((each.shape[1] for each in having.values()), default=1)), -1, np.int32)
-    for (place, own), chunk in zip(having.items(), nodes.chunks, strict=True):
-        table = np.append(np.int32(-1), rank[chunk.indices.to_numpy()])
-        codes[starts[place] : starts[place + 1], : own.shape[1]] = table.take(own)
-    sorted_names = names.take(by_name).to_pylist()
-    if codes.shape[1] == 1 and codes.min(initial=0) == 0:  # Links with one edge for each row share their `rows`.
-        return Link(every_row, codes[order, 0], sorted_names)
-    codes = codes[order]
-    return Link(np.nonzero(codes >= 0)[0].astype(np.int32), codes[codes >= 0], sorted_names)
+    """Links with one edge for each row share `every_row`, and those with one node need no memory for their codes."""
+    having = [
+        (part, start)
+        for part, start in zip(parts, np.cumsum([0, *map(len, parts)]), strict=False)
+        if name in part.tables
+    ]
+    nodes = pa.concat_arrays(
+        [pa.array([], pa.string()), *(part.tables[name] for part, _ in having)]
+    ).dictionary_encode()
+    by_name = pc.sort_indices(nodes.dictionary).to_numpy()
+    names = nodes.dictionary.take(by_name).to_pylist()
+    if len(names) == 1 and len(having) == len(parts) and not any(name in part.codes for part in parts):
+        return Link(every_row, np.broadcast_to(np.int32(0), len(order)), names)
+    ranks = np.argsort(by_name).astype(np.int32)[nodes.indices.to_numpy()]
+    tables = np.split(ranks, np.cumsum([len(part.tables[name]) for part, _ in having], dtype=int))
+    width = max((part.codes[name].shape[1] for part in parts if name in part.codes), default=1)
+    codes = np.full((len(order), width), -1, np.int32)
+    for (part, start), table in zip(having, tables, strict=False):
+        lines = part._lines(name) if name in part.codes else np.ones((1, 1), np.uint8)
+        codes[start : start + len(part), : lines.shape[1]] = np.append(np.int32(-1), table).take(lines)
+    codes = codes.take(order, axis=0)
+    if width == 1 and codes.min(initial=0) == 0:
+        return Link(every_row, codes[:, 0], names)
+    return Link(np.nonzero(codes >= 0)[0].astype(np.int32), codes[codes >= 0], names)
 
 
-def _stacked(columns: list[NDArray[Any]], least_type: type) -> NDArray[Any]:
-    return np.concatenate([np.zeros(0, least_type), *columns])
-
-
-def _narrow(codes: Ints) -> pa.Array:
-    return pa.array(codes.astype(np.min_scalar_type(codes.max(initial=0))))
+def _narrow(codes: Ints) -> Ints:
+    return codes.astype(np.min_scalar_type(codes.max(initial=0)))

@@ -30,6 +30,7 @@ class AutoMLPredictor(TablePredictor):
     model: bytes = field(default=b"", repr=False)
     release: str = ""  # of H2O
     leaderboard: list[LeaderboardEntry] = field(default_factory=list)
+    is_slow_to_start = True  # H2O runs in a Java process of its own.
 
     def fit(self, timeline: Timeline, until: date) -> None:
         examples = self.draw_examples(timeline, until, _NEGATIVE_ROWS)

@@ -100,6 +100,7 @@ class LiveWorkspace:
         log.info("Loading the fleet as of %s.", max(manifest.days))
         census = Census(self.workspace, manifest, stale_days=self._stale_days)
         scored = ScoredFleet.load(self.workspace, manifest, self._model, self._device, HISTORY_DAYS, census=census)
+        scored.past.blocks.holds_all = True  # Each drive's page reads half a year of them.
         ranked, lives = (ranker := Ranker(scored)).drives(), drive_lives(self.workspace, manifest, census)
         drives = DriveList(ranked, former_drives(scored, ranked, lives))
         rates = failure_rates(scored.fleet, ranked, HISTORY_DAYS)

@@ -14,6 +14,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from kgdrive._common.files import replacing
@@ -25,7 +26,8 @@ from kgdrive.workspace.parts import digest
 Arrays = Mapping[str, pa.Array]
 
 _UNUSED_SECONDS = 14 * 24 * 3600  # An entry that has not been read for this long is deleted.
-_CHECKSUM_BYTES = hashlib.sha256().digest_size
+# A file is a checksum of the rest, the size of its Arrow stream, and that stream in the compression that is quickest read.
+_CHECKSUM_BYTES, _SIZE_BYTES, _CODEC = hashlib.sha256().digest_size, 8, "lz4_raw"
 
 
 class Cache:
@@ -104,8 +106,8 @@ def _read(path: Path) -> Arrays | None:
         return None
     with suppress(OSError):
         os.utime(path)  # records that the entry is still in use
-    options = pa.ipc.IpcReadOptions(use_threads=False)
-    return _StoredArrays(pa.ipc.open_stream(content, options=options).read_next_batch())
+    stream = pa.decompress(content[_SIZE_BYTES:], int.from_bytes(content[:_SIZE_BYTES]), _CODEC)
+    return _StoredArrays(pa.ipc.open_stream(stream).read_next_batch())
 
 
 def _write(path: Path, arrays: Mapping[str, Any]) -> bool:
@@ -120,10 +122,11 @@ def _write(path: Path, arrays: Mapping[str, Any]) -> bool:
     return True
 
 
-def _encoded(arrays: Mapping[str, Any]) -> pa.Buffer:
+def _encoded(arrays: Mapping[str, Any]) -> bytes:
     columns = (each if isinstance(each, pa.Array) else pa.array(each) for each in arrays.values())
-    row = pa.record_batch([pa.ListArray.from_arrays([0, len(each)], each) for each in columns], list(arrays))
-    sink, options = pa.BufferOutputStream(), pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
-    with pa.ipc.new_stream(sink, row.schema, options=options) as writer:
+    lists = [pa.ListArray.from_arrays(pa.array(np.array([0, len(each)], np.int32)), each) for each in columns]
+    row = pa.record_batch(lists, list(arrays))
+    with pa.ipc.new_stream(sink := pa.BufferOutputStream(), row.schema) as writer:
         writer.write_batch(row)
-    return sink.getvalue()
+    stream = sink.getvalue()
+    return stream.size.to_bytes(_SIZE_BYTES) + pa.compress(stream, _CODEC, asbytes=True)

@@ -6,10 +6,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from kgdrive._common.arrays import Floats, Ints
-from kgdrive._common.parallel import in_threads
+from kgdrive._common.parallel import in_threads, single_threaded_blas
 from kgdrive._common.progress import progress_bar
 from kgdrive.forecast.rgcn.calibration import Calibration
 from kgdrive.forecast.rgcn.drive_graph import DriveBatch, DriveGraph, lagged_rows
@@ -84,8 +83,7 @@ class Scorer:
 
         runs = [run for run in timeline.batches(_ROWS_TO_PREPARE) if len(run)]
         runs = runs[processes.rank :: processes.size] if processes else runs
-        # The matrices are small, so a thread for each run is quicker than BLAS's own threads.
-        with progress_bar("Scoring", len(runs)) as advance, threadpool_limits(1, "blas"):
+        with progress_bar("Scoring", len(runs)) as advance, single_threaded_blas(len(runs)):
             for _ in map(score, runs) if self.device else in_threads(score, runs):
                 advance(1)
         return processes.all_sum_array(outputs, self.device) if processes else outputs
