@@ -26,7 +26,7 @@ from kgdrive.workspace.parts import digest
 Arrays = Mapping[str, pa.Array]
 
 _UNUSED_SECONDS = 14 * 24 * 3600  # An entry that has not been read for this long is deleted.
-# A file is a checksum of the rest, the size of its Arrow stream, and that stream in the compression that is quickest read.
+# A file holds a checksum of the rest, the size of its Arrow stream, and that stream. LZ4 is the quickest to read.
 _CHECKSUM_BYTES, _SIZE_BYTES, _CODEC = hashlib.sha256().digest_size, 8, "lz4_raw"
 
 
