@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from datetime import date
+from typing import TYPE_CHECKING
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -17,6 +17,9 @@ from kgdrive.workspace.manifest import Manifest
 from kgdrive.workspace.selection import triples_with
 from kgdrive.workspace.vocabulary import KG
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 NO_VALUE = (
     "none"  # A table writes this to say that a drive has left its bay or group, as an empty cell changes nothing.
 )
@@ -25,7 +28,7 @@ _KEYS = ["thing", "predicate"]
 _SCHEMA = pa.schema([*((name, pa.string()) for name in (*_KEYS, "value", "kind", "context")), ("day", pa.int32())])
 
 
-def context_values(workspace: Workspace, manifest: Manifest, last: date = date.max) -> pd.DataFrame:
+def context_values(workspace: Workspace, manifest: Manifest, last: date = date.max) -> "pd.DataFrame":
     """Returns the newest values that are dated up to `last`, with a row for each value of a thing's predicate.
 
     The values of a dated observation count as those of the thing that it describes.

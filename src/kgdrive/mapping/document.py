@@ -1,7 +1,7 @@
 """Loads a mapping's YAML as a tree of nodes that know their file and line, so that errors can point to them.
 
 This is the first step of parsing, and `parse` gives the nodes their meaning. Every scalar stays text, so `007` does
-not become 7, nor `no` False. A document that is too large or too deeply nested is refused before it is built.
+not become 7, nor `no` False. A document that is too large or too deeply nested is refused as soon as that shows.
 """
 
 from dataclasses import dataclass
@@ -26,6 +26,48 @@ _UNSUPPORTED = {
 }
 
 
+class _SizeCheck:
+    """Refuses a document that would be too large or too deep with each alias written out.
+
+    A few lines of aliases can stand for billions of values, so this counts the parser's events and expands nothing.
+    A node's height is the number of levels of lists and dictionaries in it.
+    """
+
+    def __init__(self, file: str) -> None:
+        self._file, self._nodes = file, 0
+        self._anchors: dict[str, tuple[int, int]] = {}  # each anchor's number of nodes, and its height
+        # For each open collection: its anchor, the number of nodes before it, and the height of its tallest child.
+        self._unclosed: list[list[Any]] = [[None, 0, 0]]
+
+    def add(self, event: yaml.Event) -> None:
+        anchors, unclosed = self._anchors, self._unclosed
+        place = f"{self._file}, line {event.start_mark.line + 1 if event.start_mark else 1}"
+        height = 0
+        if isinstance(event, yaml.CollectionStartEvent):
+            # Until the collection ends, an alias of it lies inside it, and so counts as too deep.
+            anchors[event.anchor or ""] = (0, limits.YAML_DEPTH + 1)
+            unclosed.append([event.anchor or "", self._nodes, 0])
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, nodes_before, tallest_child = unclosed.pop()
+            self._nodes += 1
+            height = tallest_child + 1
+            anchors[anchor] = (self._nodes - nodes_before, height)
+        elif isinstance(event, yaml.ScalarEvent):
+            size = 1 + len(event.value) // 100  # a long text counts as several nodes
+            self._nodes += size
+            anchors[event.anchor or ""] = (size, 0)
+        elif isinstance(event, yaml.AliasEvent):
+            size, height = anchors.get(event.anchor or "", (0, 0))
+            self._nodes += size
+        unclosed[-1][2] = max(unclosed[-1][2], height)
+        if len(unclosed) - 1 + height > limits.YAML_DEPTH:
+            raise KgdriveError(
+                f"{place}: nested over {limits.YAML_DEPTH} deep, or an alias contains itself. Flatten it."
+            )
+        if self._nodes > limits.YAML_NODES:
+            raise KgdriveError(f"{place}: over {limits.YAML_NODES:,} values, with aliases written out. Use fewer.")
+
+
 class _Loader(yaml.BaseLoader):
     """Reads two things that YARRRML's reference parser accepts, and PyYAML does not.
 
@@ -35,6 +77,14 @@ class _Loader(yaml.BaseLoader):
 
     ESCAPE_REPLACEMENTS = yaml.BaseLoader.ESCAPE_REPLACEMENTS | {c: "\\" + c for c in ":$()"}  # type: ignore[misc]
     _in_plain_value = False
+
+    def __init__(self, text: str, size: _SizeCheck) -> None:
+        super().__init__(text)
+        self._size = size
+
+    def get_event(self) -> Any:
+        self._size.add(event := super().get_event())
+        return event
 
     def scan_plain(self) -> Any:
         self._in_plain_value = True
@@ -148,48 +198,10 @@ def read_mapping_text(path: Path) -> str:
     return read_text(path)
 
 
-def _check_size(text: str, file: str) -> None:
-    """Refuses a document that would be too large or too deep with each alias written out.
-
-    A few lines of aliases can stand for billions of values, so this counts the parser's events and builds nothing.
-    A node's height is the number of levels of lists and dictionaries in it.
-    """
-    anchors: dict[str, tuple[int, int]] = {}  # each anchor's number of nodes, and its height
-    unclosed: list[list[Any]] = [[None, 0, 0]]  # each open collection's anchor, nodes before it and tallest child
-    nodes = 0
-    for event in yaml.parse(text, _Loader):
-        place = f"{file}, line {event.start_mark.line + 1 if event.start_mark else 1}"
-        height = 0
-        if isinstance(event, yaml.CollectionStartEvent):
-            # Until the collection ends, an alias of it lies inside it, and so counts as too deep.
-            anchors[event.anchor or ""] = (0, limits.YAML_DEPTH + 1)
-            unclosed.append([event.anchor or "", nodes, 0])
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, nodes_before, tallest_child = unclosed.pop()
-            nodes += 1
-            height = tallest_child + 1
-            anchors[anchor] = (nodes - nodes_before, height)
-        elif isinstance(event, yaml.ScalarEvent):
-            size = 1 + len(event.value) // 100  # a long text counts as several nodes
-            nodes += size
-            anchors[event.anchor or ""] = (size, 0)
-        elif isinstance(event, yaml.AliasEvent):
-            size, height = anchors.get(event.anchor or "", (0, 0))
-            nodes += size
-        unclosed[-1][2] = max(unclosed[-1][2], height)
-        if len(unclosed) - 1 + height > limits.YAML_DEPTH:
-            raise KgdriveError(
-                f"{place}: nested over {limits.YAML_DEPTH} deep, or an alias contains itself. Flatten it."
-            )
-        if nodes > limits.YAML_NODES:
-            raise KgdriveError(f"{place}: over {limits.YAML_NODES:,} values, with aliases written out. Use fewer.")
-
-
 def load_yaml(text: str, file: str) -> YamlNode:
     """Parses YAML text, and returns its root node. `file` is the name to show in errors."""
     try:
-        _check_size(text, file)
-        root = yaml.compose(text, _Loader)
+        root = _Loader(text, _SizeCheck(file)).get_single_node()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise KgdriveError(f"{file}, line {line}: not valid YAML: {error.problem}. Check indents and quotes.") from None

@@ -10,11 +10,9 @@ from kgdrive.formats.database import SourceDatabase
 from kgdrive.formats.dates import DateOrder
 from kgdrive.formats.delimited import Dialect
 from kgdrive.formats.frames import open_frame
-from kgdrive.formats.json_records import open_json
 from kgdrive.formats.opening import open_file
 from kgdrive.formats.sql_table import open_sql, unquoted
 from kgdrive.formats.table import RawTable, TableFile
-from kgdrive.formats.xml_records import open_xml
 from kgdrive.mapping.rules import Join, MappingRules, Source
 from kgdrive.mapping.term_rules import references_in
 
@@ -70,9 +68,13 @@ class Inputs:
         file, used = TableFile.at(path), list(dict.fromkeys(use.column for use in mapping.references(source)))
         together = _used_together(mapping, source) if source.format in ("json", "xml") else set()
         if source.format == "json":
+            from kgdrive.formats.json_records import open_json  # Most sources are tables, and skip these slow imports.
+
             return open_json(file, source.iterator, used, together, keep_all=keep_all, typed=source.typed_json)
         if source.format == "xml":
             namespaces = dict(source.namespaces)
+            from kgdrive.formats.xml_records import open_xml
+
             return open_xml(file, source.iterator, used, together, keep_all=keep_all, namespaces=namespaces)
         advice = f"Save it as CSV in UTF-8, or declare its `encoding` at {source.place}."
         return open_file(file, used, Dialect(source.delimiter, source.encoding, advice))

@@ -4,8 +4,6 @@ import codecs
 from pathlib import PurePath
 
 from kgdrive._common.errors import suggest
-from kgdrive.formats.json_path import json_path
-from kgdrive.formats.xml_path import check_xpath
 from kgdrive.mapping.document import YamlNode, items_of
 from kgdrive.mapping.rules import Source
 
@@ -117,8 +115,12 @@ def checked_source(
     if kind not in ("json", "xml") and iterator != "$":
         raise ValueError("only a JSON or XML source takes an iterator. Remove it.")
     if kind == "json":
+        from kgdrive.formats.json_path import json_path  # Most mappings read tables, and skip these slow imports.
+
         json_path(iterator)  # raises if it is not valid
     if kind == "xml":
+        from kgdrive.formats.xml_path import check_xpath
+
         check_xpath(iterator := "/" if iterator == "$" else iterator)
     for key in {"delimiter", "encoding"} & options.keys():
         if kind != "csv" and options[key].lower() != "utf-8":

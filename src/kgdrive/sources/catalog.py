@@ -4,6 +4,7 @@ Backblaze's tables give only the model. `derived_columns` uses these look-ups to
 """
 
 import re
+from functools import lru_cache
 
 CAPACITY = "drive/capacity"  # the path in the graph from a reading to its drive's size in bytes
 
@@ -53,6 +54,7 @@ _SSD = (
 )
 
 
+@lru_cache(maxsize=4096)
 def manufacturer(model: str) -> str | None:
     """Returns the manufacturer that the start of a model name shows, or None if it is not known."""
     return next((name for start, name in _MANUFACTURERS.items() if re.match(start, model, re.IGNORECASE)), None)
@@ -63,6 +65,7 @@ def make_of(model: str) -> str:
     return manufacturer(model) or "unknown make"
 
 
+@lru_cache(maxsize=4096)
 def family(model: str) -> str | None:
     """Returns the product line that a model's part number belongs to, or None if it is not known."""
     found = ((re.search(rf"\b(?:{part})", model), name) for part, name in _FAMILIES.items())

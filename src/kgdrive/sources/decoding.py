@@ -6,6 +6,7 @@ temperature. `unpack` takes out the number that the attribute is named for. `mod
 
 import re
 import unicodedata
+from functools import lru_cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -57,6 +58,7 @@ def unpack(attribute: int, raw: pa.Array, rounded: pa.Array, models: pa.Array) -
     return pc.if_else(packed, decoded, raw), keep_where(packed, raw)
 
 
+@lru_cache(maxsize=4096)
 def model_name(reported: str) -> str:
     """Returns one spelling for a model that is reported both with and without its manufacturer's name."""
     words = unicodedata.normalize("NFC", reported).replace("\0", " ").split()

@@ -5,6 +5,7 @@ format version and is validated by pydantic.
 """
 
 import hashlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -53,13 +54,14 @@ def is_sound(path: Path) -> bool:
 def read_versioned(path: Path, kind: type[_Document], advice: str) -> _Document:
     """Parses a JSON document, unless a newer kgdrive wrote it. If it is damaged, the error ends with `advice`."""
     content = path.read_bytes()
-    try:
-        version = Versioned.model_validate_json(content).format_version
-        if version > kind.model_fields["format_version"].default:
+    newest = kind.model_fields["format_version"].default
+    with suppress(ValidationError):
+        if (document := kind.model_validate_json(content)).format_version <= newest:
+            return document
+    with suppress(ValidationError):
+        if (version := Versioned.model_validate_json(content).format_version) > newest:
             raise KgdriveError(f"{path} has format {version}, from a newer kgdrive. Upgrade kgdrive.")
-        return kind.model_validate_json(content)
-    except ValidationError as error:
-        raise KgdriveError(f"{path} is damaged. {advice}") from error
+    raise KgdriveError(f"{path} is damaged. {advice}")
 
 
 def _verified_content(path: Path) -> bytes | None:

@@ -5,6 +5,7 @@ so the name decides whether a value is the usual counter, an SSD's wear, or some
 """
 
 import re
+from functools import lru_cache
 
 from kgdrive.sources.smartctl.lookup import Values, entries, find, number, text
 
@@ -49,7 +50,7 @@ def attribute_values(output: object) -> Values:
         if (raw := number(row, "raw", "value")) is None:
             continue
         stem, name = f"smart_{attribute}_", text(row, "name") or _UNNAMED
-        if name != _UNNAMED and not re.search(_USUAL_NAMES.get(attribute, ""), name, re.IGNORECASE):
+        if not _has_usual_meaning(attribute, name):
             values[stem + "other"] = raw
             continue
         values[stem + "raw"], values[stem + "packed"] = _decoded(raw, find(row, str, "raw", "string") or "")
@@ -58,6 +59,11 @@ def attribute_values(output: object) -> Values:
         values["failing_attributes"] = len(failing)
         values["failing_attribute"] = min(failing)[1] if failing else 0  # Pre-failure attributes sort first.
     return values
+
+
+@lru_cache(maxsize=4096)
+def _has_usual_meaning(attribute: int, name: str) -> bool:
+    return name == _UNNAMED or re.search(_USUAL_NAMES.get(attribute, ""), name, re.IGNORECASE) is not None
 
 
 def default_raw(attribute: int, raw: int) -> Values:
@@ -105,6 +111,8 @@ def _decoded(raw: int, shown: str) -> tuple[int, int | None]:
 
     The value is taken from the text that smartctl shows, since its drive database knows how each model packs them.
     """
+    if shown == str(raw):
+        return raw, None
     if words := re.fullmatch(r"(?:\d+ )+(\d{1,5})", shown):  # the lowest word comes last
         value = int(words[1])
     elif lead := re.match(r"-?\d{1,18}(?![\dx])", shown):  # "36 (Min/Max 20/56)", "0/8473", "34643h+21m"

@@ -18,7 +18,6 @@ from kgdrive.sources.decoding import unpack
 from kgdrive.sources.merging import IMPORTED
 from kgdrive.sources.smartctl.clock import believed_moment, moments_in_file, stated_time
 from kgdrive.sources.smartctl.imports.formats import HistoryFormat, format_of
-from kgdrive.sources.smartctl.lookup import without_none
 from kgdrive.sources.smartctl.reading import SmartctlReading, parse_output
 
 # An output starts with a brace that is not indented. After one that was cut off, the next may start within a line.
@@ -64,14 +63,16 @@ class SmartctlOutputs:
 
     def unpack(self) -> None:
         """Decodes the packed raw values that smartctl leaves alone, such as a Seagate's error rates, as for tables."""
-        for column in {column for reading in self.readings for column in reading.values if column.endswith("_raw")}:
+        columns = set[str]().union(*(reading.values for reading in self.readings))
+        for column in (name for name in columns if name.endswith("_raw")):
             packed_column = column.replace("_raw", "_packed")
             readings = [each for each in self.readings if column in each.values and packed_column not in each.values]
             raw = pa.array([each.values[column] for each in readings], pa.int64())
             models = pa.array([each.model for each in readings], pa.string())
             decoded, packed = unpack(int(column.split("_")[1]), raw, pa.repeat(False, len(readings)), models)
             for reading, value, reported in zip(readings, decoded.to_pylist(), packed.to_pylist(), strict=True):
-                reading.values |= without_none({column: value, packed_column: reported})
+                if reported is not None:
+                    reading.values |= {column: value, packed_column: reported}
 
     def _imported(self, history_format: HistoryFormat, text: str, name: str) -> Iterator[tuple[int, object]]:
         try:

@@ -8,6 +8,7 @@ model and place (host and path), and by whether its power-on hours and counters 
 import re
 from collections import defaultdict
 from collections.abc import Hashable
+from functools import lru_cache
 from itertools import count
 
 from kgdrive.sources.smartctl.clock import DAY, HOUR
@@ -30,6 +31,7 @@ IDENTIFYING_COLUMNS = (*FIELD_COLUMNS.values(), "reported_serial", "smart_9_raw"
 _MINUTE = 60
 
 
+@lru_cache(maxsize=4096)
 def is_placeholder(serial: str | None) -> bool:
     """Tells whether a serial number is missing, or is a filler such as "REDACTED" or "0000000000"."""
     return not serial or _PLACEHOLDER.fullmatch(serial) is not None
@@ -124,6 +126,7 @@ def _models_agree(one: str, other: str) -> bool:
     return all(_letters_and_digits(whole).startswith(_letters_and_digits(cut[:16])) for whole, cut in pairs)
 
 
+@lru_cache(maxsize=4096)
 def _letters_and_digits(name: str) -> str:
     """Leaves out the punctuation, which smartd does not keep in the name of a log."""
     return re.sub(r"[\W_]", "", name)

@@ -27,7 +27,10 @@ def number(document: object, *keys: str) -> int | None:
     8.0 and "8" count too, since other tools may have rewritten the JSON. NVMe counters have 128 bits, so the result is
     clipped to the 64 bits that the graph stores.
     """
-    if not (integer := _INTEGER.fullmatch(str(_value_at(document, keys)))):
+    found = _value_at(document, keys)
+    if found is None or (type(found) is int and abs(found) <= INT64_MAX):
+        return found
+    if not (integer := _INTEGER.fullmatch(str(found))):
         return None
     return max(-INT64_MAX, min(int(integer[1]), INT64_MAX))
 
@@ -39,7 +42,8 @@ def numbers(document: object, *paths: tuple[str, ...]) -> list[int]:
 
 def text(document: object, *keys: str) -> str | None:
     """Returns the text under the nested `keys`, trimmed and safe to store, or None if there is none."""
-    found = find(document, str, *keys) or ""
+    if not isinstance(found := _value_at(document, keys), str):
+        return None
     return found.encode(errors="replace").decode().replace("\0", " ").strip() or None  # JSON allows lone surrogates
 
 
@@ -50,5 +54,7 @@ def without_none(values: Values) -> Values:
 
 def _value_at(document: object, keys: tuple[str, ...]) -> object:
     for key in keys:
-        document = document.get(key) if isinstance(document, dict) else None
+        if not isinstance(document, dict):
+            return None
+        document = document.get(key)
     return document

@@ -6,6 +6,7 @@ those disks, the members, by a device type with a number, such as `-d megaraid,0
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 # For each of smartctl's device types, the model names that such a controller gives its virtual disks.
 _VIRTUAL_MODELS = {
@@ -33,6 +34,7 @@ def is_member(path: str) -> bool:
     return member_of(path.partition(" ")[2]) is not None
 
 
+@lru_cache(maxsize=4096)
 def controller_type(path: str | None, model: str | None, message: str | None) -> str | None:
     """Returns the device type that reaches the members of a virtual disk, or None if this is no virtual disk.
 

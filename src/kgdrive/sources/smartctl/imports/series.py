@@ -4,8 +4,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from prometheus_client.parser import text_string_to_metric_families
-
 from kgdrive._common.errors import KgdriveError
 from kgdrive.formats.json_text import json_values
 from kgdrive.sources.smartctl.lookup import entries, find, text
@@ -28,6 +26,8 @@ class Series:
 
 def scrapes(content: str, name: str, problems: list[str]) -> Iterator[tuple[int, list[Series]]]:
     """Yields the first line and the smartctl metrics of each scrape. The next one begins where a sample is repeated."""
+    from prometheus_client.parser import text_string_to_metric_families  # slow to import, and seldom needed
+
     first, found, damaged = 1, dict[object, Series](), []
     for line, row in enumerate(content.split("\n"), 1):
         if not row.lstrip().startswith("smartctl_"):
