@@ -20,11 +20,12 @@ from pyoxigraph import RdfFormat, parse
 
 import kgdrive
 from kgdrive._common.columns import text_bytes
-from kgdrive.ingest import checkpoint
+from kgdrive.ingest import checkpoint, small_files
 from kgdrive.mapping.nquads import quad_lines
 from kgdrive.sources.simulated import FIRST_DAY, write_fleet
 from kgdrive.sparql import index
 from kgdrive.sparql.ontology import ONTOLOGY_GRAPH
+from kgdrive.workspace import day_files
 from kgdrive.workspace.folder import Workspace, is_workspace
 from kgdrive.workspace.models import load_model, model_names
 
@@ -67,6 +68,7 @@ def run(command, root, started):
     # Save progress at every chance, or so small a build would be over before its second checkpoint.
     checkpoint._WORK_PER_SAVE = 0
     index._SECONDS_PER_STEP = 0
+    small_files._MOST_FILES, day_files._MOST_READINGS = 2, 400 if command == "migrate" else 90
     started.send(None)
     COMMANDS[command](root)
 
@@ -105,8 +107,10 @@ def state(root, with_sparql):
 
 
 def files(root):
-    """Returns the content of every file except the locks and the index, whose bytes vary from run to run."""
+    """Returns the content of each file but the locks, the index, and the unused tables, which go after a day."""
+    used = Workspace(root).manifest().files()
     paths = (path.relative_to(root) for path in root.rglob("*") if path.is_file() and path.suffix != ".lock")
+    paths = (path for path in paths if path.parts[0] != "tables" or path.suffix != ".parquet" or path.name in used)
     return {path: (root / path).read_bytes() for path in paths if path.parts[0] != "index"}
 
 

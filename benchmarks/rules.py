@@ -19,7 +19,7 @@ from kgdrive._common.columns import text_bytes
 from kgdrive.mapping.nquads import quad_lines
 from kgdrive.workspace.derived import in_graphs
 from kgdrive.workspace.folder import Workspace
-from kgdrive.workspace.parts import read_table
+from kgdrive.workspace.parts import read_day
 from kgdrive.workspace.vocabulary import PREFIXES
 
 
@@ -31,7 +31,7 @@ def plain_seconds(workspace: Workspace) -> float:
         for lines in quad_lines(table):
             store.bulk_load(bytes(text_bytes(lines)), RdfFormat.N_QUADS, lenient=True)
     found = {rule.iri: list(store.query(rule.text, prefixes=PREFIXES)) for rule in manifest.derived.rules}
-    seconds, ours = perf_counter() - start, read_table(workspace, manifest.derived.days.get(day))
+    seconds, ours = perf_counter() - start, read_day(workspace, manifest.derived.days.get(day), day)
     for iri, triples in found.items():
         todays = {triple.subject.value for triple in triples if triple.subject.value.endswith(str(day))}
         assert todays == set(in_graphs(ours, [iri]).subjects.to_pylist()), iri

@@ -3,10 +3,7 @@
 import json
 import time
 
-import pyarrow.compute as pc
-
 import kgdrive
-from kgdrive.mapping.tables import read_parquet
 from kgdrive.workspace.folder import Workspace
 
 NOON = 1_735_732_800  # 2025-01-01 12:00 UTC
@@ -72,8 +69,8 @@ def add(root, *outputs, **options):
 def rows(root):
     """The stored readings, without their empty cells."""
     workspace = Workspace(root)
-    tables = (read_parquet(workspace.read(day.readings_file)) for _, day in sorted(workspace.manifest().days.items()))
-    found = (row for table in tables for row in table.take(pc.sort_indices(table["serial_number"])).to_pylist())
+    manifest = workspace.manifest()
+    found = (row for table in workspace.rows_by_file(manifest, manifest.days) for row in table.to_pylist())
     return [{name: value for name, value in row.items() if value is not None} for row in found]
 
 

@@ -1,4 +1,4 @@
-"""The answers that are recorded with the fixture of format 2, and that every later release must give for it."""
+"""The answers that are recorded with the fixtures of formats 2 and 3, which every later release must give."""
 
 import json
 from dataclasses import asdict

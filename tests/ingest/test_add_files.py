@@ -88,7 +88,7 @@ def test_a_drive_that_reports_after_failing_stays_one_drive_of_one_model():
 
 
 def test_what_the_verdicts_read_is_stored_whatever_the_mapping():
-    assert {*stored_values._NAMES, stored_values._KIND} <= set(ALWAYS_STORED)
+    assert {*stored_values.RULE_COLUMNS, stored_values._KIND} <= set(ALWAYS_STORED)
     lines = "".join(f"2025-01-0{day},A,ST4000DM000,0,{50 * day},7\n" for day in (1, 2, 3))
     Path("a.csv").write_text("date,serial_number,model,smart_5_raw,smart_184_raw,smart_200_raw\n" + lines)
     build_kg("a.csv", index=False)

@@ -41,6 +41,8 @@ def test_any_split_order_or_repetition_gives_one_graph(rows, repeats, size):
         assert stored_quads(pieces) == stored_quads(whole)
         manifests = [json.loads((root / "kgdrive-manifest.json").read_text()) for root in (pieces, whole)]
         files = {"sources": [], "source_days": {}, "contents": [], "file_versions": {}, "known_rows": {}}
+        for day in (day for manifest in manifests for day in manifest["days"].values()):
+            del day["version"]
         assert manifests[0] | files == manifests[1] | files
 
 
@@ -63,7 +65,7 @@ def test_a_corrected_row_replaces_the_old_values_but_keeps_the_failure(old_table
         for path in WORKSPACE.glob("tables/*"):
             os.utime(path, (0, 0))
     add("later.csv", later := "2018-01-04,B,MB,0,1", index=False)
-    assert len(list(WORKSPACE.glob("tables/triples-2018-01-03.*"))) == (1 if old_tables_gone else 2)
+    assert len(list(WORKSPACE.glob("tables/triples-*"))) == (2 if old_tables_gone else 3)
     merged = ["2018-01-03,A,MA,1,99", "2018-01-03,D,MA,0,1", "2018-01-03,E,MA,0,1"]
     add("right.csv", *ROWS[:6], *ROWS[7:], *merged, later, workspace="right")
     assert stored_quads(WORKSPACE) == stored_quads("right")

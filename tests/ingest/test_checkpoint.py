@@ -6,6 +6,7 @@ import resource
 import shutil
 import subprocess
 import sys
+from datetime import date
 from itertools import count
 from pathlib import Path
 
@@ -14,7 +15,8 @@ from helpers import ROOT as CHECKOUT
 from helpers import snapshot, stored_quads, write_csv
 
 from kgdrive import KgdriveError, build_kg, infer, info, remove
-from kgdrive.ingest import checkpoint, map_days, read_file
+from kgdrive.ingest import checkpoint, map_days, read_file, small_files
+from kgdrive.workspace import day_files
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.models import load_model, read_model, save_model
 
@@ -27,6 +29,13 @@ def _daily_files(_own_folder, monkeypatch):
     Path("daily").mkdir()
     for day in (1, 2, 3):
         write_csv(Path(f"daily/{day}.csv"), f"2018-01-0{day},A,M,0,{day}", f"2018-01-0{day},N{day},M{day},0,0")
+
+
+@pytest.fixture
+def _large_days(monkeypatch):
+    """Makes each file and each day a step of its own, as those of a large fleet are."""
+    monkeypatch.setattr(small_files, "_SMALL_BYTES", 0)
+    monkeypatch.setattr(day_files, "_MOST_READINGS", 0)
 
 
 def watch(monkeypatch, module, name, fails=lambda number, arguments: False, error=KeyboardInterrupt):
@@ -44,7 +53,7 @@ def watch(monkeypatch, module, name, fails=lambda number, arguments: False, erro
 
 
 def on_the_third_day(number, arguments):
-    return arguments[0] == "daily/3.csv" or str(getattr(arguments[1], "day", "")) == "2018-01-03"
+    return arguments[0] == "daily/3.csv" or getattr(arguments[1], "days", None) == [date(2018, 1, 3)]
 
 
 def interrupt(module, name):
@@ -57,24 +66,27 @@ def interrupt(module, name):
 def finish(monkeypatch):
     """Resumes the build and compares it with an undisturbed one. Returns how many files it read and days it mapped."""
     expected = build_kg("daily", index=False, workspace="undisturbed")
-    calls = watch(monkeypatch, read_file, "read_readings"), watch(monkeypatch, map_days, "_add_day")
+    calls = watch(monkeypatch, read_file, "read_readings"), watch(monkeypatch, map_days, "_add_days")
     assert build_kg("daily", index=False) == expected
     assert snapshot(ROOT) == snapshot(Path("undisturbed"))
     return tuple(map(len, calls))
 
 
-@pytest.mark.parametrize(("where", "left"), [((read_file, "read_readings"), (1, 3)), ((map_days, "_add_day"), (0, 1))])
+@pytest.mark.parametrize(("where", "left"), [((read_file, "read_readings"), (1, 3)), ((map_days, "_add_days"), (0, 1))])
+@pytest.mark.usefixtures("_large_days")
 def test_an_interrupted_build_does_only_what_is_left(monkeypatch, where, left):
     interrupt(*where)
     assert finish(monkeypatch) == left
 
 
+@pytest.mark.usefixtures("_large_days")
 def test_a_file_that_has_come_since_spoils_no_reading(monkeypatch):
-    interrupt(map_days, "_add_day")
+    interrupt(map_days, "_add_days")
     write_csv(Path("daily/4.csv"), "2018-01-04,A,M,0,4")
     assert finish(monkeypatch) == (1, 4)
 
 
+@pytest.mark.usefixtures("_large_days")
 def test_a_file_that_has_changed_since_is_read_anew(monkeypatch):
     interrupt(read_file, "read_readings")
     write_csv(Path("daily/1.csv"), "2018-01-01,A,M,0,99")
@@ -82,12 +94,14 @@ def test_a_file_that_has_changed_since_is_read_anew(monkeypatch):
 
 
 @pytest.mark.parametrize("lost", ["unfinished/*.arrows", "unfinished/notes.json", "tables/triples-*"])
+@pytest.mark.usefixtures("_large_days")
 def test_damaged_progress_is_done_again(monkeypatch, lost):
-    interrupt(map_days, "_add_day")
+    interrupt(map_days, "_add_days")
     next(ROOT.glob(lost)).write_bytes(b"{")
     assert finish(monkeypatch) == (3, 3)
 
 
+@pytest.mark.usefixtures("_large_days")
 def test_a_bad_row_after_resuming_has_its_line_and_adds_nothing():
     write_csv(Path("daily/4.csv"), "2018-01-04,A,M,0,x")
     interrupt(read_file, "read_readings")

@@ -20,7 +20,7 @@ def test_a_column_is_marked_as_a_number_only_if_every_use_is_numeric():
 def test_a_days_triples_are_kept_apart_from_its_undated_facts():
     day, workspace, mapping = date(2018, 1, 1), Workspace(), load_mapping("default")
     build_kg(write_csv(Path("a.csv"), f"{day},A,M,0,5"), index=False)
-    daily, facts = mapping.apply(day, StoredDays(workspace, mapping, workspace.manifest()).readings(day))
+    daily, facts = mapping.apply(StoredDays(workspace, mapping, workspace.manifest()).readings([day]))
     in_day = {kind.predicate for kind, _ in daily.objects}
     in_facts = {kind.predicate for table in facts for kind, _ in table.objects}
     assert {KG + "smart5", KG + "status"} <= in_day - in_facts

@@ -2,7 +2,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import HEADER, ROOT, snapshot, write_csv
+from helpers import HEADER, ROOT, nquads, snapshot, write_csv
 from smartctl_outputs import DAY, add, disk, no_answer
 from typer.testing import CliRunner
 
@@ -17,6 +17,7 @@ ROWS = [
     "2018-01-01,a/b %41>,ST1,1,8,phx 1,0,1064,8,240518299684",
     "2018-01-01,B,M,0,0,,,7,1,",
     "2018-01-02,B,M,0,1,,,,2,",
+    "2018-02-01,B,M,0,1,,,,2,",
 ]
 LASTING = "CONSTRUCT { ?d kg:sign kg:Worn } WHERE { ?r kg:drive ?d ; kg:smart5 ?n FILTER (?n > 5) }"
 
@@ -51,25 +52,26 @@ def test_any_one_table_is_noticed_and_restored_without_files(built):
         with pytest.raises(KgdriveError, match=f"{name}\nRun `kgdrive build-kg --again`"):
             kgdrive.info()
         assert build_kg(again=True, index=False).tables_restored == 1
-        assert graph() == expected and kgdrive.info().readings == 3
+        assert graph() == expected and kgdrive.info().readings == 4
 
 
 def test_what_smartctl_said_is_recovered_from_its_triples():
     add(WORKSPACE, disk(bad=8, host="nas", smart_status={"passed": False}), no_answer(seconds=DAY, host="nas"))
     expected = graph()
-    for day in Workspace().manifest().days.values():
-        (WORKSPACE / "tables" / day.readings_file).unlink()
-    assert "Repaired 2 damaged tables" in CliRunner().invoke(app, ["build-kg", "--again", "--no-index"]).stdout
+    damage("readings")
+    assert "Repaired 1 damaged table" in CliRunner().invoke(app, ["build-kg", "--again", "--no-index"]).stdout
     assert graph() == expected
 
 
 def test_what_lost_both_copies_needs_its_files(built):
     shutil.rmtree(WORKSPACE / "tables")
-    with pytest.raises(KgdriveError, match="all files of 2018-01-01, 2018-01-02 and --context with the mapping of"):
+    with pytest.raises(
+        KgdriveError, match="all files of 2018-01-01 to 2018-01-02, 2018-02-01 and --context with the mapping of"
+    ):
         build_kg(again=True)
     assert graph() == built
     build_kg("a.csv", "fix.csv", context="firmware", again=True, index=False)
-    assert graph() == built and kgdrive.info().readings == 3
+    assert graph() == built and kgdrive.info().readings == 4
 
 
 def test_what_nothing_can_restore_is_removed_only_on_request(built):
@@ -78,15 +80,25 @@ def test_what_nothing_can_restore_is_removed_only_on_request(built):
     with pytest.raises(KgdriveError, match="remove --damaged"):
         build_kg("fix.csv", again=True)
     assert snapshot(WORKSPACE) == before
-    assert kgdrive.remove(damaged=True).readings == 2
+    assert kgdrive.remove(damaged=True).readings == 3
     assert (kgdrive.info().readings, kgdrive.info().contexts) == (1, ["firmware"])
+
+
+def test_a_damaged_file_lets_days_be_added_beside_it_but_none_be_taken_out_of_it(built):
+    damage("triples")
+    build_kg(write_csv(Path("later.csv"), "2018-01-09,B,M,0,3"), index=False)
+    with pytest.raises(KgdriveError, match="build-kg --again"):
+        kgdrive.remove(since="2018-01-02", until="2018-01-02")
+    assert build_kg(again=True, index=False).tables_restored == 1
+    kgdrive.remove(since="2018-01-09", until="2018-01-09")
+    assert graph() == built
 
 
 def test_a_damaged_workspace_of_format_1_is_repaired_and_its_damaged_risks_dropped(caplog):
     shutil.copytree(ROOT / "tests/fixtures/format-1/workspace", WORKSPACE)
-    days = Workspace().manifest().days
+    expected = sorted(nquads(Workspace().stated_tables(Workspace().manifest())).splitlines())
     damage("readings", "risks")
     build_kg(again=True, index=False)
     assert "predict --store" in caplog.text and not Workspace().manifest().derived.risks
-    assert [day.triples_file for day in Workspace().manifest().days.values()] == [d.triples_file for d in days.values()]
+    assert sorted(nquads(Workspace().stated_tables(Workspace().manifest())).splitlines()) == expected
     assert kgdrive.info().days == 6

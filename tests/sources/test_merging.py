@@ -1,3 +1,4 @@
+from datetime import date
 from itertools import permutations
 
 import pyarrow as pa
@@ -5,11 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kgdrive.sources.merging import HOURS, TIME, is_time_column, merge_rows, stack_rows
+from kgdrive._common.columns import stack_rows
+from kgdrive.sources.merging import HOURS, TIME, is_time_column, merge_rows
+
+DAY = date(2018, 1, 1)
 
 
 def table(*rows):
-    return stack_rows([pa.Table.from_pylist([{"serial_number": "A", "failure": 0} | row]) for row in rows])
+    return stack_rows([pa.Table.from_pylist([{"date": DAY, "serial_number": "A", "failure": 0} | row]) for row in rows])
 
 
 def merged(*builds):
@@ -18,14 +22,18 @@ def merged(*builds):
     for rows in builds:
         stored = [merge_rows(stack_rows([*stored, table(*rows)]))[0]]
     row = stored[0].to_pylist()[0]
-    return {name: value for name, value in row.items() if value and not is_time_column(name) and value != "A"}
+    return {
+        name: value for name, value in row.items() if value and not is_time_column(name) and value not in (DAY, "A")
+    }
 
 
 def test_the_later_value_wins_but_an_empty_cell_erases_nothing_and_a_failure_stays():
     rows = pa.table({"serial_number": list("BABACB"), "failure": [1, 0, 0, 0, 0, None], "x": [1, 2, 3, 2, 5, None]})
-    result, conflicts = merge_rows(rows)
-    assert result.to_pydict() == {"serial_number": list("ABC"), "failure": [0, 1, 0], "x": [2, 3, 5]}
-    assert conflicts == 1
+    days = [rows.append_column("date", pa.repeat(day, len(rows))) for day in (date(2018, 1, 2), DAY)]
+    result, conflicts = merge_rows(pa.concat_tables(days))
+    merged_day = {"serial_number": list("ABC"), "failure": [0, 1, 0], "x": [2, 3, 5]}
+    assert result.drop_columns(["date"]).to_pydict() == {name: cells * 2 for name, cells in merged_day.items()}
+    assert (result["date"][0].as_py(), conflicts) == (DAY, 2)
 
 
 def test_a_row_between_two_merged_rows_replaces_only_the_older_values():

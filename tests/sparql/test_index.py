@@ -56,7 +56,7 @@ def test_damage_that_shows_only_in_the_middle_of_an_answer(serials, caplog):
 
 
 def test_an_interrupted_load_goes_on_from_its_last_step(monkeypatch):
-    build_kg(write_csv(Path("a.csv"), *(f"2018-01-0{day},A,M,0,1" for day in (1, 2, 3))), index=False)
+    build_kg(write_csv(Path("a.csv"), *(f"2018-0{month}-01,A,M,0,1" for month in (1, 2, 3))), index=False)
     real, loads = generations.load_lines, []
 
     def load(*arguments):
@@ -116,13 +116,16 @@ def test_a_build_loads_the_index_only_while_that_is_quick(monkeypatch, caplog):
         return generations.is_current(Workspace(), Workspace().manifest())
 
     caplog.set_level("INFO")
+    monkeypatch.setattr(index, "_QUICK_LOAD", 150)
     monkeypatch.setattr(index, "SMALL_GRAPH", 150)
+    monkeypatch.setattr("kgdrive.workspace.day_files._MOST_READINGS", 0)
     assert is_loaded_after([1])
     assert not is_loaded_after(range(2, 10))
     assert "will be loaded when a query needs it" in caplog.text
     assert is_loaded_after([9], wanted=True) and is_loaded_after(range(10, 15))
     assert not is_loaded_after([15], wanted=False)
     shutil.rmtree(ROOT / "index")
+    monkeypatch.setattr(index, "SMALL_GRAPH", 10**6)  # This limit holds only for an index that is there.
     assert not is_loaded_after([16]) and not (ROOT / "index").exists()
 
 
@@ -146,3 +149,10 @@ def test_the_index_follows_a_change_of_the_ontology(serials, monkeypatch):
     monkeypatch.setattr(generations, "ontology_table", lambda: smaller)
     monkeypatch.setattr(generations, "ontology_version", lambda: "other")
     assert size() == smaller.triple_count
+
+
+def test_a_small_workspace_that_cannot_be_written_is_queried_in_memory(monkeypatch):
+    build_kg(write_csv(Path("a.csv"), "2018-01-01,A,M,0,5"), index=False, workspace="locked")
+    monkeypatch.setattr(os, "access", lambda path, mode: False)
+    answer = query("SELECT ?n { ?r kg:smart5 ?n }", engine="oxigraph", workspace="locked")
+    assert (answer.rows, Path("locked/index").exists()) == ([(5,)], False)

@@ -36,7 +36,7 @@ def test_a_folder_with_other_things_is_left_alone():
 def test_a_newer_format_is_refused_untouched():
     add_day(1)
     manifest = ROOT / "kgdrive-manifest.json"
-    manifest.write_text(manifest.read_text().replace('"format_version": 2', '"format_version": 3'))
+    manifest.write_text(manifest.read_text().replace('"format_version": 3', '"format_version": 4'))
     before = snapshot(ROOT)
     for attempt in (info, lambda: add_day(2), lambda: query(COUNT)):
         with pytest.raises(KgdriveError, match="newer kgdrive"):

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, facts_of_format_1, snapshot
+from helpers import ROOT, facts_of_format_1, nquads, snapshot
 
 import kgdrive
 from kgdrive.workspace.folder import Workspace
@@ -15,10 +15,10 @@ FIXTURE = ROOT / "tests/fixtures/format-1"
 THEN = json.loads((FIXTURE / "answers.json").read_text())
 
 
-@pytest.fixture(autouse=True, params=[1, 2], ids=["as stored", "migrated"])
+@pytest.fixture(autouse=True, params=[1, 3], ids=["as stored", "migrated"])
 def version(_own_folder, request):
     shutil.copytree(FIXTURE / "workspace", "kgdrive-data")
-    if request.param == 2:
+    if request.param == 3:
         kgdrive.build_kg(again=True, index=False)  # a writer that has nothing else to change
     return request.param
 
@@ -40,13 +40,15 @@ def test_its_models_give_the_risks_that_they_gave(model):
 
 def test_it_takes_another_day_and_gives_it_back():
     def parts():
-        """Leaves out the part that holds the ontology, which a change brings up to date."""
-        files = {name: file for name, file in Workspace().manifest().triple_files().items() if name != "hindsight"}
-        return files | {"facts": facts_of_format_1(None)}
+        """Leaves out the table that holds the ontology, which a change brings up to date."""
+        workspace = Workspace()
+        manifest = workspace.manifest()
+        names = [file for name, file in manifest.triple_files().items() if name not in ("facts", "hindsight")]
+        return sorted(nquads(map(workspace.table, names)).splitlines()), facts_of_format_1(None)
 
     before = parts()
     assert kgdrive.build_kg(FIXTURE / "next-day.csv", mapping="default", index=False).days_changed == 1
-    assert Workspace().manifest().format_version == 2
+    assert Workspace().manifest().format_version == 3
     assert kgdrive.info().triples > THEN["info"]["triples"]
     kgdrive.remove(since=kgdrive.info().last_day)
     assert parts() == before

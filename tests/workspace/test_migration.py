@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
-from helpers import ROOT, facts_of_format_1, snapshot, write_csv
+from helpers import ROOT, facts_of_format_1, nquads, snapshot, write_csv
 from smartctl_outputs import HOUR, NOON, add, disk, rows
 
 import kgdrive
 from kgdrive.mapping.tables import parquet_bytes, read_parquet
+from kgdrive.workspace.day_files import read_triples
 from kgdrive.workspace.folder import Workspace
 
 WORKSPACE = Path("kgdrive-data")
@@ -21,12 +22,33 @@ def format_1():
 
 
 def test_todays_default_mapping_gives_the_triples_that_format_1_stored(format_1):
+    def triples(manifest):
+        tables = [*Workspace().stated_tables(manifest)][1:]
+        tables += read_triples(Workspace().read, [(r.day, r.triples_file) for r in manifest.derived.risks.values()])
+        return sorted(nquads(tables).splitlines())
+
     facts = facts_of_format_1(WORKSPACE)
     kgdrive.build_kg(mapping="default", remap=True, index=False)
     manifest = Workspace().manifest()
-    assert [day.triples_file for day in manifest.days.values()] == [day.triples_file for day in format_1.days.values()]
-    assert (facts_of_format_1(WORKSPACE), manifest.derived.risks) == (facts, format_1.derived.risks)
+    assert (triples(manifest), facts_of_format_1(WORKSPACE)) == (triples(format_1), facts)
     assert len(facts) == format_1.facts.triples < manifest.facts.triples
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_readers_migrate_nothing_and_the_first_writer_joins_the_days_files(version):
+    def stored():
+        workspace = Workspace()
+        manifest = workspace.manifest()
+        tables = [*workspace.triple_tables(manifest), *manifest.derived.graph_tables(workspace.read)]
+        return sorted(nquads(tables).splitlines()), rows(WORKSPACE), [day.version for day in manifest.days.values()]
+
+    shutil.copytree(ROOT / f"tests/fixtures/format-{version}/workspace", WORKSPACE)
+    files, before = snapshot(WORKSPACE), stored()
+    assert snapshot(WORKSPACE) == files and len(set(before[2])) == len(before[2])
+    kgdrive.build_kg(again=True, index=False)
+    manifest = Workspace().manifest()
+    assert (manifest.format_version, stored()) == (3, before)
+    assert len({(day.triples_file, day.readings_file) for day in manifest.days.values()}) == 1
 
 
 def test_a_writer_that_fails_migrates_nothing(format_1):

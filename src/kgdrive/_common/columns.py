@@ -1,6 +1,6 @@
 """Small operations on Arrow columns that several packages share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -31,6 +31,27 @@ def flat(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """Returns a column as one array without dictionary encoding."""
     array = single_chunk(column) if isinstance(column, pa.ChunkedArray) else column
     return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
+
+
+def stack_rows(tables: Sequence[pa.Table]) -> pa.Table:
+    """Concatenates tables whose columns may differ. A column that has different types in them becomes text."""
+    if len(tables) == 1:
+        return tables[0]
+    types: dict[str, set[pa.DataType]] = {}
+    for field in (field for table in tables for field in table.schema if field.type != pa.null()):
+        types.setdefault(field.name, set()).add(field.type)
+    if mixed := {name for name, found in types.items() if len(found) > 1}:
+        tables = [
+            table.cast(pa.schema(f.with_type(pa.string()) if f.name in mixed else f for f in table.schema))
+            for table in tables
+        ]
+    return pa.concat_tables(tables, promote_options="default")
+
+
+def cells_of(rows: pa.Table, *columns: str) -> list[tuple[Any, ...]]:
+    """Returns each row's cells in these columns, with None for a column that the table lacks."""
+    cells = (rows[name].to_pylist() if name in rows.column_names else [None] * len(rows) for name in columns)
+    return list(zip(*cells, strict=True))
 
 
 def text_bytes(text: pa.Array) -> memoryview:

@@ -20,7 +20,6 @@ from kgdrive.ingest.map_days import map_days
 from kgdrive.ingest.read_file import ReadingJob
 from kgdrive.ingest.read_sources import read_sources
 from kgdrive.ingest.stored_days import StoredDays
-from kgdrive.ingest.undated_facts import facts_from_readings, store_facts
 from kgdrive.sources.discover import fingerprint, path_key, tables_in
 from kgdrive.workspace.manifest import FileVersion, Manifest
 
@@ -72,13 +71,13 @@ def add_files(
         job = ReadingJob(stored.mapping, order, history, again)
         checkpoint = Checkpoint(stored, order, again, [f"{source.digest} {source.file.name}" for source in sources])
         new_rows = read_sources(sources, job, stored, checkpoint, cluster)
-        _record_sources(unread, checkpoint.progress, manifest)
+        _record_sources(unread, keys, checkpoint.progress, manifest)
         facts = map_days(new_rows, stored, checkpoint, cluster)
 
     progress, mapped = checkpoint.progress, checkpoint.progress.mapped
     report.files_grown, report.rows_without_serial = len(progress.partly_known), progress.rows_without_serial
     if again:  # After --remap, the files may have brought all that the new mapping lacked.
-        is_complete = manifest.days.keys() <= {rows.day for rows in new_rows}
+        is_complete = manifest.days.keys() <= {day for rows in new_rows for day in rows.days}
         in_files = (name for name in report.columns_to_read if name in manifest.file_columns)
         report.columns_to_read = [] if is_complete else list(in_files)
     report.conflicts, report.days_changed = mapped.conflicts, len(mapped.days)
@@ -93,15 +92,12 @@ def add_files(
         return
     report.readings_added = sum(day.readings for day in mapped.days.values())
     report.readings_added -= sum(manifest.days[day].readings for day in mapped.days if day in manifest.days)
-    # If a correction took a fact from one day, only the rows of the other days can tell whether it still holds.
-    unchanged = sorted(manifest.days.keys() - mapped.days.keys())
-    facts.add([stored.facts_of_days(unchanged) if mapped.lost_a_fact else facts_from_readings(workspace, manifest)])
-    store_facts(workspace, manifest, facts.merged())
+    stored.update_facts(mapped.days, facts)
     manifest.days = dict(sorted((manifest.days | mapped.days).items()))
     manifest.mapping, manifest.simulated = stored.mapping.stored, bool(mapped.simulated)
 
 
-def _record_sources(paths: dict[str, Path], progress: BuildProgress, manifest: Manifest) -> None:
+def _record_sources(paths: dict[str, Path], keys: dict[Path, str], progress: BuildProgress, manifest: Manifest) -> None:
     """Enters the files in the manifest, so that a later build recognises them. `paths` has them by digest."""
     for digest, days in progress.days_of.items():
         if other_days := set(manifest.source_days.get(digest, [])) - days:
@@ -112,7 +108,7 @@ def _record_sources(paths: dict[str, Path], progress: BuildProgress, manifest: M
         if digest not in progress.partly_known:  # Otherwise these are only the days of its new rows.
             manifest.source_days[digest] = sorted(days)
     for digest, tables in progress.tables_of.items():
-        manifest.file_versions[path_key(paths[digest])] = FileVersion(digest=digest, contents=tables)
+        manifest.file_versions[keys[paths[digest]]] = FileVersion(digest=digest, contents=tables)
     manifest.file_versions = dict(sorted(manifest.file_versions.items()))
     manifest.sources = sorted({*manifest.sources, *paths})
     manifest.source_days = dict(sorted(manifest.source_days.items()))

@@ -89,7 +89,8 @@ def build_kg(
         found += find_files([Path(source)], is_workspace) if isinstance(source, str | os.PathLike) else [source]
     with folder.writing(create=True) as manifest:
         stored = StoredDays(folder, choose_mapping(None if remap else mapping, manifest), manifest)
-        before, report = manifest.model_copy(deep=True), BuildReport()
+        before, report = manifest.model_dump_json(), BuildReport()
+        versions = {day: entry.version for day, entry in manifest.days.items()}
         repaired = repair(stored) if again else Repair()
         if remap and mapping is not None:
             old, stored = stored, StoredDays(folder, load_mapping(mapping), manifest)
@@ -99,21 +100,21 @@ def build_kg(
         side_tables = {file for new in new_contexts for file in new.files}
         try:
             with frames_as_files(found, folder.scratch, manifest) as paths:
-                paths = [path for path in paths if path.resolve() not in side_tables]
+                paths = [path for path in paths if not side_tables or path.resolve() not in side_tables]
                 add_files(paths, stored, order, again, scheduler, report)
             if new_contexts:
                 report.contexts = add_contexts(stored, new_contexts)
-            add_collected_groups(stored, before)
+            add_collected_groups(stored, versions)
             repaired.require_complete(manifest)
             report.tables_restored = repaired.tables
-            if manifest != before or repaired.tables:
+            if repaired.tables or manifest.model_dump_json() != before:
                 update_derived(folder, manifest)
-            if manifest != folder.manifest():  # A migration alone is committed too.
-                folder.commit(manifest)
+            folder.commit(manifest)  # A migration alone is committed too.
         except Exception:  # not `finally`: after Ctrl-C the checkpoint stays, so that the build can resume
             shutil.rmtree(folder.unfinished, ignore_errors=True)
             raise
         shutil.rmtree(folder.unfinished, ignore_errors=True)
+    repaired.warn_of_differences(manifest)
     warn_of_leaks(folder, manifest)
     if date_order and report.files_known and not report.files_read:
         log.warning("A file that was added before keeps its dates. To change them, `kgdrive remove` its days first.")

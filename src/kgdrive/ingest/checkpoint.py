@@ -19,7 +19,7 @@ from kgdrive._common.files import replacing
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.ingest.undated_facts import FactAccumulator
 from kgdrive.mapping.tables import TripleTable
-from kgdrive.sources.spool import DaySpool
+from kgdrive.sources.spool import DaySpool, Pieces
 from kgdrive.workspace.checked_files import FileName, read_checked, write_checked
 from kgdrive.workspace.manifest import ContentEntry, DayEntry
 
@@ -36,7 +36,6 @@ class MappedDays(BaseModel):
     days: dict[date, DayEntry] = Field(default_factory=dict)  # only the days that are new or have changed
     known_rows: dict[date, FileName] = Field(default_factory=dict)  # see `known_rows.py`
     facts_file: FileName | None = None  # the undated facts that those days state
-    lost_a_fact: bool = False  # whether a corrected day no longer states a fact that it stated before
     simulated: bool | None = None  # None until the first reading is seen
     conflicts: int = 0  # drive-days that had differing rows
     outdated: int = 0  # drive-days whose rows were passed over, since they were corrected or removed after being read
@@ -48,7 +47,7 @@ class BuildProgress(BaseModel):
     job: str  # a digest of everything but the files that the result depends on
     files: list[str]  # the digest and name of each file, in the order of reading
     files_read: int = 0
-    pieces: dict[date, list[str]] = Field(default_factory=dict)  # the spool's files for each day
+    pieces: Pieces = Field(default_factory=dict)  # the spool's files
     columns_seen: set[str] = Field(default_factory=set)
     days_of: dict[str, set[date]] = Field(default_factory=dict)  # the days in each source, by its digest
     contents: set[ContentEntry] = Field(default_factory=set)
@@ -101,10 +100,8 @@ class Checkpoint:
             if saved.files != files:  # more files have arrived, as between two runs from cron, and may change any day
                 saved.files, saved.mapped = files, MappedDays()
             self.saved_facts(saved.mapped)  # this and the reads below raise an error if a file is damaged
-            for day in saved.mapped.days.values():
-                self._workspace.read(day.triples_file)
-                self._workspace.read(day.readings_file)
-            for name in saved.mapped.known_rows.values():
+            tables = {name for day in saved.mapped.days.values() for name in (day.triples_file, day.readings_file)}
+            for name in {*tables, *saved.mapped.known_rows.values()}:
                 self._workspace.read(name)
             return saved if DaySpool(self._folder, saved.pieces).is_whole() else None
         return None

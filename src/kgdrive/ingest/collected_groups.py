@@ -5,7 +5,7 @@ A drive gets rows only on the days on which something about it differs from the 
 
 import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 from typing import Any
@@ -13,10 +13,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-import pyarrow.parquet as pq
 from pydantic import ValidationError
 
-from kgdrive._common.columns import arrow_reader
+from kgdrive._common.columns import cells_of
 from kgdrive._common.files import read_text, shipped
 from kgdrive.ingest.context import NewContext, add_contexts
 from kgdrive.ingest.context_merge import by_day, merged
@@ -28,30 +27,32 @@ from kgdrive.mapping.parse import parse_mapping
 from kgdrive.sources.smartctl.clock import stated_time
 from kgdrive.sources.smartctl.layout import LAYOUT, DriveLayout
 from kgdrive.sources.smartctl.reading import OUTPUT, SHORT_OUTPUT
-from kgdrive.workspace.manifest import Manifest
+from kgdrive.workspace.day_files import by_file
 
 log = logging.getLogger(__name__)
 
 _NAME = "groups-history"
+_OUTPUT_COLUMNS = (OUTPUT, SHORT_OUTPUT, "serial_number", "unread")
 _COLUMNS = ("date", "serial_number", "bay", "slot", "group", "redundancy", "size", "lost", "dropped_from")
 
 
-def add_collected_groups(stored: StoredDays, before: Manifest) -> None:
-    """Updates the context from the days whose rows differ from those that the manifest `before` names."""
+def add_collected_groups(stored: StoredDays, before: Mapping[date, str]) -> None:
+    """Updates the context from the days that have changed. `before` has each day's earlier version."""
     workspace, manifest = stored.workspace, stored.manifest
     days = sorted(day for day in manifest.days if day <= date.today() + timedelta(1))
-    if not (changed := [day for day in days if before.days.get(day) != manifest.days[day]]):
+    if not (changed := [day for day in days if before.get(day) != manifest.days[day].version]):
         return
     entry = manifest.contexts.get(_NAME)
+    if not entry and not any(layouts for _, layouts in _layouts(stored, changed)):
+        return
     old = workspace.table(entry.triples_file) if entry else None
     stated_days = set(pc.unique(old.since).to_pylist()) if old else set()
     first = days.index(changed[0])
     last_day = days[first - 1] if first else date.min
-    known, rows, has_context = _layouts(stored, last_day) if old and first else {}, [], old is not None
-    for day in days[first:]:
+    known, rows, has_context = next(_layouts(stored, [last_day]))[1] if old and first else {}, [], old is not None
+    for day, layouts in _layouts(stored, days[first:]):
         if any(last_day < stated <= day for stated in stated_days):  # Those rows may contradict what is known.
             known = {}
-        layouts = _layouts(stored, day)
         has_context |= any(layout.groups or layout.slot for layout in layouts.values())
         for serial, layout in layouts.items():
             if has_context and known.get(serial) != layout:
@@ -70,22 +71,30 @@ def add_collected_groups(stored: StoredDays, before: Manifest) -> None:
     add_contexts(stored, [new])
 
 
-def _layouts(stored: StoredDays, day: date) -> dict[str, DriveLayout]:
-    """Returns the newest layout of each drive on a day."""
-    file = pq.ParquetFile(arrow_reader(stored.workspace.read(stored.manifest.days[day].readings_file)))
-    if not (columns := [name for name in (OUTPUT, SHORT_OUTPUT) if name in file.schema_arrow.names]):
-        return {}
-    found = []
-    for row in file.read([*columns, "serial_number", "unread"]).to_pylist():
-        for output in (json.loads(row[name]) for name in columns if LAYOUT in (row[name] or "")):
+def _layouts(stored: StoredDays, days: Sequence[date]) -> Iterator[tuple[date, dict[str, DriveLayout]]]:
+    """Yields each day with the newest layout of each of its drives."""
+    entries = stored.manifest.days
+    for _, group in by_file((day, entries[day].readings_file) for day in days):
+        found: dict[date, dict[str, DriveLayout]] = {day: {} for day in group}
+        from_smartctl = [day for day in group if entries[day].devices != ""]
+        for rows in stored.workspace.rows_by_file(stored.manifest, from_smartctl, _OUTPUT_COLUMNS):
+            for _, day, serial, layout in sorted(_noted_layouts(rows), key=lambda noted: noted[0]):
+                found[day][serial] = layout
+        yield from found.items()
+
+
+def _noted_layouts(rows: pa.Table) -> Iterator[tuple[int, date, str, DriveLayout]]:
+    """Yields the time, day, serial number and layout of each output that has a layout."""
+    for column in (name for name in (OUTPUT, SHORT_OUTPUT) if name in rows.column_names):
+        noted = rows.filter(pc.match_substring(rows[column], LAYOUT))
+        for day, serial, unread, text in cells_of(noted, "date", "serial_number", "unread", column):
             try:
-                layout = DriveLayout.model_validate(output.get(LAYOUT))
+                layout = DriveLayout.model_validate((output := json.loads(text)).get(LAYOUT))
             except ValidationError:
-                log.warning("%r on %s: its %r is damaged, and is left out.", row["serial_number"], day, LAYOUT)
+                log.warning("%r on %s: its %r is damaged, and is left out.", serial, day, LAYOUT)
                 continue
-            if layout.groups or not row.get("unread"):  # A drive that has died keeps the group that it was in.
-                found.append((stated_time(output) or 0, row["serial_number"], layout))
-    return {serial: layout for _, serial, layout in sorted(found, key=lambda entry: entry[0])}
+            if layout.groups or not unread:  # A drive that has died keeps the group that it was in.
+                yield stated_time(output) or 0, day, serial, layout
 
 
 def _rows(layout: DriveLayout) -> Iterator[dict[str, Any]]:

@@ -19,6 +19,7 @@ from kgdrive.mapping.rules import RDF_TYPE
 from kgdrive.mapping.tables import TripleTable
 from kgdrive.mapping.term_rules import Template
 from kgdrive.workspace.context_leaks import ABOUT, ALWAYS, prefixed
+from kgdrive.workspace.parts import read_day
 from kgdrive.workspace.selection import triples_with
 from kgdrive.workspace.vocabulary import KG
 
@@ -107,7 +108,8 @@ def warn_of_unlinked_nodes(table: TripleTable, name: str, facts: TripleTable, st
     for prefix, _ in _dated_subjects(stored.mapping):
         unlinked = _without(unlinked, [other_subjects.filter(pc.starts_with(other_subjects, prefix))])
     if len(unlinked):  # a reading can link straight to a node that no fact mentions
-        unlinked = _without(unlinked, _linked(workspace.table(manifest.days[max(manifest.days)].triples_file)))
+        last = max(manifest.days)
+        unlinked = _without(unlinked, _linked(read_day(workspace, manifest.days[last], last)))
     if len(unlinked):
         log.warning(
             "No reading leads to %d of the %d things that %r describes, such as <%s>, so no model will see them. "

@@ -1,23 +1,24 @@
-"""Loads the mapping that turns readings into triples, and applies it to one day's readings at a time.
+"""Loads the mapping that turns readings into triples, and applies it to the readings of one or more days.
 
 `kgdrive.mapping` runs any mapping on any table. This module adds what `build-kg` needs: the readings are the only
-source, and the triples are split into those that belong to the day and undated facts, such as a drive's model.
+source, and the triples are split into those that belong to a day and undated facts, such as a drive's model.
 """
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from datetime import date
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from kgdrive._common.columns import flat
 from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive._common.files import PathLike, shipped
 from kgdrive.mapping.document import read_mapping_text
-from kgdrive.mapping.engine import run_mapping
+from kgdrive.mapping.engine import Mapper
 from kgdrive.mapping.functions.table import RANDOM
 from kgdrive.mapping.literals import NUMERIC
 from kgdrive.mapping.parse import parse_mapping
@@ -29,7 +30,7 @@ from kgdrive.mapping.terms import Rows
 from kgdrive.sources.derived_columns import source_columns, with_derived_columns
 from kgdrive.sources.discover import column_key
 from kgdrive.sources.readings import readings_schema
-from kgdrive.workspace.derived import dated
+from kgdrive.workspace.day_files import day_slices
 from kgdrive.workspace.manifest import Manifest, StoredMapping
 
 
@@ -40,14 +41,20 @@ class _MappingStep:
     rules: MappingRules
     keys: list[str]
 
-    def run(self, rows: Rows) -> dict[str, list[TripleTable]]:
+    def run(self, rows: Rows) -> Iterator[tuple[str, TripleTable]]:
         distinct = rows
         if self.keys:
             names = list(map(str, range(len(self.keys))))  # renamed, since a key may itself be called "row"
             numbered = pa.table([*rows.table.select(self.keys).columns, np.arange(len(rows))], [*names, "row"])
             firsts = np.sort(numbered.group_by(names).aggregate([("row", "min")])["row_min"].to_numpy())
-            distinct = Rows(rows.table.take(firsts), lambda row: rows.locate(int(firsts[row])))
-        return run_mapping(self.rules, lambda source: distinct)
+            distinct = rows.take(pa.array(firsts))
+        mapper = Mapper(self.rules, lambda source: [distinct]) if has_joins(self.rules) else self._mapper
+        return mapper.triples(self.rules.sources[0], distinct)
+
+    @cached_property
+    def _mapper(self) -> Mapper:
+        """Without joins, one mapper serves for any rows."""
+        return Mapper(self.rules, lambda source: [])
 
 
 @dataclass(frozen=True)
@@ -68,7 +75,7 @@ class DriveMapping:
         require_storable(rules)
         return cls(stored, rules, rules.references(rules.sources[0]))
 
-    @property
+    @cached_property
     def columns(self) -> set[str]:
         """The columns of a drive file that the mapping needs."""
         return source_columns(_keys(self.references))
@@ -82,7 +89,7 @@ class DriveMapping:
         return readings_schema(self.columns, numeric)
 
     def arranged(self, rows: pa.Table) -> pa.Table:
-        """Returns rows as they are stored: all of the schema's columns, then any others that hold a value, by name."""
+        """Returns rows as they are mapped: all of the schema's columns, then any others that hold a value, by name."""
         present = dict(zip(rows.column_names, rows.columns, strict=True))
         columns = {
             name: present.pop(name).cast(kind) if name in present else pa.nulls(len(rows), kind)
@@ -92,26 +99,48 @@ class DriveMapping:
         return pa.table(columns | others).combine_chunks()
 
     def apply(
-        self, day: date, readings: pa.Table, locate: Callable[[int], str] | None = None
+        self, readings: pa.Table, locate: Callable[[int], str] | None = None
     ) -> tuple[TripleTable, list[TripleTable]]:
-        """Maps one day's readings, and returns the day's own triples and the undated facts.
+        """Maps readings that are sorted by day. Returns the days' own triples, sorted by day, and the undated facts.
 
-        `locate` tells where a row came from, for error messages. Without it, the readings count as stored ones.
+        Every triple has its reading's day as `since`. `locate` tells where a row came from, for error messages. Without
+        it, the readings count as stored ones.
         """
-        readings = with_derived_columns(readings, _keys(self.references))
-        table = pa.table({use.column: readings[column_key(use.column)] for use in self.references})
-        rows = Rows(table, locate or (lambda row: f"A stored reading of {day}"))
+        daily, facts = list[TripleTable](), list[TripleTable]()
+        for rule, table in self._run(readings, locate, only_facts=False):
+            (daily if is_dated(rule) else facts).append(table)
+        triples = compact(daily)
+        if triples.since is None:
+            return replace(triples, since=pa.array([], pa.date32())), facts
+        is_sorted = not pc.greater(triples.since[:-1], triples.since[1:]).true_count
+        return triples if is_sorted else triples.take(pc.sort_indices(triples.since)), facts
+
+    def facts(self, readings: pa.Table) -> list[TripleTable]:
+        """Returns only the second result of `apply`, which is quicker."""
+        found = self._run(readings, None, only_facts=True)
+        return [table for rule, table in found if not is_dated(rule)]
+
+    def _run(
+        self, readings: pa.Table, locate: Callable[[int], str] | None, only_facts: bool
+    ) -> Iterator[tuple[TriplesMap, TripleTable]]:
+        readings, days = with_derived_columns(readings, _keys(self.references)), flat(readings["date"])
+        table = pa.table({name: readings[column_key(name)] for name in self._names})
+        rows = Rows(table, locate or (lambda row: f"A stored reading of {days[row]}"), since=days)
         empty = frozenset(name for name in table.column_names if table[name].null_count == len(table))
         if empty not in self._plans:
             self._plans[empty] = _plan(self.rules, empty)
-        daily, facts = [], []
+        parts = [rows]
+        if has_joins(self.rules):  # A join matches only the rows of the same day.
+            parts = [rows.take(pa.array(np.arange(start, start + size))) for start, size in day_slices(days).values()]
         for step in self._plans[empty]:
-            for name, tables in step.run(rows).items():
-                if is_dated(self.rules.maps[name]):
-                    daily += tables
-                else:
-                    facts += [dated(part, day) for part in tables]
-        return compact(daily), facts
+            if not (only_facts and all(map(is_dated, step.rules.maps.values()))):
+                for part in parts:
+                    yield from ((self.rules.maps[name], table) for name, table in step.run(part))
+
+    @cached_property
+    def _names(self) -> list[str]:
+        """The columns, as the mapping spells them."""
+        return list(dict.fromkeys(use.column for use in self.references))
 
 
 def require_storable(rules: MappingRules) -> None:

@@ -11,13 +11,13 @@ from contextlib import contextmanager
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kgdrive._common.columns import cells_of
 from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive._common.files import PathLike
 from kgdrive._common.options import DateLike, as_date
 from kgdrive.ingest.drive_mapping import choose_mapping
 from kgdrive.ingest.reading_times import reading_times
 from kgdrive.ingest.stored_days import StoredDays
-from kgdrive.mapping.tables import read_parquet
 from kgdrive.reasoning.update import update_derived
 from kgdrive.sparql.index import refresh_index
 from kgdrive.workspace.derived import Event, EventKind
@@ -133,11 +133,11 @@ def _last_day_read(workspace: Workspace, manifest: Manifest, serial: str) -> dat
     """Returns the last day on which a drive was read or, if it never answered, the last on which it was tried."""
     days_tried = []
     tomorrow = datetime.date.today() + datetime.timedelta(1)
-    for day in reporting_days(workspace, manifest, serial):
-        rows = read_parquet(workspace.read(manifest.days[day].readings_file))
-        if day <= tomorrow and not rows.filter(pc.equal(rows["serial_number"], serial)).to_pylist()[0].get("unread"):
-            return day
-        days_tried.append(day)
+    for rows in workspace.rows_by_file(manifest, sorted(manifest.days, reverse=True), ["serial_number", "unread"]):
+        for day, unread in reversed(cells_of(rows.filter(pc.equal(rows["serial_number"], serial)), "date", "unread")):
+            if day <= tomorrow and not unread:
+                return day
+            days_tried.append(day)
     return days_tried[0]
 
 
@@ -148,7 +148,7 @@ def _clear_failure_flags(
     days = [day for day, entry in manifest.days.items() if serial in entry.failed and day == (only or day)]
     stored = StoredDays(workspace, choose_mapping(None, manifest), manifest)
     for day in days:
-        rows = stored.readings(day)
+        rows = stored.readings([day])
         is_drive = pc.equal(rows["serial_number"], serial)
         filled = {name for name, cell in rows.filter(is_drive).to_pylist()[0].items() if cell is not None}
         # Format 1 stored a failure on a day without a reading as a row that held nothing else.
@@ -157,10 +157,7 @@ def _clear_failure_flags(
         else:
             flags = pc.if_else(is_drive, pa.scalar(0, rows["failure"].type), rows["failure"])
             rows = rows.set_column(rows.column_names.index("failure"), "failure", flags)
-        if len(rows):
-            manifest.days[day] = stored.write(day, rows.combine_chunks())[0]
-        else:
-            del manifest.days[day]
+        stored.replace([day], rows)
     for digest, of_source in manifest.source_days.items():
         manifest.source_days[digest] = [day for day in of_source if day in manifest.days]
     return days

@@ -13,7 +13,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import IO
 
 from kgdrive._common import limits
@@ -64,6 +64,13 @@ class FileHistory:
             if rows:
                 return rows, entry, False
         return *self._first_rows(source, table), bool(source.last_version)
+
+    def entry_if_new(self, source: InputFile) -> ContentEntry | None:
+        """Returns the entry by which to recognise a text file later, if it is sure that none of its rows is known."""
+        if source.last_version or self.format_1:
+            return None
+        size, entry = self._known_text(source, None)
+        return None if size else entry
 
     def _first_rows(self, source: InputFile, table: RawTable) -> tuple[int, ContentEntry]:
         file = source.file
@@ -138,14 +145,23 @@ class FileHistory:
         entry = ContentEntry(size=known[0], head=short_digest(hashlib.sha256(head)), checksum=known[1])
         if source.was_added or entry in self.contents:
             return entry.size, entry
-        shorter = [other for other in self.contents if other.size <= entry.size]
-        heads = _checksums(io.BytesIO(head), {min(other.size, _HEAD_BYTES) for other in shorter})
-        alike = [other for other in shorter if other.head in heads[min(other.size, _HEAD_BYTES)]]
+        sizes = {size for size in self._by_head if size <= entry.size}
+        heads = _checksums(io.BytesIO(head), sizes)
+        found = (other for size in sizes for other in self._by_head[size].get(heads[size][0], ()))
+        alike = [other for other in found if other.size <= entry.size]
         if not alike:
             return 0, entry
         with opener() as stream:
             checksums = _checksums(stream, {other.size for other in alike})
         return max((other.size for other in alike if other.checksum in checksums[other.size]), default=0), entry
+
+    @cached_property
+    def _by_head(self) -> dict[int, dict[str, list[ContentEntry]]]:
+        """The earlier contents, by the size and the digest of their heads."""
+        found: dict[int, dict[str, list[ContentEntry]]] = {}
+        for entry in self.contents:
+            found.setdefault(min(entry.size, _HEAD_BYTES), {}).setdefault(entry.head, []).append(entry)
+        return found
 
 
 def _with_prefix(source: InputFile, prefix: bytes) -> InputFile:

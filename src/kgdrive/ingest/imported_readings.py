@@ -43,7 +43,7 @@ def fit_imported(
     named = {reading.name for reading in readings if reading.name in registry}
     best = {name: min(registry.latest(name), key=lambda each: each.guesswork) for name in named}
     wrong = [each for each in history.guessed if each.name in best and _differs(each, best[each.name])]
-    corrected = take_out(stored, wrong)
+    corrected = take_out(stored, history.on_all_days(wrong))
     for reading in [*corrected, *readings]:
         if reading.guesswork and not reading.unread and (known := best.get(reading.name)):
             reading.model, reading.serial = known.model or reading.model, known.serial
@@ -62,7 +62,7 @@ def _output(reading: SmartctlReading, stored: StoredDays) -> Values:
     """Returns the JSON of a new or a stored reading, which is empty if the reading has no counters."""
     output = reading.values.get(OUTPUT)
     if not reading.source and reading.day in stored.manifest.days:
-        rows = stored.readings(reading.day)
+        rows = stored.readings([reading.day])
         if OUTPUT in rows.column_names:
             output = next(iter(rows.filter(pc.equal(rows["serial_number"], reading.name))[OUTPUT].to_pylist()), None)
     return dict(json.loads(output or "{}"))

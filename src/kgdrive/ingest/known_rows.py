@@ -6,7 +6,7 @@ removed from it, a table of the day's known rows keeps a hash of each row, and w
 
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from itertools import groupby
@@ -17,18 +17,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgdrive._common.arrays import Mask
-from kgdrive._common.columns import flat
+from kgdrive._common.columns import cells_of, flat
 from kgdrive.formats.content import cell_hashes
 from kgdrive.ingest.grown_files import InputFile
 from kgdrive.ingest.read_file import FILE, LABELS, REPEATED
-from kgdrive.mapping.tables import parquet_bytes, read_parquet
-from kgdrive.sources.merging import TIME, is_time_column
+from kgdrive.sources.merging import TIME, is_time_column, reading_keys
 from kgdrive.sources.smartctl.reading import OUTPUT, SHORT_OUTPUT
+from kgdrive.workspace.day_files import by_file, read_rows, write_rows
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.manifest import Manifest
 
 _SCHEMA = pa.schema(
     {
+        "date": pa.date32(),
         "serial_number": pa.string(),
         "hashes": pa.list_(pa.uint64()),
         "last_in_file": pa.map_(pa.string(), pa.uint64()),
@@ -62,76 +63,70 @@ class _KnownDrive:
 
 @dataclass
 class KnownRows:
-    """One day's known rows, by serial number."""
+    """Some days' known rows, by day and serial number."""
 
-    day: date
-    drives: defaultdict[str, _KnownDrive] = field(default_factory=lambda: defaultdict(_KnownDrive))
+    drives: defaultdict[tuple[date, str], _KnownDrive] = field(default_factory=lambda: defaultdict(_KnownDrive))
 
     @classmethod
-    def load(cls, workspace: Workspace, manifest: Manifest, day: date) -> Self:
-        known = cls(day)
-        if day in manifest.known_rows:
-            for row in read_parquet(workspace.read(manifest.known_rows[day])).to_pylist():
-                drive = _KnownDrive(set(row["hashes"]), dict(row["last_in_file"]), row["removed_until"])
-                known.drives[row["serial_number"]] = drive
+    def load(cls, workspace: Workspace, manifest: Manifest, days: Iterable[date]) -> Self:
+        known = cls()
+        for file in by_file((day, manifest.known_rows[day]) for day in days if day in manifest.known_rows):
+            rows = read_rows(workspace.read, *file)
+            for day, serial, hashes, last_in_file, removed_until in cells_of(rows, *_SCHEMA.names):
+                known.drives[day, serial] = _KnownDrive(set(hashes), dict(last_in_file), removed_until)
         return known
 
-    def write(self, workspace: Workspace) -> str | None:
-        """Stores the table and returns its name, or None if there is nothing to store."""
+    def write(self, workspace: Workspace) -> dict[date, str]:
+        """Stores the table, and returns its name for each day that has known rows."""
+        if not (days := sorted({day for day, _ in self.drives})):
+            return {}
         rows = [
-            dict(
-                zip(
-                    _SCHEMA.names,
-                    (serial, sorted(d.hashes), sorted(d.last_in_file.items()), d.removed_until),
-                    strict=True,
-                )
-            )
-            for serial, d in sorted(self.drives.items())
+            (*key, sorted(drive.hashes), sorted(drive.last_in_file.items()), drive.removed_until)
+            for key, drive in sorted(self.drives.items())
         ]
-        return (
-            workspace.write(f"known-{self.day}", parquet_bytes(pa.Table.from_pylist(rows, _SCHEMA))) if rows else None
-        )
+        table = pa.table(list(zip(*rows, strict=True)), schema=_SCHEMA)
+        return dict.fromkeys(days, write_rows(workspace.write, "known", days, table))
 
     def add_removed(self, readings: pa.Table) -> None:
         """Records stored readings that are being removed."""
-        times = readings[TIME].to_pylist() if TIME in readings.column_names else [None] * len(readings)
         hashes = _hashes(readings)
-        for row, serial in enumerate(readings["serial_number"].to_pylist()):
-            self.drives[serial].hashes |= {hashes[row], *(_output_hashes(readings, row) if times[row] else ())}
-            self.drives[serial].removed_until = times[row]
+        for row, (day, serial, time) in enumerate(cells_of(readings, "date", "serial_number", TIME)):
+            self.drives[day, serial].hashes |= {hashes[row], *(_output_hashes(readings, row) if time else ())}
+            self.drives[day, serial].removed_until = time
 
     def mark(self, rows: pa.Table, old: pa.Table | None, sources: Sequence[InputFile]) -> tuple[Mask, int]:
-        """Records a build's rows of the day, and marks those that are not news.
+        """Records a build's rows of these days, and marks those that are not news.
 
         Args:
             rows: The rows in the order of their arrival, with the columns FILE and REPEATED.
-            old: The day's stored readings, if there are any.
+            old: The days' stored readings, if there are any.
             sources: The files of the build, which the column FILE refers to.
 
         Returns:
-            The marks, and the number of drives for which a file newly repeats rows that are not the stored reading.
+            The marks, and the number of readings for which a file newly repeats rows that are not the stored reading.
         """
         is_known, outdated = np.array(rows[REPEATED], bool), 0
-        serials = flat(rows["serial_number"])
-        if old is None and not self.drives and pc.count_distinct(serials).as_py() == len(rows):
+        keys = reading_keys(rows)
+        if old is None and not self.drives and pc.count_distinct(keys).as_py() == len(rows):
             return is_known, outdated
-        stored = {} if old is None else self._stored_hashes(old, serials.unique().to_pylist())
-        hashes, files, names = _hashes(rows), rows[FILE].to_pylist(), serials.to_pylist()
-        for serial, group in groupby(pc.sort_indices(serials).to_pylist(), names.__getitem__):
+        stored = {} if old is None else _stored_hashes(old, flat(rows["serial_number"]))
+        hashes, files, names = _hashes(rows), rows[FILE].to_pylist(), cells_of(rows, "date", "serial_number")
+        for key, group in groupby(pc.sort_indices(keys).to_pylist(), names.__getitem__):
             positions = list(group)
             in_tables = [position for position in positions if files[position] is not None]
-            if serial in self.drives:
-                if (until := self.drives[serial].removed_until) is not None:
+            if key in self.drives:
+                if (until := self.drives[key].removed_until) is not None:
                     # If these outputs of smartctl include one that was removed, they are from a log that was read.
                     early = [each for each in positions if files[each] is None and rows[TIME][each].as_py() <= until]
-                    is_known[early] |= any(self.drives[serial].hashes & _output_hashes(rows, each) for each in early)
-            elif not in_tables or (len(positions) == 1 and stored.get(serial) in (None, hashes[positions[0]])):
-                is_known[in_tables] |= serial in stored
+                    is_known[early] |= any(self.drives[key].hashes & _output_hashes(rows, each) for each in early)
+            elif not in_tables or (len(positions) == 1 and stored.get(key) in (None, hashes[positions[0]])):
+                if key in stored:
+                    is_known[in_tables] = True
                 continue
-            elif serial in stored:
-                self.drives[serial].hashes.add(stored[serial])
-            was_removed = serial in self.drives and serial not in stored
-            drive = self.drives[serial]
+            elif key in stored:
+                self.drives[key].hashes.add(stored[key])
+            was_removed = key in self.drives and key not in stored
+            drive = self.drives[key]
             for file, of_file in groupby(in_tables, files.__getitem__):
                 run, is_first_time = list(of_file), sources[file].key not in drive.last_in_file
                 known = drive.read(sources[file], [hashes[position] for position in run], is_known[run].tolist())
@@ -139,10 +134,10 @@ class KnownRows:
                 outdated += is_first_time and known == len(run) and (was_removed or len(drive.hashes) > 1)
         return is_known, outdated
 
-    @staticmethod
-    def _stored_hashes(old: pa.Table, serials: Collection[str]) -> dict[str, int]:
-        old = old.filter(pc.is_in(old["serial_number"], pa.array(serials, pa.string())))
-        return dict(zip(old["serial_number"].to_pylist(), _hashes(old), strict=True))
+
+def _stored_hashes(old: pa.Table, serials: pa.Array) -> dict[tuple[date, str], int]:
+    old = old.filter(pc.is_in(old["serial_number"], serials))
+    return dict(zip(cells_of(old, "date", "serial_number"), _hashes(old), strict=True))
 
 
 def _output_hashes(rows: pa.Table, row: int) -> set[int]:

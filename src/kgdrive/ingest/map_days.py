@@ -1,16 +1,19 @@
 """The second stage of a build: merges each day's new rows with its stored ones, maps them and stores the tables.
 
-The days are independent of each other, so they run in threads or on a Dask cluster. `build.py` commits the result.
+Small days are handled a group at a time. The groups are independent of each other, so they run in threads or on a Dask
+cluster. `build.py` commits the result.
 """
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kgdrive._common.columns import stack_rows
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.parallel import in_threads
 from kgdrive._common.progress import progress_bar
@@ -22,24 +25,24 @@ from kgdrive.ingest.read_file import LABELS, REPEATED
 from kgdrive.ingest.read_sources import NewRows
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.ingest.undated_facts import FactAccumulator
-from kgdrive.mapping.tables import TripleTable, compact
-from kgdrive.sources.merging import merge_rows, stack_rows
+from kgdrive.mapping.tables import TripleTable
+from kgdrive.sources.merging import merge_rows, reading_keys
 from kgdrive.sources.readings import decode_by_model
-from kgdrive.sources.simulated import is_simulated
+from kgdrive.sources.simulated import simulated_days
+from kgdrive.workspace.day_files import day_slices, on_days
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.manifest import DayEntry
 
-_MOST_DAYS_PER_TASK = 16
+_MOST_GROUPS_PER_TASK = 16
 
 
 @dataclass(frozen=True)
-class _DayResult:
-    simulated: bool
-    known_rows_file: str | None
+class _GroupResult:
+    simulated: dict[date, bool]
+    known_rows: dict[date, str]
     outdated: int
     conflicts: int = 0
-    entry: DayEntry | None = None  # None if the new rows changed nothing
-    lost_a_fact: bool = False
+    entries: dict[date, DayEntry] = field(default_factory=dict)  # of the days that the new rows have changed
 
 
 def map_days(
@@ -48,74 +51,74 @@ def map_days(
     """Maps the days that the checkpoint does not have yet, and records them in it. Returns all new days' facts."""
     mapped, facts = checkpoint.progress.mapped, FactAccumulator()
     facts.add(checkpoint.saved_facts(mapped))
-    days = [rows for rows in new_rows if rows.day > mapped.last_day]
+    groups = [rows for rows in new_rows if rows.days[0] > mapped.last_day]
     if stored.manifest.days:
         mapped.simulated = stored.manifest.simulated
-    if cluster:  # each task merges the facts of several days, or merging them all here would be the bottleneck
-        size = min(len(days) // (2 * cluster.threads) + 1, _MOST_DAYS_PER_TASK)
-        batches = [days[start : start + size] for start in range(0, len(days), size)]
+    if cluster:  # each task merges the facts of several groups, or merging them all here would be the bottleneck
+        size = min(len(groups) // (2 * cluster.threads) + 1, _MOST_GROUPS_PER_TASK)
+        batches = [groups[start : start + size] for start in range(0, len(groups), size)]
         on_worker = replace(stored, workspace=Workspace(stored.workspace.root.absolute()))
-        tasks = cluster.map(partial(_add_days, on_worker), batches)
+        tasks = cluster.map(partial(_add_groups, on_worker), batches)
     else:
-        batches = [[rows] for rows in days]
-        tasks = in_threads(partial(_add_days, stored), batches)
-    with progress_bar("Mapping", len(days)) as advance, closing(tasks):
+        batches = [[rows] for rows in groups]
+        tasks = in_threads(partial(_add_groups, stored), batches)
+    with progress_bar("Mapping", sum(len(rows.days) for rows in groups)) as advance, closing(tasks):
         for batch, (results, new_facts) in zip(batches, tasks, strict=True):
             for rows, result in zip(batch, results, strict=True):
-                if mapped.simulated not in (None, result.simulated):
-                    raise KgdriveError(
-                        f"{rows.locate(rows.table(), 0)}: real and simulated drives cannot share "
-                        f"{stored.workspace.root}. Name another workspace with -w."
-                    )
-                mapped.last_day, mapped.simulated = rows.day, result.simulated
+                for day, simulated in result.simulated.items():
+                    if mapped.simulated not in (None, simulated):
+                        table = rows.table()
+                        raise KgdriveError(
+                            f"{rows.locate(table, pc.index(table['date'], day).as_py())}: real and simulated drives "
+                            f"cannot share {stored.workspace.root}. Name another workspace with -w."
+                        )
+                    mapped.simulated = simulated
+                mapped.last_day = rows.days[-1]
                 mapped.conflicts += result.conflicts
                 mapped.outdated += result.outdated
-                if result.known_rows_file:
-                    mapped.known_rows[rows.day] = result.known_rows_file
-                mapped.lost_a_fact |= result.lost_a_fact
-                if result.entry:
-                    mapped.days[rows.day] = result.entry
+                mapped.known_rows.update(result.known_rows)
+                mapped.days.update(result.entries)
+                advance(len(rows.days))
             facts.add(new_facts)
             checkpoint.save(facts)
-            advance(len(batch))
     return facts
 
 
-def _add_days(stored: StoredDays, days: Sequence[NewRows]) -> tuple[list[_DayResult], list[TripleTable]]:
-    """Runs one task. Returns each day's result, and the undated facts of all its days."""
+def _add_groups(stored: StoredDays, groups: Sequence[NewRows]) -> tuple[list[_GroupResult], list[TripleTable]]:
+    """Runs one task. Returns each group's result, and the undated facts of all its days."""
     facts = FactAccumulator()
-    results = [_add_day(stored, rows, facts) for rows in days]
-    return results, [facts.merged()] if len(days) > 1 else facts.tables()
+    results = [_add_days(stored, rows, facts) for rows in groups]
+    return results, [facts.merged()] if len(groups) > 1 or len(groups[0].days) > 1 else facts.tables()
 
 
-def _add_day(stored: StoredDays, new: NewRows, all_facts: FactAccumulator) -> _DayResult:
-    """Merges, maps and stores one day, and adds its undated facts to `all_facts`."""
-    rows = new.table()
-    old = stored.readings(new.day) if new.day in stored.manifest.days else None
-    known = KnownRows.load(stored.workspace, stored.manifest, new.day)
+def _add_days(stored: StoredDays, new: NewRows, all_facts: FactAccumulator) -> _GroupResult:
+    """Merges, maps and stores one group of days, and adds their undated facts to `all_facts`."""
+    rows, old_days = new.table(), [day for day in new.days if day in stored.manifest.days]
+    old = stored.readings(old_days) if old_days else None
+    known = KnownRows.load(stored.workspace, stored.manifest, new.days)
     is_known, outdated = known.mark(rows, old, new.sources)
-    result = partial(_DayResult, is_simulated(rows), known.write(stored.workspace), 0 if new.again else outdated)
+    simulated = simulated_days(rows)
+    result = _GroupResult(
+        {day: day in simulated for day in new.days}, known.write(stored.workspace), 0 if new.again else outdated
+    )
     rows = rows.set_column(rows.column_names.index(REPEATED), REPEATED, pa.array(is_known))
     if is_known.any() and not new.again:
         rows = rows.filter(~is_known)
     if not len(rows):
-        return result()
-    refuse_misdated(new.day, rows, stored, new.locate)
+        return result
+    refuse_misdated(rows, stored, new.locate)
     rows, conflicts = merge_rows(decode_by_model(_in_order_of_arrival(rows, old)), LABELS)
-    readings = stored.mapping.arranged(rows.drop_columns(list(LABELS)))
-    if old is not None and readings.equals(old):
-        return result(conflicts)
-    entry, facts = stored.write(new.day, readings, partial(new.locate, rows))
+    if old is not None:
+        rows = _of_changed_days(rows, old)
+    if not len(rows):
+        return replace(result, conflicts=conflicts)
+    entries, facts = stored.write(rows.drop_columns(list(LABELS)), partial(new.locate, rows))
     all_facts.add([_dictionary_encoded(table) for table in facts])
-    if old is None:
-        return result(conflicts, entry)
-    _, old_facts = stored.mapping.apply(new.day, old)
-    lost_a_fact = compact(facts + old_facts).triple_count > compact(facts).triple_count
-    return result(conflicts, entry, lost_a_fact)
+    return replace(result, conflicts=conflicts, entries=entries)
 
 
 def _in_order_of_arrival(rows: pa.Table, old: pa.Table | None) -> pa.Table:
-    """Puts a day's stored rows after the rows that are read a second time, and before the new ones.
+    """Puts the stored rows after the rows that are read a second time, and before the new ones.
 
     So a row that was added before only fills in what is missing, and undoes no correction.
     """
@@ -123,8 +126,17 @@ def _in_order_of_arrival(rows: pa.Table, old: pa.Table | None) -> pa.Table:
         return rows
     repeated, new = rows.filter(rows[REPEATED]), rows.filter(pc.invert(rows[REPEATED]))
     # If the stored row lacks the failure flag of a repeated row, then a person has taken that flag back.
-    flags = pc.if_else(pc.is_in(repeated["serial_number"], old["serial_number"]), 0, repeated["failure"])
+    keys = reading_keys(stack_rows([table.select(["date", "serial_number"]) for table in (repeated, old)]))
+    flags = pc.if_else(pc.is_in(keys[: len(repeated)], keys[len(repeated) :]), 0, repeated["failure"])
     return stack_rows([repeated.set_column(rows.column_names.index("failure"), "failure", flags), old, new])
+
+
+def _of_changed_days(rows: pa.Table, old: pa.Table) -> pa.Table:
+    """Leaves out the days on which the merged rows are the same as the stored ones."""
+    both, now = stack_rows([old, rows.drop_columns(list(LABELS))]), day_slices(rows["date"])
+    before, after = both.slice(0, len(old)), both.slice(len(old))
+    same = [d for d, span in day_slices(old["date"]).items() if before.slice(*span).equals(after.slice(*now[d]))]
+    return rows.filter(pc.invert(on_days(rows["date"], same))) if same else rows
 
 
 def _dictionary_encoded(facts: TripleTable) -> TripleTable:

@@ -4,39 +4,44 @@ A drive's power-on hours never fall. So a day is misdated if its drives have mor
 fewer than on an earlier one.
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from datetime import date, timedelta
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from kgdrive._common.arrays import Floats
-from kgdrive._common.columns import arrow_reader, flat
+from kgdrive._common.columns import flat
 from kgdrive._common.errors import KgdriveError
-from kgdrive.ingest.read_file import FILE, REPEATED
+from kgdrive.ingest.read_file import FILE, REPEATED, ROW
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.sources.merging import FEWEST_HOURS, HOURS
+from kgdrive.workspace.day_files import day_slices
 
 _SAMPLE = 1000  # the number of a day's rows that are compared
 _MARGIN = 48  # the hours by which two dates can differ through time zones and the time of day alone
 
 
-def refuse_misdated(day: date, rows: pa.Table, stored: StoredDays, locate: Callable[[pa.Table, int], str]) -> None:
-    """Raises an error if most of the new table rows that can be compared contradict the nearest stored days."""
-    days = stored.manifest.days
-    if not days or HOURS not in rows.column_names:
+def refuse_misdated(rows: pa.Table, stored: StoredDays, locate: Callable[[pa.Table, int], str]) -> None:
+    """Raises an error if most of a day's new table rows that can be compared contradict the nearest stored days."""
+    if not stored.manifest.days or HOURS not in rows.column_names:
         return
     compared = pc.and_(rows[HOURS].is_valid(), pc.and_not(rows[FILE].is_valid(), rows[REPEATED]))
-    positions = np.flatnonzero(np.asarray(compared))
-    if not len(positions):
-        return
-    rows = rows.take(positions[:: len(positions) // _SAMPLE + 1])
-    earlier = max((other for other in days if other < day), default=None)
-    later = min((other for other in days if other > day), default=None)
-    for other in filter(None, (later, earlier)):
-        hours, others = rows[HOURS].to_numpy(), _stored_hours(stored, other, rows["serial_number"])
+    rows = rows.select(["date", "serial_number", HOURS, FILE, ROW]).filter(compared).sort_by("date")
+    days, slices = sorted(stored.manifest.days), day_slices(rows["date"])
+    nearest = {day: days[bisect_right(days, day) :][:1] + days[: bisect_left(days, day)][-1:] for day in slices}
+    needed = sorted({other for others in nearest.values() for other in others})
+    stored_rows = dict(stored.workspace.rows_by_day(stored.manifest, needed, ["serial_number", HOURS]))
+    for day, (start, size) in slices.items():
+        sample = rows.take(np.arange(start, start + size, size // _SAMPLE + 1))
+        _compare(day, sample, {other: stored_rows[other] for other in nearest[day]}, locate)
+
+
+def _compare(day: date, rows: pa.Table, nearest: dict[date, pa.Table], locate: Callable[[pa.Table, int], str]) -> None:
+    for other, stored_rows in nearest.items():
+        hours, others = rows[HOURS].to_numpy(), _stored_hours(stored_rows, rows["serial_number"])
         gap, gained = 24 * (other - day).days, hours - others
         if other > day:
             # Hours that would date the row after tomorrow, like very few hours, show a counter that has started anew.
@@ -58,12 +63,10 @@ def refuse_misdated(day: date, rows: pa.Table, stored: StoredDays, locate: Calla
             )
 
 
-def _stored_hours(stored: StoredDays, day: date, serials: pa.ChunkedArray) -> Floats:
-    """Returns the drives' power-on hours on a stored day, with NaN where there are none."""
-    file = pq.ParquetFile(arrow_reader(stored.workspace.read(stored.manifest.days[day].readings_file)))
-    if HOURS not in file.schema_arrow.names:
+def _stored_hours(table: pa.Table, serials: pa.ChunkedArray) -> Floats:
+    """Returns the drives' power-on hours in a day's stored rows, with NaN where there are none."""
+    if HOURS not in table.column_names:
         return np.full(len(serials), np.nan)
-    table = file.read(["serial_number", HOURS])
     table = table.filter(pc.is_in(table["serial_number"], flat(serials)))
     hours = table[HOURS].take(pc.index_in(serials, flat(table["serial_number"])))
     return np.asarray(flat(hours).cast(pa.float64(), safe=False))

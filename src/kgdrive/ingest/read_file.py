@@ -4,11 +4,9 @@
 """
 
 import logging
-import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -63,13 +61,10 @@ def read_file(number: int, source: InputFile, job: ReadingJob, spool: DaySpool, 
         () if first_row == ALL_ROWS else read_readings(file.name, raw, job.mapping.schema, job.date_order, first_row)
     )
     for readings, rows, without_serial, share in batches:
-        _check_smart_columns(file.name, raw.columns, job.mapping)
+        check_smart_columns(file.name, raw.columns, job.mapping)
         set_aside += without_serial.to_pylist()
         if len(readings):
-            columns = zip(readings.column_names, readings.columns, strict=True)
-            filled = {name: cells for name, cells in columns if cells.null_count < len(cells)}
-            labels = {FILE: pa.repeat(number, len(rows)), ROW: rows, REPEATED: pc.less(rows, known_rows)}
-            spool.add(pa.table(filled | labels))
+            spool.add(labelled(readings, pa.repeat(number, len(rows)), rows, known_rows))
             summary.days.update(readings["date"].unique().to_pylist())
         advance(file.size * min(share, share_left))
         share_left -= min(share, share_left)
@@ -80,19 +75,14 @@ def read_file(number: int, source: InputFile, job: ReadingJob, spool: DaySpool, 
     return summary
 
 
-def read_on_worker(
-    job: ReadingJob, folder: Path, sources: dict[int, InputFile]
-) -> tuple[list[FileSummary], dict[date, list[str]]]:
-    """Reads files into a spool of their own, and returns their summaries and the spool's pieces.
-
-    The pieces have unique names, because Dask may run the same task twice.
-    """
-    spool = DaySpool(folder, prefix=f"{uuid.uuid4().hex}.")
-    summaries = [read_file(number, source, job, spool, lambda _: None) for number, source in sources.items()]
-    return summaries, spool.pieces()
+def labelled(readings: pa.Table, files: pa.Array, rows: pa.Array, known_rows: int) -> pa.Table:
+    """Returns readings for the spool: with their `LABELS`, and without the empty columns."""
+    columns = zip(readings.column_names, readings.columns, strict=True)
+    filled = {name: cells for name, cells in columns if cells.null_count < len(cells)}
+    return pa.table(filled | {FILE: files, ROW: rows, REPEATED: pc.less(rows, known_rows)})
 
 
-def _check_smart_columns(name: str, columns: Sequence[str], mapping: DriveMapping) -> None:
+def check_smart_columns(name: str, columns: Sequence[str], mapping: DriveMapping) -> None:
     """Refuses a file with none of the mapping's SMART columns, and suggests a shipped mapping that would read it."""
     present, wanted = set(filter(is_smart, columns)), set(filter(is_smart, mapping.columns))
     if wanted and wanted.isdisjoint(present):

@@ -1,33 +1,38 @@
 """The first stage of a build: reads and checks every new file before anything is stored.
 
 The rows of tables are sorted by day into the checkpoint's spool on disk, and smartctl's outputs become rows in
-memory. The result is one `NewRows` for each day, which `map_days.py` then maps.
+memory. The result is one `NewRows` for each large day or group of small ones, which `map_days.py` then maps.
 """
 
 import logging
 import re
+import uuid
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
+from pathlib import Path
 
 import pyarrow as pa
 
+from kgdrive._common.columns import stack_rows
 from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive._common.progress import progress_bar
 from kgdrive.ingest.checkpoint import BuildProgress, Checkpoint
 from kgdrive.ingest.cluster import Cluster
 from kgdrive.ingest.grown_files import InputFile
-from kgdrive.ingest.read_file import FILE, REPEATED, ROW, FileSummary, ReadingJob, read_file, read_on_worker
-from kgdrive.ingest.smartctl import is_smartctl, read_smartctl
+from kgdrive.ingest.read_file import FILE, REPEATED, ROW, FileSummary, ReadingJob
+from kgdrive.ingest.small_files import read_files
+from kgdrive.ingest.smartctl import as_table, is_smartctl, read_smartctl
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.sources.derived_columns import OPTIONAL_COLUMNS
 from kgdrive.sources.discover import column_key
 from kgdrive.sources.drive_files import open_table
-from kgdrive.sources.merging import stack_rows
 from kgdrive.sources.readings import is_smart, is_standard
-from kgdrive.sources.spool import DaySpool
+from kgdrive.sources.smartctl.reading import SmartctlReading
+from kgdrive.sources.spool import DaySpool, Pieces
 
 log = logging.getLogger(__name__)
 
@@ -36,9 +41,9 @@ _BYTES_PER_TASK = 32 << 20  # small files share a task, or each would add a spoo
 
 @dataclass(frozen=True)
 class NewRows:
-    """One day's new rows. Those from tables stay on disk until they are mapped, here or on a cluster's worker."""
+    """Some days' new rows. Those from tables stay on disk until they are mapped, here or on a cluster's worker."""
 
-    day: date
+    days: list[date]
     schema: pa.Schema
     spool: DaySpool
     smartctl_rows: list[pa.Table]
@@ -48,7 +53,7 @@ class NewRows:
     def table(self) -> pa.Table:
         """Returns the rows, with the schema's columns first."""
         empty = pa.schema([*self.schema, (FILE, pa.int64()), (ROW, pa.int64()), (REPEATED, pa.bool_())]).empty_table()
-        return stack_rows([empty, *self.spool.rows(self.day), *self.smartctl_rows])
+        return stack_rows([empty, *self.spool.rows(self.days), *self.smartctl_rows])
 
     def locate(self, readings: pa.Table, row: int) -> str:
         """Returns the file and line that a row came from, for an error message."""
@@ -60,35 +65,64 @@ def read_sources(
     sources: Sequence[InputFile], job: ReadingJob, stored: StoredDays, checkpoint: Checkpoint, cluster: Cluster | None
 ) -> list[NewRows]:
     """Reads the files that the checkpoint does not have yet, and returns the new rows of all files by day."""
-    files, schema = [source.file for source in sources], stored.mapping.schema
+    files = [source.file for source in sources]
     outputs = {number: source for number, source in enumerate(sources) if is_smartctl(source.file)}
     unread = range(checkpoint.progress.files_read, len(files))
     tables = {number: sources[number] for number in unread if number not in outputs}
     folder = stored.workspace.unfinished.absolute()
     with progress_bar("Reading", sum(source.file.size for source in tables.values())) as advance:
         if cluster:
-            with closing(cluster.map(partial(read_on_worker, job, folder), _batches(tables))) as tasks:
+            with closing(cluster.map(partial(_read_on_worker, job, folder), _batches(tables))) as tasks:
                 for summaries, pieces in tasks:
                     checkpoint.spool.adopt(pieces)
                     _record(summaries, sources, checkpoint)
                     advance(sum(files[summary.number].size for summary in summaries))
         else:
-            for number, source in tables.items():
-                _record([read_file(number, source, job, checkpoint.spool, advance)], sources, checkpoint)
+            for summaries in read_files(tables, job, checkpoint.spool, advance):
+                _record(summaries, sources, checkpoint)
     smartctl_rows = _read_smartctl(list(outputs.values()), job, stored, checkpoint.progress)
     if files and len(outputs) == len(files) and smartctl_rows is None and not checkpoint.progress.partly_known:
         raise KgdriveError("Nothing was added: no file holds an output of smartctl --json, or a history to import.")
     _check_columns(checkpoint.progress.columns_seen, stored)
 
-    pieces, smartctl_rows, new_rows = checkpoint.spool.pieces(), smartctl_rows or {}, []
-    days, manifest = sorted({*pieces, *smartctl_rows}), stored.manifest
+    return _by_days(checkpoint.spool.pieces(), smartctl_rows or {}, sources, job, stored)
+
+
+def _by_days(
+    pieces: Pieces,
+    outputs: dict[date, list[SmartctlReading]],
+    sources: Sequence[InputFile],
+    job: ReadingJob,
+    stored: StoredDays,
+) -> list[NewRows]:
+    """Divides the spool's pieces and smartctl's readings among the groups of days that are mapped together."""
+    manifest, folder = stored.manifest, stored.workspace.unfinished.absolute()
+    sizes = Counter({day: len(readings) for day, readings in outputs.items()})
+    for counts in pieces.values():
+        sizes.update(counts)
     # If the files hold only days that have been removed, the user must want those back.
-    again = job.again or (manifest.known_rows.keys() - manifest.days.keys()).issuperset(days)
-    for day in days:
-        spool = DaySpool(folder, {day: pieces.get(day, [])})
-        outputs_of_day = [smartctl_rows[day]] if day in smartctl_rows else []
-        new_rows.append(NewRows(day, schema, spool, outputs_of_day, sources, again))
+    again = job.again or (manifest.known_rows.keys() - manifest.days.keys()).issuperset(sizes)
+    groups = stored.groups(sizes, added=sizes)
+    first_of, pieces_of = {day: days[0] for days in groups for day in days}, defaultdict[date, Pieces](dict)
+    for name, counts in pieces.items():
+        for day in counts:
+            pieces_of[first_of[day]][name] = counts
+    new_rows = []
+    for days in groups:
+        readings = [reading for day in days for reading in outputs.get(day, [])]
+        spool, tables = DaySpool(folder, pieces_of[days[0]]), [as_table(readings)] if readings else []
+        new_rows.append(NewRows(days, stored.mapping.schema, spool, tables, sources, again))
     return new_rows
+
+
+def _read_on_worker(job: ReadingJob, folder: Path, sources: dict[int, InputFile]) -> tuple[list[FileSummary], Pieces]:
+    """Reads files into a spool of their own, and returns their summaries and the spool's pieces.
+
+    The pieces have unique names, because Dask may run the same task twice.
+    """
+    spool = DaySpool(folder, prefix=f"{uuid.uuid4().hex}.")
+    summaries = [summary for read in read_files(sources, job, spool, lambda _: None) for summary in read]
+    return summaries, spool.pieces()
 
 
 def _batches(tables: dict[int, InputFile]) -> list[dict[int, InputFile]]:
@@ -120,8 +154,8 @@ def _record(summaries: Sequence[FileSummary], sources: Sequence[InputFile], chec
 
 def _read_smartctl(
     sources: list[InputFile], job: ReadingJob, stored: StoredDays, progress: BuildProgress
-) -> dict[date, pa.Table] | None:
-    """Returns the rows from smartctl's outputs by day, or None if there is no output."""
+) -> dict[date, list[SmartctlReading]] | None:
+    """Returns the readings from smartctl's outputs by day, or None if there is no output."""
     repeated, new = [], []
     for source in sources:
         known_part, new_part, content = job.history.split_outputs(source)

@@ -5,9 +5,7 @@ from datetime import date
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
-from kgdrive._common.columns import arrow_reader
 from kgdrive.sources.merging import TIME, time_column
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.manifest import Manifest
@@ -18,10 +16,9 @@ def reading_times(workspace: Workspace, manifest: Manifest, day: date, serials: 
 
     The row's own time may be later, since a call that found the drive asleep is merged into the same row.
     """
-    file = pq.ParquetFile(arrow_reader(workspace.read(manifest.days[day].readings_file)))
-    if TIME not in file.schema_arrow.names:
+    (rows,) = workspace.rows_by_file(manifest, [day])
+    if TIME not in rows.column_names:
         return {}
-    rows = file.read()
     rows = rows.filter(pc.is_in(rows["serial_number"], pa.array(list(serials), pa.string())))
     times = {}
     for row in rows.filter(rows[TIME].is_valid()).to_pylist():

@@ -17,6 +17,7 @@ from kgdrive.ingest.undated_facts import FactAccumulator, store_facts
 from kgdrive.mapping.tables import TripleTable
 from kgdrive.sources.derived_columns import OPTIONAL_COLUMNS
 from kgdrive.sources.readings import column_in_file, is_standard
+from kgdrive.workspace.day_files import day_slices
 from kgdrive.workspace.manifest import DayEntry
 from kgdrive.workspace.parts import read_table
 from kgdrive.workspace.selection import triples_with
@@ -39,17 +40,20 @@ def remap_days(old: StoredDays, mapping: DriveMapping) -> list[str]:
     added = {name for name in added if name == column_in_file(name) or column_in_file(name) not in added}
     lacking, stored = set[str](), set[str]()
 
-    def remap_day(day: date) -> tuple[list[str], DayEntry, list[TripleTable]]:
-        rows = old.readings(day)
-        return rows.column_names, *new.write(day, rows)
+    def remap_group(group: list[date]) -> tuple[list[set[str]], dict[date, DayEntry], list[TripleTable]]:
+        rows = old.readings(group)
+        kept = rows.select(sorted(added.intersection(rows.column_names)))
+        parts = (kept.slice(*span) for span in day_slices(rows["date"]).values())
+        filled = [{name for name in part.column_names if part[name].null_count < len(part)} for part in parts]
+        return filled, *new.write(rows)
 
     with progress_bar("Mapping anew", len(days)) as advance:
-        for day, (columns, entry, day_facts) in zip(days, in_threads(remap_day, days), strict=True):
-            manifest.days[day] = entry
-            facts.add(day_facts)
-            lacking |= {column_in_file(name) for name in added if name not in columns}
-            stored.update(columns)
-            advance(1)
+        for filled, entries, group_facts in in_threads(remap_group, old.groups(days)):
+            manifest.days.update(entries)
+            facts.add(group_facts)
+            lacking |= {column_in_file(name) for columns in filled for name in added - columns}
+            stored.update(*filled)
+            advance(len(entries))
     store_facts(workspace, manifest, facts.merged())
     if manifest.derived.events and not triples_with(read_table(workspace, manifest.facts), KG + "serialNumber"):
         raise KgdriveError(

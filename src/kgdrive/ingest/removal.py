@@ -10,6 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kgdrive._common.columns import cells_of
 from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive._common.files import PathLike
 from kgdrive._common.options import DateLike, as_date
@@ -19,7 +20,6 @@ from kgdrive.ingest.known_rows import KnownRows
 from kgdrive.ingest.repair import repair
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.ingest.undated_facts import FactAccumulator, facts_from_readings, store_facts
-from kgdrive.mapping.tables import TripleTable
 from kgdrive.reasoning.update import update_derived
 from kgdrive.workspace.folder import Workspace, require_readings
 
@@ -82,12 +82,11 @@ def remove(
         manifest.contexts = {name: entry for name, entry in manifest.contexts.items() if name not in names}
         if span:
             stored = StoredDays(folder, choose_mapping(None, manifest), manifest)
-            facts = _remove_readings(stored, serials, span, report)
+            _remove_readings(stored, serials, span, report)
             if not (first or last):  # Otherwise the events stay, for when the readings are added again.
                 manifest.derived.events = [event for event in manifest.derived.events if event.serial not in serials]
         else:
-            facts = facts_from_readings(folder, manifest)
-        store_facts(folder, manifest, facts)
+            store_facts(folder, manifest, facts_from_readings(folder, manifest))
         for digest, days in manifest.source_days.items():
             manifest.source_days[digest] = [day for day in days if day in manifest.days]
         if not manifest.days:
@@ -106,43 +105,39 @@ def _remove_damaged(stored: StoredDays, report: RemovalReport) -> None:
     report.readings, report.days, report.contexts = sum(entry.readings for entry in lost), len(lost), left.contexts
 
 
-def _record_removed(stored: StoredDays, day: date, serials: set[str]) -> None:
-    """Adds a day's readings of `serials`, or of all drives, to its known rows, so that no old file brings them back."""
+def _record_removed(stored: StoredDays, days: list[date], readings: pa.Table | None) -> None:
+    """Adds readings, or all of `days`, to the known rows, so that no old file brings them back."""
     with suppress(KgdriveError):  # A day with a damaged table can be removed too.
-        readings, known = stored.readings(day), KnownRows.load(stored.workspace, stored.manifest, day)
-        known.add_removed(readings.filter(pc.field("serial_number").isin(serials)) if serials else readings)
-        if name := known.write(stored.workspace):
-            stored.manifest.known_rows[day] = name
+        known = KnownRows.load(stored.workspace, stored.manifest, days)
+        known.add_removed(stored.readings(days) if readings is None else readings)
+        stored.manifest.known_rows.update(known.write(stored.workspace))
 
 
-def _remove_readings(
-    stored: StoredDays, serials: set[str], span: tuple[date, date], report: RemovalReport
-) -> TripleTable:
-    """Removes the readings of `serials`, or of all drives, in `span`. Returns the facts that the rest still state."""
-    days, facts = stored.manifest.days, FactAccumulator()
-    changed, not_found = set[date](), set(serials)
-    chosen = [day for day in days if span[0] <= day <= span[1]]
-    with progress_bar("Removing", len(chosen)) as advance:
-        for day in chosen:
-            kept = pa.table({})
+def _remove_readings(stored: StoredDays, serials: set[str], span: tuple[date, date], report: RemovalReport) -> None:
+    """Removes the readings of `serials`, or of all drives, in `span`, with the facts that only they stated."""
+    entries, facts = stored.manifest.days, FactAccumulator()
+    before, changed = sum(entry.readings for entry in entries.values()), [d for d in entries if span[0] <= d <= span[1]]
+    if serials:
+        changed = _days_with(stored, serials, changed, "" if span == (date.min, date.max) else " on those days")
+    with progress_bar("Removing", len(changed)) as advance:
+        for days in stored.groups(changed):
+            removed, kept = None, pa.table({})
             if serials:
-                readings = stored.readings(day)
+                readings = stored.readings(days)
                 is_removed = pc.is_in(readings["serial_number"], pa.array(list(serials), pa.string()))
-                not_found -= set(readings["serial_number"].filter(is_removed).to_pylist())
-                kept = readings.filter(pc.invert(is_removed)).combine_chunks()
-            if removed := days[day].readings - len(kept):
-                report.readings += removed
-                changed.add(day)
-                _record_removed(stored, day, serials)
-                if len(kept):
-                    days[day], day_facts = stored.write(day, kept)
-                    facts.add(day_facts)
-                else:
-                    del days[day]
-            advance(1)
-    if not_found:
-        when = "" if span == (date.min, date.max) else " on those days"
+                removed, kept = readings.filter(is_removed), readings.filter(pc.invert(is_removed))
+            _record_removed(stored, days, removed)
+            facts.add(stored.replace(days, kept))
+            advance(len(days))
+    report.readings, report.days = before - sum(entry.readings for entry in entries.values()), len(changed)
+    stored.update_facts(set(changed), facts)
+
+
+def _days_with(stored: StoredDays, serials: set[str], days: list[date], when: str) -> list[date]:
+    """Returns those of `days` on which any of the drives has a reading. A drive that has none is an error."""
+    found, wanted = [], pa.array(list(serials), pa.string())
+    for rows in stored.workspace.rows_by_file(stored.manifest, days, ["serial_number"]):
+        found += cells_of(rows.filter(pc.is_in(rows["serial_number"], wanted)), "date", "serial_number")
+    if not_found := serials - {serial for _, serial in found}:
         raise KgdriveError(f"There are no readings of the drive {min(not_found)!r}{when}. Check its serial number.")
-    report.days = len(changed)
-    facts.add([stored.facts_of_days(sorted(days.keys() - changed))])
-    return facts.merged()
+    return sorted({day for day, _ in found})

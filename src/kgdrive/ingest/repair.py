@@ -6,21 +6,22 @@ its files again.
 """
 
 import logging
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date
+from itertools import groupby
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from kgdrive._common.columns import flat, keep_where
+from kgdrive._common.columns import stack_rows
 from kgdrive._common.errors import KgdriveError
 from kgdrive.ingest.rows_from_triples import rows_from_triples
 from kgdrive.ingest.stored_days import StoredDays
-from kgdrive.ingest.undated_facts import facts_from_readings, store_facts
-from kgdrive.mapping.literals import lexical
+from kgdrive.ingest.undated_facts import facts_from_readings, store_facts, without
 from kgdrive.mapping.tables import TripleTable, compact
+from kgdrive.workspace.day_files import by_file
 from kgdrive.workspace.derived import Derived
 from kgdrive.workspace.manifest import DayEntry, Manifest
+from kgdrive.workspace.parts import read_day
 
 log = logging.getLogger(__name__)
 
@@ -46,17 +47,26 @@ class Repair:
             for day, was in self.days.items()
             if day not in manifest.days or manifest.days[day].triples < was.triples
         ]
-        needed = [f"all files of {', '.join(map(str, short))}"] if short else []
+        needed = [f"all files of {', '.join(self._spans(short))}"] if short else []
         needed += [f"--context with the mapping of {name!r}" for name in self.contexts if name not in manifest.contexts]
         if needed:
             raise KgdriveError(
                 "Some damaged tables cannot be restored from the others. Copy them from a backup, or give "
                 f"`build-kg --again` {' and '.join(needed)}. To go on without them, run `kgdrive remove --damaged`."
             )
-        for day, was in self.days.items():
-            if manifest.days[day].triples_file != was.triples_file:
-                message = "%s differs from what was stored. If it had corrections, remove it and add all its files."
-                log.warning(message, day)
+
+    def warn_of_differences(self, manifest: Manifest) -> None:
+        """Names the restored days whose triples are not what they were. Call it after the commit."""
+        differing = [day for day, was in self.days.items() if manifest.days[day].triples_file != was.triples_file]
+        for span in self._spans(differing):
+            log.warning(
+                "%s differs from what was stored. If it had corrections, remove it and add all its files.", span
+            )
+
+    def _spans(self, days: list[date]) -> list[str]:
+        """Names some of `self.days`, with those that shared a file as one span."""
+        files = by_file((day, self.days[day].triples_file) for day in days)
+        return [f"{held[0]} to {held[-1]}" if len(held) > 1 else str(held[0]) for _, held in files]
 
 
 def repair(stored: StoredDays) -> Repair:
@@ -80,7 +90,7 @@ def repair(stored: StoredDays) -> Repair:
     lost = [name for name, entry in manifest.contexts.items() if entry.triples_file in damaged]
     if len(lost) == 1 and all_facts not in damaged:  # The triples of two lost contexts could not be told apart.
         others = [workspace.table(entry.triples_file) for name, entry in manifest.contexts.items() if name not in lost]
-        table = _without(facts, [from_readings, *others])
+        table = without(facts, [from_readings, *others])
         manifest.contexts[lost[0]].triples_file = workspace.write("context", table.to_parquet())
     else:
         result.contexts = lost
@@ -92,19 +102,16 @@ def repair(stored: StoredDays) -> Repair:
 
 def _restore_days(stored: StoredDays, damaged: set[str], facts: TripleTable) -> dict[date, DayEntry]:
     """Restores the days that have a damaged table. Returns the earlier entry of each whose triples now differ."""
-    days, differing = stored.manifest.days, {}
-    recovered = []
-    for day, entry in list(days.items()):
-        if damaged.isdisjoint((entry.readings_file, entry.triples_file)):
-            continue
-        if len(rows := _rows_of(stored, day, damaged, facts)):
-            days[day] = stored.write(day, rows)[0]
-        else:
-            del days[day]
-        if day not in days or days[day].triples_file != entry.triples_file:
-            differing[day] = entry
-        elif entry.readings_file in damaged and days[day].readings_file != entry.readings_file:
-            recovered.append(day)
+    entries, differing, recovered = stored.manifest.days, {}, []
+    hurt = [(day, e) for day, e in entries.items() if not damaged.isdisjoint((e.readings_file, e.triples_file))]
+    for _, pairs in groupby(hurt, lambda pair: (pair[1].readings_file, pair[1].triples_file)):
+        before = dict(pairs)
+        stored.replace(before, _rows_of(stored, list(before), damaged, facts))
+        for day, was in before.items():
+            if day not in entries or entries[day].triples_file != was.triples_file:
+                differing[day] = was
+            elif was.readings_file in damaged and entries[day].readings_file != was.readings_file:
+                recovered.append(day)
     if recovered:
         log.warning(
             "The rows of %d day(s) from %s on were recovered from their triples. Those hold no times of day and no "
@@ -114,28 +121,15 @@ def _restore_days(stored: StoredDays, damaged: set[str], facts: TripleTable) -> 
     return differing
 
 
-def _rows_of(stored: StoredDays, day: date, damaged: set[str], facts: TripleTable) -> pa.Table:
-    """Returns a day's rows from whichever of its two tables is sound, or no rows."""
-    entry = stored.manifest.days[day]
-    if entry.readings_file not in damaged:
-        return stored.readings(day)
-    if entry.triples_file in damaged:
+def _rows_of(stored: StoredDays, days: list[date], damaged: set[str], facts: TripleTable) -> pa.Table:
+    """Returns the rows of days that share both of their files, from whichever of the two is sound, or no rows."""
+    entries = stored.manifest.days
+    if entries[days[0]].readings_file not in damaged:
+        return stored.readings(days)
+    if entries[days[0]].triples_file in damaged:
         return pa.table({})
-    return rows_from_triples(stored.mapping, day, stored.workspace.table(entry.triples_file), facts, entry.failed)
-
-
-def _without(table: TripleTable, others: list[TripleTable]) -> TripleTable:
-    """Returns the triples that none of the other tables has."""
-
-    def keys(owner: TripleTable, cells: pa.Array) -> pa.Array:
-        return pc.binary_join_element_wise(owner.subjects, lexical(flat(cells)), " ")
-
-    objects = []
-    for kind, cells in table.objects:
-        known = [keys(other, theirs) for other in others for same, theirs in other.objects if same == kind]
-        is_new = pc.invert(pc.is_in(keys(table, cells), pa.chunked_array(known, pa.string())))
-        objects.append((kind, keep_where(is_new, flat(cells))))
-    return compact([replace(table, objects=objects)])
+    triples = {day: read_day(stored.workspace, entries[day], day) for day in days}
+    return stack_rows([rows_from_triples(stored.mapping, d, triples[d], facts, entries[d].failed) for d in days])
 
 
 def _forget_derived(derived: Derived, damaged: set[str]) -> None:

@@ -46,7 +46,7 @@ def store_risks(workspace: Workspace, card: Card, risks: pa.Table) -> int:
             tables = _prediction_tables(version, day, readings.filter(found), values.filter(rows).filter(found))
             part = write_part(workspace, f"risks-{day}", tables)
             assert part
-            entry = Risks(**dict(part), day=day, predictor=version, checked_against=manifest.days[day].triples_file)
+            entry = Risks(**dict(part), day=day, predictor=version, checked_against=manifest.days[day].version)
             manifest.derived.risks[f"{card.name}/{day}"] = entry
             stored += found.true_count
         description = write_part(workspace, "predictor", [_model_table(card, version)])

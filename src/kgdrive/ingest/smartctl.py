@@ -49,7 +49,7 @@ def is_smartctl(file: TableFile) -> bool:
 
 def read_smartctl(
     files: Sequence[TableFile], repeated: Sequence[TableFile], stored: StoredDays
-) -> dict[date, pa.Table] | None:
+) -> dict[date, list[SmartctlReading]] | None:
     """Reads files of smartctl output. Every value is kept, whether or not the mapping maps it.
 
     Args:
@@ -58,7 +58,7 @@ def read_smartctl(
         stored: The workspace. Stored rows that belong to another day or drive are taken out of its manifest.
 
     Returns:
-        For each day, a table with a row for each output, and with the stored rows that have moved to that day.
+        For each day, a reading for each output, and the stored readings that have moved to that day.
         None if the files hold no output.
     """
     outputs = SmartctlOutputs()
@@ -80,7 +80,7 @@ def read_smartctl(
     history = SmartctlHistory.load(stored)
     members = member_paths(history.latest + outputs.readings)
     readings = [reading for reading in outputs.readings if not is_covered(reading, members)]
-    take_out(stored, [reading for reading in history.driveless if is_covered(reading, members)])
+    take_out(stored, history.on_all_days(each for each in history.driveless if is_covered(each, members)))
     _warn([f"{reading.source}: not read ({reading.unread})." for reading in readings if reading.unread])
 
     registry = DriveRegistry()
@@ -94,10 +94,14 @@ def read_smartctl(
     # A device that did not answer is taken for the drive that was seen at its place. Until there is one, the place is
     # its name, and its stored rows move to the drive later.
     waiting = (reading for reading in history.driveless if not reading.raid_controller)
-    identified = take_out(stored, [reading for reading in waiting if registry.occupant(reading)])
+    identified = take_out(stored, history.on_all_days(reading for reading in waiting if registry.occupant(reading)))
     for reading in identified + [reading for reading in readings if not reading.answered]:
         reading.name = (not reading.raid_controller and registry.occupant(reading)) or reading.place
-    return _tables_by_day(moved + identified + readings)
+    days = defaultdict(list)
+    # Of two rows with the same time the later wins, so a failed status goes last.
+    for reading in sorted(moved + identified + readings, key=lambda each: each.has_failed):
+        days[reading.day].append(reading)
+    return dict(days)
 
 
 def _read_files(files: Sequence[TableFile], outputs: SmartctlOutputs) -> None:
@@ -178,24 +182,19 @@ def _name_drives(readings: Sequence[SmartctlReading], registry: DriveRegistry) -
     _warn(warnings)
 
 
-def _tables_by_day(readings: Sequence[SmartctlReading]) -> dict[date, pa.Table]:
-    """Returns each day's rows. Of two rows with the same time the later wins, so a failed status goes last."""
-    days = defaultdict(list)
-    for reading in sorted(readings, key=lambda each: each.has_failed):
-        days[reading.day].append({REPEATED: False} | reading.row())
-    tables = {}
-    for day, rows in days.items():
-        schema = readings_schema({column for row in rows for column in row})
-        types = {f.name: pa.int64() if is_time_column(f.name) else f.type for f in schema} | {REPEATED: pa.bool_()}
-        tables[day] = pa.table(
-            {name: pa.array([_cell(row.get(name), kind) for row in rows], kind) for name, kind in types.items()}
-        )
-    return tables
+def as_table(readings: Sequence[SmartctlReading]) -> pa.Table:
+    """Returns a row for each reading."""
+    rows = [{REPEATED: False} | reading.row() for reading in readings]
+    schema = readings_schema(set().union(*rows))
+    types = {f.name: pa.int64() if is_time_column(f.name) else f.type for f in schema} | {REPEATED: pa.bool_()}
+    return pa.table({name: _column([row.get(name) for row in rows], kind) for name, kind in types.items()})
 
 
-def _cell(value: object, kind: pa.DataType) -> object:
-    """Converts a number or a boolean for a text column. Columns that Backblaze does not have are stored as text."""
-    return str(value).lower() if isinstance(value, int) and kind == pa.string() else value
+def _column(values: list[object], kind: pa.DataType) -> pa.Array:
+    """Converts numbers and booleans for a text column. Columns that Backblaze does not have are stored as text."""
+    if kind == pa.string():
+        values = [str(value).lower() if isinstance(value, int) else value for value in values]
+    return pa.array(values, kind)
 
 
 def _warn(messages: Sequence[str]) -> None:

@@ -2,25 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
-from functools import reduce
 from typing import Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
-from kgdrive._common.columns import arrow_reader
+from kgdrive._common.columns import cells_of
+from kgdrive.ingest.smartctl_rows import DEVICE_COLUMNS, device_digests, smartctl_rows
 from kgdrive.ingest.stored_days import StoredDays
-from kgdrive.ingest.undated_facts import store_facts
+from kgdrive.ingest.undated_facts import FactAccumulator
 from kgdrive.sources.merging import IMPORTED, TIME
 from kgdrive.sources.smartctl import clock
 from kgdrive.sources.smartctl.identity import IDENTIFYING_COLUMNS
 from kgdrive.sources.smartctl.reading import EXPORTER, SMARTD, SmartctlReading
 
-# Every row from smartctl has a time and one of these columns.
-_SMARTCTL_COLUMNS = ("device_path", "smart_passed", "unread", IMPORTED)
+_COLUMNS = frozenset([*IDENTIFYING_COLUMNS, *DEVICE_COLUMNS])
 _DESCRIPTION = ("date", "serial_number", "model", "drive_kind", IMPORTED)
 
 
@@ -28,94 +26,90 @@ _DESCRIPTION = ("date", "serial_number", "model", "drive_kind", IMPORTED)
 class SmartctlHistory:
     """The stored readings that matter for new outputs. They have only the values that tell drives apart.
 
+    Of the days that have the same devices, only the newest is read. `on_all_days` finds the others' readings.
+
     Attributes:
         latest: The latest reading of each drive from each of its places and sources, oldest first.
         driveless: The readings that are stored under a device, because no drive was known to be there: devices that
             did not answer, and RAID virtual disks.
         misdated: The readings of days that cannot be true.
         guessed: The imports whose model or kind may be a guess. They have no other values.
+        like_days: For each day that was read, all days that have the same devices.
     """
 
     latest: list[SmartctlReading] = field(default_factory=list)
     driveless: list[SmartctlReading] = field(default_factory=list)
     misdated: list[SmartctlReading] = field(default_factory=list)
     guessed: list[SmartctlReading] = field(default_factory=list)
+    like_days: dict[date, list[date]] = field(default_factory=dict)
 
     @classmethod
     def load(cls, stored: StoredDays) -> Self:
-        history = cls()
-        settled: set[tuple[str | None, ...]] = (
-            set()
-        )  # the names, hosts, paths and sources whose latest reading was found
-        impossible = _impossible_days(stored)
-        for day in sorted(stored.manifest.days, reverse=True):
-            if (rows := _smartctl_rows(stored, day)) is None:
-                continue
-            if day in impossible:
-                history.misdated += _as_readings(rows)
-                continue
+        _fill_in_devices(stored)
+        workspace, manifest, impossible = stored.workspace, stored.manifest, _impossible_days(stored)
+        by_devices = defaultdict(list)
+        for day, entry in sorted(manifest.days.items(), reverse=True):
+            if entry.devices and day not in impossible:
+                by_devices[entry.devices].append(day)
+        history = cls(like_days={days[0]: days for days in by_devices.values()})
+        for rows in workspace.rows_by_file(manifest, sorted(impossible, reverse=True), _COLUMNS):
+            history.misdated += _as_readings(smartctl_rows(rows))
+        settled = set()  # the names, hosts, paths and sources whose latest reading was found
+        for rows in map(smartctl_rows, workspace.rows_by_file(manifest, history.like_days, _COLUMNS)):
             if IMPORTED in rows.column_names:
                 imports = rows.filter(pc.is_in(rows[IMPORTED], pa.array([EXPORTER, SMARTD])))
                 history.guessed += _as_readings(imports.select([n for n in _DESCRIPTION if n in rows.column_names]))
-            keys = zip(
-                *(_cells(rows, name) for name in ("serial_number", "host", "device_path", IMPORTED)), strict=True
-            )
-            for reading in _as_readings(rows.filter(pa.array([key not in settled for key in keys], pa.bool_()))):
-                if reading.raid_controller or (not reading.answered and reading.name == reading.place):
-                    history.driveless.append(reading)
-                elif reading.answered:
-                    history.latest.append(reading)
-                    settled.add((reading.name, reading.host, reading.path, reading.imported_from))
+            for row, key in reversed(list(enumerate(cells_of(rows, "serial_number", "host", "device_path", IMPORTED)))):
+                for reading in () if key in settled else _as_readings(rows.slice(row, 1)):
+                    if reading.raid_controller or (not reading.answered and reading.name == reading.place):
+                        history.driveless.append(reading)
+                    elif reading.answered:
+                        history.latest.append(reading)
+                        settled.add(key)
         history.latest.reverse()
         return history
+
+    def on_all_days(self, readings: Iterable[SmartctlReading]) -> list[SmartctlReading]:
+        """Repeats some of `driveless` or `guessed` for each day that has the same devices, for `take_out`."""
+        return [replace(reading, day=day) for reading in readings for day in self.like_days[reading.day]]
 
 
 def take_out(stored: StoredDays, readings: Iterable[SmartctlReading]) -> list[SmartctlReading]:
     """Removes the rows of stored readings from the manifest's days, and returns them with all of their values."""
-    names: dict[date, list[str]] = defaultdict(list)
-    for reading in readings:
-        names[reading.day].append(reading.name)
-    days, taken = stored.manifest.days, []
-    for day in names:
-        rows = stored.readings(day)
-        is_taken = pc.is_in(rows["serial_number"], pa.array(names[day], pa.string()))
+    keys = {(reading.day, reading.name) for reading in readings}
+    changed, facts, taken = {day for day, _ in keys} & stored.manifest.days.keys(), FactAccumulator(), []
+    for days in stored.groups(changed):
+        rows = stored.readings(days)
+        is_taken = pa.array([key in keys for key in cells_of(rows, "date", "serial_number")], pa.bool_())
         taken += _as_readings(rows.filter(is_taken))
-        if len(kept := rows.filter(pc.invert(is_taken))):
-            days[day], _ = stored.write(day, kept)
-        else:
-            del days[day]
-    if names:
-        store_facts(stored.workspace, stored.manifest, stored.facts_of_days(sorted(days)))
+        facts.add(stored.replace(days, rows.filter(pc.invert(is_taken))))
+    if changed:
+        stored.update_facts(changed, facts)
     return taken
+
+
+def _fill_in_devices(stored: StoredDays) -> None:
+    """Gives the days that an older format stored their digest of devices."""
+    days = stored.manifest.days
+    lacking = [day for day, entry in days.items() if entry.devices is None]
+    for rows in stored.workspace.rows_by_file(stored.manifest, lacking, [TIME, *DEVICE_COLUMNS]):
+        digests = device_digests(rows)
+        for day in rows["date"].unique().to_pylist():
+            days[day] = days[day].model_copy(update={"devices": digests.get(day, "")})
 
 
 def _impossible_days(stored: StoredDays) -> set[date]:
     """Returns the stored days that cannot be true.
 
     A day after tomorrow may instead mean that this machine's clock has fallen behind, and then it must stay as it is.
-    So it counts only if it lay in the future when its file was written, or if it is one of a few that are years ahead.
+    So it counts only if it lay in the future when it was stored, or if it is one of a few that are years ahead.
     """
     days, today = stored.manifest.days, date.today()
     impossible = {day for day in days if not clock.is_possible(day)}
     ahead = {day for day in impossible if day > today}
     if ahead and min(ahead) > today + timedelta(365) and 2 * len(ahead) < len(days):
         return impossible
-    written = {day: (stored.workspace.tables / days[day].readings_file).stat().st_mtime for day in ahead}
-    return impossible - {day for day in ahead if day <= date.fromtimestamp(written[day]) + timedelta(1)}
-
-
-def _smartctl_rows(stored: StoredDays, day: date) -> pa.Table | None:
-    """Returns the identifying columns of a day's rows from smartctl, or None if the day has only rows from tables."""
-    file = pq.ParquetFile(arrow_reader(stored.workspace.read(stored.manifest.days[day].readings_file)))
-    present = file.schema_arrow.names
-    if TIME not in present or not (marks := [name for name in _SMARTCTL_COLUMNS if name in present]):
-        return None
-    rows = file.read([name for name in dict.fromkeys([*IDENTIFYING_COLUMNS, *marks]) if name in present])
-    return rows.filter(pc.and_(rows[TIME].is_valid(), reduce(pc.or_, (rows[name].is_valid() for name in marks))))
-
-
-def _cells(rows: pa.Table, column: str) -> list[str | None]:
-    return rows[column].to_pylist() if column in rows.column_names else [None] * len(rows)
+    return impossible - {day for day in ahead if not days[day].was_future}
 
 
 def _as_readings(rows: pa.Table) -> list[SmartctlReading]:

@@ -5,10 +5,13 @@ contexts' triples are merged into the same table.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kgdrive._common.columns import flat, keep_where
+from kgdrive.mapping.literals import lexical
 from kgdrive.mapping.rules import RDF_TYPE
 from kgdrive.mapping.tables import TripleTable, compact
 from kgdrive.workspace.folder import Workspace
@@ -58,6 +61,26 @@ def _without_repeats(table: TripleTable, known: TripleTable) -> TripleTable:
     for (_, cells), (_, before) in zip(table.objects, known.objects, strict=True):
         same = pc.and_(same, pc.or_kleene(cells.is_null(), pc.equal(cells, before.take(rows))))
     return table.filter(pc.invert(same.fill_null(False)))
+
+
+def without(table: TripleTable, others: Sequence[TripleTable], by_then: bool = False) -> TripleTable:
+    """Returns the triples that none of the other tables has or, with `by_then`, has with the same or an earlier day."""
+
+    def keys(owner: TripleTable, cells: pa.Array) -> pa.Array:
+        graphs = "" if owner.graphs is None else owner.graphs
+        return pc.binary_join_element_wise(owner.subjects, graphs, lexical(flat(cells)), " ")
+
+    objects = []
+    for kind, cells in table.objects:
+        alike = [(other, theirs) for other in others for same, theirs in other.objects if same == kind]
+        for other, theirs in alike:
+            rows = pc.index_in(keys(table, cells), keys(other, theirs), skip_nulls=True)
+            is_new = rows.is_null()
+            if by_then:
+                is_new = pc.greater(pc.take(other.since, rows), table.since).fill_null(True)
+            cells = keep_where(is_new, flat(cells))
+        objects.append((kind, cells))
+    return compact([replace(table, objects=objects)])
 
 
 def facts_from_readings(workspace: Workspace, manifest: Manifest) -> TripleTable:

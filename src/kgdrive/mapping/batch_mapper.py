@@ -56,12 +56,12 @@ class BatchMapper:
                         if matched is None and not statement.inverse:
                             shared.setdefault(destination, []).append((prop, objects))
                             continue
-                        keys = TripleTable(subjects, [], self._graph_names(*destination, has_subject))
+                        keys = TripleTable(subjects, [], self._graph_names(*destination, has_subject), self.rows.since)
                         keys = keys if matched is None else keys.take(matched)
                         first, last = (objects, keys.subjects) if statement.inverse else (keys.subjects, objects)
-                        yield TripleTable(first, [(prop, last)], keys.graphs)
+                        yield TripleTable(first, [(prop, last)], keys.graphs, keys.since)
             for destination, columns in shared.items():
-                yield TripleTable(subjects, columns, self._graph_names(*destination, has_subject))
+                yield TripleTable(subjects, columns, self._graph_names(*destination, has_subject), self.rows.since)
 
     def _values(self, term: Term, wanted: pa.Array) -> pa.Array:
         return term_values(term, self.rows, wanted)

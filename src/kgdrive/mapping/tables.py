@@ -8,6 +8,7 @@ triple. A subject with several objects for one property takes several rows. The 
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple, Self
@@ -65,6 +66,15 @@ class TripleTable:
     @property
     def triple_count(self) -> int:
         return sum(len(values) - values.null_count for _, values in self.objects)
+
+    def counts_by_day(self) -> dict[date, int]:
+        """Returns the number of triples of each day in `since`."""
+        assert self.since is not None
+        days, per_row = self.since.dictionary_encode(), np.zeros(len(self), np.int32)
+        for _, values in self.objects:
+            per_row += np.asarray(values.is_valid()) if values.null_count else 1
+        counts = np.bincount(days.indices.to_numpy(), per_row).astype(np.int64).tolist()
+        return dict(zip(days.dictionary.to_pylist(), counts, strict=True))
 
     def take(self, rows: pa.Array) -> Self:
         graphs, since = (None if column is None else column.take(rows) for column in (self.graphs, self.since))

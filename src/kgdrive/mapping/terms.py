@@ -49,6 +49,7 @@ class Rows:
         numbers: Each row's record number in the whole source. None means that it is the row's index in `table`.
         origin: Tells this source from the mapping's others. The engine sets it.
         items: For each call that returns lists, the item that each row stands for. See `list_items`.
+        since: Each row's day, which its triples get as `TripleTable.since`, or None.
     """
 
     table: pa.Table
@@ -56,6 +57,7 @@ class Rows:
     numbers: pa.Array | None = None
     origin: int = 0
     items: dict[FunctionCall, pa.Array] = field(default_factory=dict)
+    since: pa.Array | None = None
 
     def __len__(self) -> int:
         return self.table.num_rows
@@ -72,6 +74,7 @@ class Rows:
             locate=lambda row: self.locate(indices[row].as_py()),
             numbers=indices if self.numbers is None else self.numbers.take(indices),
             items={call: values.take(indices) for call, values in self.items.items()},
+            since=None if self.since is None else self.since.take(indices),
         )
 
 

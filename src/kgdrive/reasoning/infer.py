@@ -8,6 +8,7 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import pyarrow.compute as pc
@@ -17,6 +18,7 @@ from kgdrive._common.files import PathLike, read_text
 from kgdrive.reasoning.rules.program import Program, Sight
 from kgdrive.reasoning.rules.rule import Rule, parse_rule, shipped_rules
 from kgdrive.reasoning.update import update_derived
+from kgdrive.workspace.day_files import read_triples
 from kgdrive.workspace.folder import Workspace, require_readings
 from kgdrive.workspace.manifest import Manifest
 from kgdrive.workspace.parts import read_table
@@ -137,8 +139,9 @@ def _summaries(workspace: Workspace, manifest: Manifest) -> list[RuleSummary]:
     """Summarises each rule. Its conclusions are counted in the named graph that each rule has."""
     derived = manifest.derived
     counts: Counter[str] = Counter()
-    for part in (*derived.days.values(), derived.lasting, derived.hindsight):
-        if (table := read_table(workspace, part)).graphs is not None:
+    daily = read_triples(workspace.read, ((day, part.triples_file) for day, part in derived.days.items()))
+    for table in chain(daily, (read_table(workspace, part) for part in (derived.lasting, derived.hindsight))):
+        if table.graphs is not None:
             for _, cells in table.objects:
                 graphs = pc.value_counts(table.graphs.filter(cells.is_valid())).to_pylist()
                 counts.update({graph["values"]: graph["counts"] for graph in graphs})

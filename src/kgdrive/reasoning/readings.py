@@ -12,7 +12,7 @@ from kgdrive._common.columns import flat
 from kgdrive.mapping.tables import Property, TripleTable
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.manifest import Manifest
-from kgdrive.workspace.parts import read_table, write_part
+from kgdrive.workspace.parts import read_day, read_table, write_part
 from kgdrive.workspace.vocabulary import KG, PREFIXES
 
 OF_READING = Property(PREFIXES["prov"] + "wasDerivedFrom")
@@ -35,7 +35,7 @@ def drives_of(workspace: Workspace, manifest: Manifest, serials: pa.Array) -> pa
 
 def readings_of(workspace: Workspace, manifest: Manifest, drives: pa.Array, day: date) -> pa.Array:
     """Returns the node of each drive's reading on a day, or null where there is none."""
-    return _subjects_with(read_table(workspace, manifest.days.get(day)), KG + "drive", drives)
+    return _subjects_with(read_day(workspace, manifest.days.get(day), day), KG + "drive", drives)
 
 
 def drop_stray_risks(workspace: Workspace, manifest: Manifest) -> None:
@@ -43,16 +43,16 @@ def drop_stray_risks(workspace: Workspace, manifest: Manifest) -> None:
     derived = manifest.derived
     for name, risks in list(derived.risks.items()):
         day = manifest.days.get(risks.day)
-        if day and day.triples_file == risks.checked_against:
+        if day and day.version == risks.checked_against:
             continue
         del derived.risks[name]
-        table = read_table(workspace, risks)
+        table = read_day(workspace, risks, risks.day)
         sources = flat(dict(table.objects)[OF_READING])
-        is_kept = pc.is_in(sources, read_table(workspace, day).subjects)
+        is_kept = pc.is_in(sources, read_day(workspace, day, risks.day).subjects)
         if day and is_kept.true_count:
             # The rows with no source describe the prediction run itself.
             kept = write_part(workspace, f"risks-{risks.day}", [table.filter(pc.or_(is_kept, sources.is_null()))])
             assert kept
-            derived.risks[name] = risks.model_copy(update=dict(kept, checked_against=day.triples_file))
+            derived.risks[name] = risks.model_copy(update=dict(kept, checked_against=day.version))
     used = {risks.predictor for risks in derived.risks.values()}
     derived.predictors = {name: part for name, part in derived.predictors.items() if name in used}

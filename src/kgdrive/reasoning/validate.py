@@ -20,6 +20,7 @@ from kgdrive.mapping.literals import lexical
 from kgdrive.mapping.tables import TripleTable
 from kgdrive.reasoning.shapes import Shapes, Violation
 from kgdrive.reasoning.triples import Triples, broader
+from kgdrive.workspace.day_files import group_days, read_triples
 from kgdrive.workspace.folder import Workspace, require_readings
 from kgdrive.workspace.parts import read_table
 from kgdrive.workspace.vocabulary import KG
@@ -111,13 +112,17 @@ def validate(
     facts = read_table(folder, manifest.facts)
     problems: set[Problem] = set()
     with progress_bar("Validating", len(days)) as advance:
-        for day in days:
-            previous = max((other for other in manifest.days if other < day), default=date.min)
-            tables = [read_table(folder, manifest.days[day]), *manifest.derived.graph_tables(folder.read, day, day)]
+        previous = max((other for other in manifest.days if other < days[0]), default=date.min)
+        # A user's own shapes may count across readings, so those see one day at a time.
+        for group in [[day] for day in days] if shapes else group_days({d: manifest.days[d].readings for d in days}):
+            day = group[-1]
+            tables = list(read_triples(folder.read, [(each, manifest.days[each].triples_file) for each in group]))
+            tables += manifest.derived.graph_tables(folder.read, group[0], day)
             triples = Triples.merged(map(Triples.from_table, tables))
             triples = Triples.merged([triples, _relevant_facts(facts, triples, previous, day)])
             problems.update(_problems(checks.violations(triples), triples))
-            advance(1)
+            previous = day
+            advance(len(group))
     return Validation(
         first_day=days[0],
         last_day=days[-1],

@@ -47,39 +47,34 @@ def is_time_column(column: str) -> bool:
     return column == TIME or column.startswith((_TIME_OF, _HOURS_OF))
 
 
-def stack_rows(tables: Sequence[pa.Table]) -> pa.Table:
-    """Concatenates tables whose columns may differ. A column that has different types in them becomes text."""
-    types: dict[str, set[pa.DataType]] = {}
-    for field in (field for table in tables for field in table.schema if field.type != pa.null()):
-        types.setdefault(field.name, set()).add(field.type)
-    if mixed := {name for name, found in types.items() if len(found) > 1}:
-        tables = [
-            table.cast(pa.schema(f.with_type(pa.string()) if f.name in mixed else f for f in table.schema))
-            for table in tables
-        ]
-    return pa.concat_tables(tables, promote_options="default")
+def reading_keys(rows: pa.Table) -> pa.Array:
+    """Returns a text for each row that only the table's rows of the same drive and day share. It sorts by day."""
+    days, serials = flat(rows["date"]).dictionary_encode(), flat(rows["serial_number"])
+    if len(days.dictionary) <= 1:
+        return serials
+    return pc.binary_join_element_wise(days.dictionary.cast(pa.string()).take(days.indices), serials, "")
 
 
 def merge_rows(rows: pa.Table, labels: Collection[str] = ()) -> tuple[pa.Table, int]:
-    """Merges one day's rows into one row for each drive.
+    """Merges rows into one row for each drive and day.
 
     A failure flag in any row stays. A packed value comes from the same row as its raw value. `unread`, the reason why
     smartctl got no values, is dropped if another row of the drive has values.
 
     Args:
-        rows: The day's rows in the order of their arrival. They may include results of earlier merges.
+        rows: The rows in the order of their arrival. They may include results of earlier merges.
         labels: Columns that are not data, such as the file that a row came from. The last row's are kept.
 
     Returns:
-        The merged rows, sorted by serial number, and the number of drives whose rows differed.
+        The merged rows, sorted by day and serial number, and the number of them whose rows differed.
     """
     rows = rows.set_column(rows.column_names.index("failure"), "failure", rows["failure"].fill_null(0))
-    order = pc.sort_indices(rows["serial_number"])  # The sort is stable.
+    order = pc.sort_indices(reading_keys(rows))  # The sort is stable.
     blank = cache(lambda kind: pa.nulls(len(order), kind))  # Most columns are empty, and can share their memory.
     columns = [blank(cells.type) if cells.null_count == len(order) else cells.take(order) for cells in rows.columns]
     rows = pa.table(columns, schema=rows.schema)
-    serials = flat(rows["serial_number"])
-    is_first = np.append(True, np.asarray(pc.not_equal(serials[:-1], serials[1:])))
+    keys = reading_keys(rows)
+    is_first = np.append(True, np.asarray(pc.not_equal(keys[:-1], keys[1:])))
     if is_first.all():
         return rows, 0
 
@@ -100,12 +95,12 @@ def merge_rows(rows: pa.Table, labels: Collection[str] = ()) -> tuple[pa.Table, 
     for name in {"device_path", IMPORTED}.intersection(data):
         # smartctl is often run several times a day, and its rows are expected to differ.
         is_repeated &= np.asarray(rows[name].is_null())
-    versions = rows.select(data).filter(is_repeated).group_by(data).aggregate([])["serial_number"].value_counts()
-    return pa.table(merged), pc.greater(versions.field("counts"), 1).true_count
+    versions = rows.select(data).filter(is_repeated).group_by(data).aggregate([])
+    return pa.table(merged), pc.greater(reading_keys(versions).value_counts().field("counts"), 1).true_count
 
 
 class _RowsByDrive:
-    """A day's rows, sorted by drive and then by arrival. `first` and `last` give each drive's range of rows."""
+    """Rows sorted by day, drive and arrival. `first` and `last` give the range of rows of each drive on each day."""
 
     def __init__(self, rows: pa.Table, is_first: np.ndarray) -> None:
         self._rows, self._names = rows, set(rows.column_names)

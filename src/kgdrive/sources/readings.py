@@ -7,6 +7,7 @@ each drive and day.
 import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from datetime import date, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -22,7 +23,7 @@ from kgdrive.formats.table import RawTable
 from kgdrive.formats.times import seconds_of
 from kgdrive.sources.cells import capacities, failure_flags, was_rounded
 from kgdrive.sources.decoding import model_name, unpack
-from kgdrive.sources.merging import TIME
+from kgdrive.sources.merging import TIME, reading_keys
 
 KEY_COLUMNS = ("date", "serial_number", "failure")  # Every reading has these. A file may leave out the last.
 _TIME_COLUMNS = (TIME, "timestamp", "time")  # A file may give the time of day in one of these, or with its dates.
@@ -48,6 +49,7 @@ class ReadingsBatch(NamedTuple):
     share: float  # the fraction of the file that the batch covers
 
 
+@lru_cache(maxsize=4096)
 def is_smart(column: str) -> bool:
     return _SMART.fullmatch(column) is not None
 
@@ -109,12 +111,17 @@ def read_readings(
     yield from in_threads(convert, raw.tidy(list(dict.fromkeys([*wanted, *time_columns]))))
 
 
+def has_decimals(schema: pa.Schema, columns: Container[str]) -> bool:
+    """Tells whether a file with these columns has one that may hold numbers with a decimal mark."""
+    return any(field.metadata == _NUMERIC and field.type == pa.string() and field.name in columns for field in schema)
+
+
 def decode_by_model(rows: pa.Table) -> pa.Table:
-    """Decodes the raw values of one day's rows that name no model, if another row of the same drive names it."""
+    """Decodes the raw values of the rows that name no model, if another row of that drive and day names it."""
     if not 0 < rows["model"].null_count < len(rows):
         return rows
-    named = rows.select(["serial_number", "model"]).drop_null()
-    models = named["model"].take(pc.index_in(rows["serial_number"], flat(named["serial_number"])))
+    keys, is_named = reading_keys(rows), flat(rows["model"]).is_valid()
+    models = rows["model"].drop_null().take(pc.index_in(keys, keys.filter(is_named)))
     models = flat(keep_where(rows["model"].is_null(), models))
     columns = dict(zip(rows.column_names, rows.columns, strict=True))
     for column in rows.column_names:

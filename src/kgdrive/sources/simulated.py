@@ -53,10 +53,11 @@ def simulate(folder: PathLike, *, drives: int = 2000, days: int = 180, seed: int
     return path
 
 
-def is_simulated(readings: pa.Table) -> bool:
-    """Tells whether any of the readings has a simulated model or serial number."""
+def simulated_days(readings: pa.Table) -> set[date]:
+    """Returns the days on which any of the readings has a simulated model or serial number."""
     by_model = pc.starts_with(readings["model"], _MODEL_PREFIX).fill_null(False)
-    return pc.any(pc.or_(by_model, pc.match_substring_regex(readings["serial_number"], r"^SIM\d{5}$"))).as_py()
+    by_serial = pc.match_substring_regex(readings["serial_number"], r"^SIM\d{5}$")
+    return set(readings["date"].filter(pc.or_(by_model, by_serial)).unique().to_pylist())
 
 
 def write_fleet(folder: Path, drives: int, days: int, seed: int) -> None:

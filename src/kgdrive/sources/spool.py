@@ -1,13 +1,14 @@
 """Sorts readings by day on disk, between reading the input files and mapping each day.
 
 Input files may hold their days in any order, but a day is mapped all at once. The spool buffers rows and writes them
-out as one Arrow file (a "piece") for each day in the buffer. Memory then holds one buffer or one day at a time,
-however large the input is.
+out as Arrow files ("pieces"), each with one large day or with neighbouring small ones. Memory then holds one buffer or
+a few days at a time, however large the input is.
 """
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection
 from datetime import date
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 _BUFFER_BYTES = 24 << 20
+_SMALL_DAY = 256  # Days with at most this many rows in the buffer share their month's piece.
+
+Pieces = dict[str, dict[date, int]]  # for each piece, in the order of writing, the number of rows of each of its days
 
 
 class DaySpool:
@@ -30,7 +34,7 @@ class DaySpool:
     def __init__(
         self,
         folder: Path,
-        pieces: Mapping[date, Sequence[str]] | None = None,
+        pieces: Pieces | None = None,
         buffer_bytes: int = _BUFFER_BYTES,
         prefix: str = "",
     ) -> None:
@@ -38,7 +42,7 @@ class DaySpool:
         self._buffer_bytes = buffer_bytes
         self._buffer: list[pa.Table] = []
         self._buffered = 0
-        self._pieces = {day: list(names) for day, names in (pieces or {}).items()}
+        self._pieces = dict(pieces or {})
 
     def add(self, readings: pa.Table) -> None:
         if len(readings):
@@ -47,44 +51,50 @@ class DaySpool:
         if self._buffered >= self._buffer_bytes:
             self._flush()
 
-    def pieces(self) -> dict[date, list[str]]:
-        """Writes out the buffer, and returns the names of each day's files."""
+    def pieces(self) -> Pieces:
+        """Writes out the buffer, and returns all pieces."""
         self._flush()
-        return {day: list(names) for day, names in sorted(self._pieces.items())}
+        return dict(self._pieces)
 
-    def adopt(self, pieces: Mapping[date, Sequence[str]]) -> None:
+    def adopt(self, pieces: Pieces) -> None:
         """Appends the rows of another spool in the same folder, given the result of its `pieces()`."""
         self._flush()
-        for day, names in pieces.items():
-            self._pieces.setdefault(day, []).extend(names)
+        self._pieces |= pieces
 
     def is_whole(self) -> bool:
         """Checks each file against the checksum in its name. They are not synced, so a power cut can damage them."""
-        paths = (self._folder / name for names in self._pieces.values() for name in names)
+        paths = (self._folder / name for name in self._pieces)
         return all(path.is_file() and path.name.endswith(_checksum_suffix(path.read_bytes())) for path in paths)
 
-    def rows(self, day: date) -> list[pa.Table]:
-        """Returns a day's rows, in the order in which they were added."""
-        self._flush()
-        return [pa.ipc.open_stream((self._folder / name).read_bytes()).read_all() for name in self._pieces.get(day, [])]
+    def rows(self, days: Collection[date]) -> list[pa.Table]:
+        """Returns the rows of some days. Those of one day are in the order in which they were added."""
+        tables = []
+        for name, counts in self.pieces().items():
+            if not counts.keys().isdisjoint(days):
+                rows = pa.ipc.open_stream((self._folder / name).read_bytes()).read_all()
+                is_whole = counts.keys() <= set(days)
+                tables.append(rows if is_whole else rows.filter(pc.is_in(rows["date"], pa.array(days, pa.date32()))))
+        return tables
 
     def _flush(self) -> None:
         if not self._buffer:
             return
         rows = pa.concat_tables(self._buffer, promote_options="default").combine_chunks()
         self._buffer, self._buffered = [], 0
-        order = pc.sort_indices(rows["date"]).to_numpy()  # a stable sort
-        days = rows["date"].cast(pa.int32()).to_numpy()[order]
-        for picked in np.split(order, np.flatnonzero(np.diff(days)) + 1):
-            is_one_run = picked[-1] - picked[0] == len(picked) - 1  # as in a file of one day; it needs no copying
+        order, start = pc.sort_indices(rows["date"]).to_numpy(), 0  # a stable sort
+        sizes = sorted((each["values"], each["counts"]) for each in rows["date"].value_counts().to_pylist())
+        for _, group in groupby(sizes, lambda size: (size[0].year, size[0].month) if size[1] <= _SMALL_DAY else size):
+            counts = dict(group)
+            picked = order[start : (start := start + sum(counts.values()))]
+            is_one_run = (np.diff(picked) == 1).all()  # as in a file of one day; it needs no copying
             piece = rows.slice(picked[0], len(picked)) if is_one_run else rows.take(picked)
             sink = pa.BufferOutputStream()
             with pa.ipc.new_stream(sink, piece.schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as writer:
                 writer.write_table(piece)
-            day, content = piece["date"][0].as_py(), sink.getvalue()
-            names = self._pieces.setdefault(day, [])
-            names.append(f"{self._prefix}{day}.{len(names)}{_checksum_suffix(content)}")
-            (self._folder / names[-1]).write_bytes(content)
+            content = sink.getvalue()
+            name = f"{self._prefix}{len(self._pieces)}{_checksum_suffix(content)}"
+            (self._folder / name).write_bytes(content)
+            self._pieces[name] = counts
 
 
 def _checksum_suffix(content: bytes) -> str:

@@ -6,6 +6,7 @@ only a draft, which the next run removes.
 """
 
 import json
+import math
 import shutil
 import time
 import uuid
@@ -111,6 +112,12 @@ def next_generation(
     finally:
         shutil.rmtree(draft, ignore_errors=True)
     return Generation(folder, Store.read_only(str(folder / STORE)), parts)
+
+
+def store_in_memory(workspace: Workspace, wanted: Parts) -> Store:
+    """Loads the wanted parts into a store that is not saved."""
+    _update_store(store := Store(), workspace, {}, wanted, math.inf, lambda _: None)
+    return store
 
 
 def _update_store(

@@ -4,7 +4,11 @@ This module decides when the index is loaded. `generations` holds its versions o
 """
 
 import logging
+import os
 import shutil
+from collections import Counter
+from functools import lru_cache
+from pathlib import Path
 
 from pyoxigraph import Store
 
@@ -13,10 +17,12 @@ from kgdrive.sparql import checksums
 from kgdrive.sparql.generations import (
     STORE,
     Generation,
+    is_current,
     is_worth_updating,
     newest_generation,
     next_generation,
     read_generation,
+    store_in_memory,
     wanted_parts,
 )
 from kgdrive.workspace.folder import Workspace
@@ -26,6 +32,7 @@ log = logging.getLogger(__name__)
 
 STORE_ERRORS = (OSError, RuntimeError)  # What Oxigraph raises when it reads a damaged store.
 SMALL_GRAPH = 6_000_000  # In triples. Oxigraph loads these in about 20 seconds.
+_QUICK_LOAD = 100_000  # In triples. A build starts an index only up to this size, which loads in 0.3 seconds.
 
 _SECONDS_PER_STEP = 60  # A long load is saved this often, so an interruption loses little.
 
@@ -33,8 +40,8 @@ _SECONDS_PER_STEP = 60  # A long load is saved this often, so an interruption lo
 def update_index(workspace: Workspace, wanted: bool | None) -> None:
     """Updates the index after a build: always if `wanted` is True, and never if it is False.
 
-    With None, it does so if there is little to load, or less than the index holds already. So a small graph gets an
-    index, an index is kept up to date, and the first load of a large graph waits for a query that needs it.
+    With None, it does so if there is little to load, or less than the index holds already. So a tiny graph gets an
+    index, an index is kept up to date, and the first load of any other graph waits for a query that needs it.
     """
     if wanted or (wanted is None and _is_quick_to_update(workspace, read_generation(newest_generation(workspace)))):
         open_index(workspace)
@@ -52,12 +59,31 @@ def refresh_index(workspace: Workspace) -> None:
 def triple_counts(manifest: Manifest) -> dict[str, int]:
     """Returns the number of triples in each stored table of the graph, by the table's file name."""
     entries = [manifest.facts, *manifest.days.values(), *manifest.derived.parts().values()]
-    return {entry.triples_file: entry.triples for entry in entries if entry}
+    counts = Counter[str]()
+    for entry in filter(None, entries):
+        counts[entry.triples_file] += entry.triples
+    return counts
 
 
 def open_index(workspace: Workspace) -> Store:
     """Returns a read-only store of exactly the committed triples. It is updated first if it is behind or damaged."""
-    return open_generation(workspace).store
+    unsaved = unsaved_index(workspace)
+    return open_generation(workspace).store if unsaved is None else unsaved
+
+
+def unsaved_index(workspace: Workspace) -> Store | None:
+    """Returns a store in memory if the index is behind and cannot be written, and the graph is small."""
+    if os.access(workspace.root, os.W_OK):
+        return None
+    manifest = workspace.manifest()
+    if is_current(workspace, manifest) or sum(triple_counts(manifest).values()) > SMALL_GRAPH:
+        return None
+    return _in_memory(workspace.root, tuple(wanted_parts(manifest).items()))
+
+
+@lru_cache(maxsize=1)
+def _in_memory(root: Path, parts: tuple[tuple[str, str], ...]) -> Store:
+    return store_in_memory(Workspace(root), dict(parts))
 
 
 def open_generation(workspace: Workspace) -> Generation:
@@ -86,7 +112,8 @@ def _catch_up(workspace: Workspace) -> Generation:
                 shutil.rmtree(path, ignore_errors=True)
         current = found if found and is_worth_updating(workspace, found.parts, wanted) else None
         missing = {part for part, name in wanted.items() if not current or current.parts.get(part) != name}
-        if days := sum(str(day) in missing for day in manifest.days):
+        files = {wanted[part] for part in missing}
+        if days := sum(entry.triples_file in files for entry in manifest.days.values()):
             log.info("Loading %d day(s) into the SPARQL index.", days)
         number = int(newest.name) if newest else 0
         with progress_bar("Indexing", len(missing)) as advance:
@@ -111,4 +138,4 @@ def _is_quick_to_update(workspace: Workspace, found: Generation | None) -> bool:
     """Returns whether the triples that the index lacks are few, or fewer than those that it holds."""
     counts, loaded = triple_counts(workspace.manifest()), set(found.parts.values() if found else ())
     held = sum(count for name, count in counts.items() if name in loaded)
-    return sum(counts.values()) - held <= max(SMALL_GRAPH, held)
+    return sum(counts.values()) - held <= max(SMALL_GRAPH if found else _QUICK_LOAD, held)

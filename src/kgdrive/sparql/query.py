@@ -16,7 +16,7 @@ from kgdrive._common.files import PathLike
 from kgdrive.sparql.answer import Answer
 from kgdrive.sparql.checksums import is_always_verified
 from kgdrive.sparql.engines import answer_without_index
-from kgdrive.sparql.index import STORE_ERRORS, distrust_index, open_generation, open_index
+from kgdrive.sparql.index import STORE_ERRORS, distrust_index, open_generation, open_index, unsaved_index
 from kgdrive.sparql.prepare import Query, Value, prepare
 from kgdrive.sparql.watched import run_watched
 from kgdrive.workspace.folder import Workspace
@@ -53,6 +53,8 @@ def run_query(query: Query, workspace: Workspace, engine: str) -> Answer:
         log.info("This workspace holds simulated drives.")
     if (answer := answer_without_index(query, workspace, engine)) is not None:
         return answer
+    if (store := unsaved_index(workspace)) is not None:
+        return query.run(store)
     index = open_generation(workspace)
     if not is_always_verified(index.store_folder):
         if (result := run_watched(index.store_folder, query.text, PREFIXES, query.values)) is not None:

@@ -6,7 +6,7 @@ A rule's table holds each conclusion in the rule's own named graph, and again in
 table already has it there. So ordinary queries see the conclusion, and `GRAPH ?rule` tells which rule drew it.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import date
 from typing import Literal
@@ -19,12 +19,12 @@ from pydantic import BaseModel, Field
 from kgdrive.mapping.rules import RDF_TYPE
 from kgdrive.mapping.tables import Property, TripleTable
 from kgdrive.workspace.checked_files import FileName
+from kgdrive.workspace.day_files import Read, read_triples
 from kgdrive.workspace.vocabulary import KG
 
 ID = "https://w3id.org/kgdrive/"
 _DERIVED_CLASS = Property(KG + "derivedClass")
 
-Read = Callable[[str], bytes]  # returns a stored table's content, as `Workspace.read` does
 EventKind = Literal["failed", "retired", "acknowledged"]
 
 
@@ -44,10 +44,16 @@ class StoredRule(BaseModel):
 
 
 class Part(BaseModel):
-    """One stored table of derived triples."""
+    """Some stored derived triples. Those of a day may share their file with other days."""
 
     triples_file: FileName
     triples: int  # counts only those in the default graph
+    first_file: FileName | None = None  # the file that held only these triples, if they have moved to a shared one
+
+    @property
+    def version(self) -> str:
+        """A text that changes whenever these triples do."""
+        return self.first_file or self.triples_file
 
 
 class Risks(Part):
@@ -55,7 +61,7 @@ class Risks(Part):
 
     day: date
     predictor: str  # a key of `Derived.predictors`
-    checked_against: FileName  # the version of the day's triples that is known to hold all of those readings
+    checked_against: str  # the version of the day that is known to hold all of those readings
 
 
 class Acknowledged(BaseModel):
@@ -106,13 +112,20 @@ class Derived(BaseModel):
     events: list[Event] = Field(default_factory=list)
     event_days: dict[date, Part] = Field(default_factory=dict)
 
-    def parts(self, first: date = date.min, last: date = date.max) -> dict[str, Part]:
-        """Returns the undated tables and those of the days from `first` to `last`, each under a unique name."""
-        parts = {f"rules/{day}": part for day, part in sorted(self.days.items()) if first <= day <= last}
+    def parts(self) -> dict[str, Part]:
+        """Returns all parts, each under a unique name."""
+        parts = {f"rules/{day}": part for day, part in sorted(self.days.items())}
         parts |= {name: part for name, part in [("lasting", self.lasting), ("hindsight", self.hindsight)] if part}
-        parts |= {f"risks/{name}": part for name, part in sorted(self.risks.items()) if first <= part.day <= last}
-        parts |= {f"events/{day}": part for day, part in sorted(self.event_days.items()) if first <= day <= last}
+        parts |= {f"risks/{name}": part for name, part in sorted(self.risks.items())}
+        parts |= {f"events/{day}": part for day, part in sorted(self.event_days.items())}
         return parts | {f"predictor/{name}": part for name, part in sorted(self.predictors.items())}
+
+    def of_readings(self) -> list[Mapping[date, Part]]:
+        """Returns the parts that are about a day's readings, by day: the conclusions, and then each model's risks."""
+        risks: dict[str, dict[date, Part]] = {}
+        for name, part in sorted(self.risks.items()):
+            risks.setdefault(name.rpartition("/")[0], {})[part.day] = part
+        return [self.days, *risks.values()]
 
     def input_tables(self, read: Read, first: date = date.min, last: date = date.max) -> Iterator[TripleTable]:
         """Yields the conclusions that models may read, each dated by the day on which it was drawn."""
@@ -123,19 +136,20 @@ class Derived(BaseModel):
             # A node has one type for all time, so a derived rdf:type would leak into the days before it was drawn.
             objects = [(_DERIVED_CLASS if kind == Property(RDF_TYPE) else kind, cells) for kind, cells in table.objects]
             yield known_by(replace(table, objects=objects), last)
-        for day, part in sorted(self.days.items()):
-            if first <= day <= last:
-                yield dated(in_graphs(TripleTable.from_parquet(read(part.triples_file)), feeding), day)
+        for table in _day_tables(read, self.days, first, last):
+            yield in_graphs(table, feeding)
 
     def graph_tables(self, read: Read, first: date = date.min, last: date = date.max) -> Iterator[TripleTable]:
         """Yields the default graph's derived triples. No model may read them, as they include risks and hindsight."""
-        for part in self.parts(first, last).values():
+        for parts in (*self.of_readings(), self.event_days):
+            for table in _day_tables(read, parts, first, last):
+                yield in_graphs(table, [""])
+        for part in filter(None, (self.lasting, self.hindsight, *self.predictors.values())):
             yield known_by(in_graphs(TripleTable.from_parquet(read(part.triples_file)), [""]), last)
 
 
-def dated(table: TripleTable, day: date) -> TripleTable:
-    """Returns the table with every triple marked as known since `day`."""
-    return replace(table, since=pa.repeat(day, len(table)))
+def _day_tables(read: Read, parts: Mapping[date, Part], first: date, last: date) -> Iterator[TripleTable]:
+    return read_triples(read, sorted((day, part.triples_file) for day, part in parts.items() if first <= day <= last))
 
 
 def known_by(table: TripleTable, day: date) -> TripleTable:

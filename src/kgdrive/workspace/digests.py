@@ -44,7 +44,7 @@ def day_digests(manifest: Manifest, undated: list[tuple[date, str]]) -> dict[dat
         while waiting and waiting[-1][0] <= day:
             news.append(waiting.pop())
         conclusions = derived.days.get(day) if feeding else None
-        digests[day] = latest = digest(latest, day, entry.version, conclusions and conclusions.triples_file, news)
+        digests[day] = latest = digest(latest, day, entry.version, conclusions and conclusions.version, news)
     return digests
 
 

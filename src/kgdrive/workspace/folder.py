@@ -17,18 +17,18 @@ from datetime import date, datetime
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
-from kgdrive._common.columns import arrow_reader
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike, make_folder, replacing
 from kgdrive._common.parallel import in_threads
 from kgdrive.mapping.tables import TripleTable
 from kgdrive.workspace.checked_files import is_sound, read_checked, read_versioned, write_checked
-from kgdrive.workspace.derived import dated, known_by
+from kgdrive.workspace.day_files import by_file, day_slices, read_rows, read_triples
+from kgdrive.workspace.derived import known_by
 from kgdrive.workspace.manifest import FORMAT_VERSION, Manifest
 from kgdrive.workspace.migration import migrate
+from kgdrive.workspace.sharing import share_files
 
 log = logging.getLogger(__name__)
 
@@ -86,19 +86,30 @@ class Workspace:
         return write_checked(self.tables, f"{stem}.parquet", content)
 
     def commit(self, manifest: Manifest) -> None:
-        with replacing(self.root / _MANIFEST, "manifest") as file:
-            file.write(manifest.model_dump_json(indent=1).encode())
+        """Moves the changed days into the files that they share, and replaces the manifest if it differs."""
+        share_files(manifest, self.read, self.write)
+        path, content = self.root / _MANIFEST, manifest.model_dump_json(indent=1).encode()
+        if not path.is_file() or path.read_bytes() != content:
+            with replacing(path, "manifest") as file:
+                file.write(content)
 
     def rows_by_day(
         self, manifest: Manifest, days: Iterable[date], columns: Collection[str]
     ) -> Iterator[tuple[date, pa.Table]]:
         """Yields the stored rows of `days` in the order given, with those of `columns` that are stored."""
+        days = list(days)
+        in_files = by_file((day, manifest.days[day].readings_file) for day in days)
+        for (_, held), rows in zip(in_files, self.rows_by_file(manifest, days, columns), strict=True):
+            slices = day_slices(rows["date"]) if len(held) > 1 else {held[0]: (0, len(rows))}
+            rows = rows if "date" in columns else rows.drop_columns(["date"])
+            yield from ((day, rows.slice(*slices[day])) for day in held)
 
-        def read(day: date) -> tuple[date, pa.Table]:
-            file = pq.ParquetFile(arrow_reader(self.read(manifest.days[day].readings_file)))
-            return day, file.read([name for name in file.schema_arrow.names if name in columns])
-
-        return in_threads(read, days)
+    def rows_by_file(
+        self, manifest: Manifest, days: Iterable[date], columns: Collection[str] | None = None
+    ) -> Iterator[pa.Table]:
+        """Does what `rows_by_day` does, but yields the days of one file together, sorted by their column `date`."""
+        in_files = by_file((day, manifest.days[day].readings_file) for day in days)
+        return in_threads(lambda file: read_rows(self.read, *file, columns), in_files)
 
     def triple_tables(self, manifest: Manifest, first: date = date.min, last: date = date.max) -> Iterator[TripleTable]:
         """Yields what a model may read: the stated triples, and the conclusions of the rules that feed models."""
@@ -109,9 +120,8 @@ class Workspace:
         """Yields the facts and context that were known by `last`, then the days from `first` to `last`."""
         if manifest.facts:
             yield known_by(self.table(manifest.facts.triples_file), last)
-        for day, entry in sorted(manifest.days.items()):
-            if first <= day <= last:
-                yield dated(self.table(entry.triples_file), day)
+        days = sorted((day, entry.triples_file) for day, entry in manifest.days.items() if first <= day <= last)
+        yield from read_triples(self.read, days)
 
     @contextmanager
     def locked(self, part: str) -> Iterator[None]:
@@ -164,7 +174,7 @@ class Workspace:
 
             try:
                 if manifest.format_version < FORMAT_VERSION:
-                    migrate(manifest, self.read, self.write)
+                    migrate(manifest, self.tables, self.read, self.write)
                 yield manifest
             except Exception:
                 clean_up()

@@ -5,13 +5,14 @@ change. These classes are the stored format. `folder.py` reads and writes them.
 """
 
 from datetime import date
+from typing import Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from kgdrive.workspace.checked_files import FileName, Versioned
 from kgdrive.workspace.derived import Derived
 
-FORMAT_VERSION = 2  # `migration.py` brings older workspaces to this format
+FORMAT_VERSION = 3  # `migration.py` brings older workspaces to this format
 
 
 class StoredMapping(BaseModel):
@@ -22,18 +23,28 @@ class StoredMapping(BaseModel):
 
 
 class DayEntry(BaseModel):
-    """One day's readings, stored both as triples and as the rows that those were made from."""
+    """One day's readings, stored both as triples and as the rows that those were made from.
+
+    Attributes:
+        triples_file: The file with the day's triples. Like `readings_file`, it may hold other days too.
+        readings_file: The file with its rows. Corrections are merged into these, which are then mapped again.
+        triples: The number of its triples.
+        readings: The number of its readings.
+        failed: The serial numbers of the drives that failed on this day.
+        version: A text that changes whenever this day's rows or triples do, and not when only other days change.
+        devices: A digest of the drives that smartctl saw and of their places. It is empty if no row came from
+            smartctl, and None if an older format stored the day.
+        was_future: Whether the day lay after tomorrow, by this machine's clock, when it was stored.
+    """
 
     triples_file: FileName
-    readings_file: FileName  # corrections are merged into these rows, which are then mapped again
+    readings_file: FileName
     triples: int
     readings: int
-    failed: list[str]  # the serial numbers of the drives that failed on this day
-
-    @property
-    def version(self) -> str:
-        """A text that changes whenever this day's rows or triples do, and not when only other days change."""
-        return self.triples_file.split(".")[1] + self.readings_file.split(".")[1]
+    failed: list[str]
+    version: str = ""
+    devices: str | None = None
+    was_future: bool = False
 
 
 class FactsEntry(BaseModel):
@@ -91,11 +102,26 @@ class Manifest(Versioned):
     contexts: dict[str, ContextEntry] = Field(default_factory=dict)
     derived: Derived = Field(default_factory=Derived)
 
+    @model_validator(mode="after")
+    def _give_versions(self) -> Self:
+        """Before format 3, each day had files of its own, so their digests serve as its version."""
+        if self.format_version < 3:
+            for entry in self.days.values():
+                entry.version = entry.triples_file.split(".")[1] + entry.readings_file.split(".")[1]
+        return self
+
     def triple_files(self) -> dict[str, str]:
-        """Returns the file of each part of the graph, by the part's name. No triple is in two parts."""
-        parts = {"facts": self.facts.triples_file} if self.facts else {}
-        parts |= {str(day): entry.triples_file for day, entry in sorted(self.days.items())}
-        return parts | {name: part.triples_file for name, part in self.derived.parts().items()}
+        """Returns the file of each part of the graph, by the part's name. No triple is in two parts.
+
+        The days that share a file are one part, which is named after the first of them.
+        """
+        names = {self.facts.triples_file: "facts"} if self.facts else {}
+        for day, entry in sorted(self.days.items()):
+            if entry.triples_file not in names:
+                names[entry.triples_file] = str(day)
+        for name, part in self.derived.parts().items():
+            names.setdefault(part.triples_file, name)
+        return {name: file for file, name in names.items()}
 
     def files(self) -> set[str]:
         """Returns the names of all files in the `tables` folder that are in use."""

@@ -1,10 +1,12 @@
-"""Brings a workspace of format 1 to format 2. Its first writer does this, and commits it with its own change.
+"""Brings a workspace of an older format to today's. Its first writer does this, and commits it with its own change.
 
-No triple changes. Readers need no migration, since all that format 2 adds to the manifest has a default.
+No triple changes. Readers need no migration, since all that later formats add to the manifest has a default. The commit
+moves small days into shared files, as every commit does.
 """
 
-from collections.abc import Callable
 from contextlib import suppress
+from datetime import date, timedelta
+from pathlib import Path
 
 import pyarrow.compute as pc
 
@@ -13,7 +15,7 @@ from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import shipped
 from kgdrive.mapping.document import read_mapping_text
 from kgdrive.mapping.tables import parquet_bytes, read_parquet
-from kgdrive.workspace.derived import Read
+from kgdrive.workspace.day_files import Read, Write
 from kgdrive.workspace.manifest import FORMAT_VERSION, Format1Sources, Manifest
 
 # Since format 1, these shipped mappings have changed only in how they map values that format 1 did not store.
@@ -22,9 +24,17 @@ _EXTENDED_MAPPINGS = ("default", "full")
 _OLD_STATUS_TIME, _STATUS_TIME = "status_at", "Time of smart_passed"
 
 
-def migrate(manifest: Manifest, read: Read, write: Callable[[str, bytes], str]) -> None:
-    """Changes a manifest of format 1 into one of format 2. `read` and `write` are those of its `Workspace`."""
+def migrate(manifest: Manifest, tables: Path, read: Read, write: Write) -> None:
+    """Changes a manifest into one of today's format. The other arguments are those of its `Workspace`."""
+    for day, entry in manifest.days.items():
+        with suppress(OSError):  # Older formats went by the time of a day's file.
+            entry.was_future = day > date.fromtimestamp((tables / entry.readings_file).stat().st_mtime) + timedelta(1)
+    if manifest.format_version == 1:
+        _from_format_1(manifest, read, write)
     manifest.format_version = FORMAT_VERSION
+
+
+def _from_format_1(manifest: Manifest, read: Read, write: Write) -> None:
     if manifest.days:
         manifest.format_1_sources = Format1Sources(digests=manifest.sources, last_day=max(manifest.days))
     if manifest.mapping and manifest.mapping.name in _EXTENDED_MAPPINGS:
@@ -34,6 +44,7 @@ def migrate(manifest: Manifest, read: Read, write: Callable[[str, bytes], str]) 
             content = read(entry.readings_file)
             if _OLD_STATUS_TIME.encode() in content and (converted := _with_status_time(content)):
                 entry.readings_file = write(f"readings-{day}", converted)
+                entry.version += "-2"
 
 
 def _with_status_time(content: bytes) -> bytes | None:

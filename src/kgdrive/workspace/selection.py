@@ -10,9 +10,8 @@ from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
-from kgdrive._common.columns import arrow_reader, flat, keep_where
+from kgdrive._common.columns import flat, keep_where
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike
 from kgdrive._common.options import DateLike, as_date
@@ -55,10 +54,8 @@ def drive_nodes(workspace: Workspace, manifest: Manifest, serials: Iterable[str]
 
 def reporting_days(workspace: Workspace, manifest: Manifest, serial: str) -> Iterator[date]:
     """Yields the days on which a drive reported, the newest first."""
-    for day, entry in sorted(manifest.days.items(), reverse=True):
-        rows = pq.ParquetFile(arrow_reader(workspace.read(entry.readings_file))).read(["serial_number"])
-        if pc.index(rows["serial_number"], serial).as_py() >= 0:
-            yield day
+    for rows in workspace.rows_by_file(manifest, sorted(manifest.days, reverse=True), ["serial_number"]):
+        yield from reversed(rows["date"].filter(pc.equal(rows["serial_number"], serial)).to_pylist())
 
 
 @dataclass(frozen=True)
@@ -84,7 +81,7 @@ class Selection:
         return cls(folder, manifest, drives, first, last)
 
     def tables(self, for_models: bool = False) -> Iterator[TripleTable]:
-        """Yields the selected triples a day at a time, and then the undated ones.
+        """Yields the selected triples a file of days at a time, and then the undated ones.
 
         With `for_models`, it leaves out stored risks and the conclusions of rules that do not feed models.
         """

@@ -60,6 +60,8 @@ def test_failure_rates_count_the_days_in_service_and_recorded_failures():
 )
 def test_one_scan_reads_only_the_days_that_can_match(where, days, monkeypatch):
     read, sizes = scans.read_sql, []
+    assert check(build("one file"), f"SELECT * {{ {where} }}")
+    monkeypatch.setattr("kgdrive.workspace.day_files._MOST_READINGS", 0)
     monkeypatch.setattr(scans, "read_sql", lambda database, tables: sizes.append(len(tables)) or read(database, tables))
     assert check(build(), f"SELECT * {{ {where} OPTIONAL {{ ?r kg:smart9 ?hours }} }}")
     assert sizes[where.count("SELECT") :] == [days]

@@ -7,6 +7,7 @@ of all that each day could read, so a day is run again only when that has change
 
 import hashlib
 import re
+from bisect import bisect_left
 from dataclasses import replace
 from datetime import date
 from functools import cache
@@ -25,7 +26,7 @@ from kgdrive.sparql.columns.tables import MemoryTable
 from kgdrive.workspace.derived import in_graphs, known_by
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.manifest import Manifest
-from kgdrive.workspace.parts import digest, read_table, write_part
+from kgdrive.workspace.parts import digest, read_day, read_table, write_part
 from kgdrive.workspace.vocabulary import KG
 
 _DATE = r"(\d{4})(?:-|_2d_)(\d\d)(?:-|_2d_)(\d\d)"  # A date in an IRI, or escaped in a blank node's label.
@@ -43,27 +44,31 @@ class DailyRules:
         self.facts = with_predicates(facts, self.predicates)
         self.ontology = with_predicates(compact(ontology().to_tables()), self.predicates)
         self.lasting = {rule: Triples() for rule in self.rules}  # These grow as the pass moves on.
-        self._cache: dict[tuple[str, Sight], MemoryTable] = {}
+        self.days = sorted(manifest.days)
+        self._cache: dict[tuple[date, str, Sight], MemoryTable] = {}  # by day, kind of table and sight
 
     def update(self) -> None:
         """Goes through the days in order, and runs the rules on each day whose inputs have changed."""
         derived = self.derived
-        days = sorted(self.manifest.days) if self.rules else []
+        days = self.days if self.rules else []
         old_lasting, old_digests = read_table(self.workspace, derived.lasting), derived.digests
         derived.days = {day: derived.days[day] for day in days if day in derived.days}
         derived.digests = {}
         # This digest covers the rules, the ontology and the lasting conclusions so far.
         known = digest([(r.name, r.text, self.program.sight[r]) for r in self.rules], ontology().to_ntriples())
         fact_sums, all_facts = self._fact_checksums(), Triples.from_table(self.facts)
-        lasting_tables = []
+        windows = [rule.window for rule in self.rules]
+        widest = None if None in windows else max((window or 0 for window in windows), default=0)
+        lasting_tables, lasting_days = [], set(() if old_lasting.since is None else old_lasting.since.to_pylist())
         with progress_bar("Inferring", len(days)) as advance:
             for day in days:
-                files = self._input_files(day)
-                derived.digests[day] = digest(known, files, sum(n for since, n in fact_sums.items() if since <= day))
+                earlier = self._days_before(day, widest)
+                fact_sum = sum(n for since, n in fact_sums.items() if since <= day)
+                derived.digests[day] = digest(known, self._input_versions(day, earlier), fact_sum)
                 if derived.digests[day] == old_digests.get(day):
-                    new = self._stored_lasting(day, old_lasting)
+                    new = self._stored_lasting(day, old_lasting) if day in lasting_days else {}
                 else:
-                    self._cache = {key: part for key, part in self._cache.items() if key[0] in files}
+                    self._cache = {key: part for key, part in self._cache.items() if earlier and key[0] >= earlier[0]}
                     new = self._run(day)
                 for rule, triples in new.items():
                     if triples:
@@ -77,24 +82,21 @@ class DailyRules:
 
     def _stored_lasting(self, day: date, lasting: TripleTable) -> dict[Rule, Triples]:
         """Returns the lasting conclusions that each rule drew on `day`, as an earlier pass stored them."""
-        if not len(lasting):
-            return {}
         drawn = lasting.filter(pc.equal(lasting.since, pa.scalar(day)))
         return {rule: Triples.from_table(in_graphs(drawn, [rule.iri])) for rule in self.rules}
 
     def _days_before(self, day: date, window: int | None) -> list[date]:
-        return sorted(d for d in self.manifest.days if d < day and (window is None or (day - d).days <= window))
+        first = 0 if window is None else bisect_left(self.days, day.toordinal() - window, key=date.toordinal)
+        return self.days[first : bisect_left(self.days, day)]
 
-    def _conclusion_files(self, days: list[date]) -> list[str]:
-        """Returns the files of some days' conclusions, or none if no rule reads conclusions."""
-        parts = (self.derived.days.get(day) for day in days if self.program.reads_conclusions)
-        return [part.triples_file for part in parts if part]
+    def _with_conclusions(self, days: list[date]) -> list[date]:
+        """Returns those of the days that have conclusions, or none if no rule reads conclusions."""
+        return [day for day in days if day in self.derived.days] if self.program.reads_conclusions else []
 
-    def _input_files(self, day: date) -> list[str]:
-        """Returns the files of readings and conclusions that any rule may read on `day`."""
-        windows = [rule.window for rule in self.rules]
-        earlier = self._days_before(day, None if None in windows else max(window or 0 for window in windows))
-        return [self.manifest.days[d].triples_file for d in (*earlier, day)] + self._conclusion_files(earlier)
+    def _input_versions(self, day: date, earlier: list[date]) -> list[str]:
+        """Returns the versions of the readings and conclusions that any rule may read on `day`."""
+        readings = [self.manifest.days[each].version for each in (*earlier, day)]
+        return readings + [self.derived.days[each].version for each in self._with_conclusions(earlier)]
 
     def _fact_checksums(self) -> dict[date, int]:
         """Returns a checksum of the facts that matter to the rules, for each day on which some became known."""
@@ -108,19 +110,18 @@ class DailyRules:
 
     def _run(self, day: date) -> dict[Rule, Triples]:
         """Runs the rules on one day, stores the conclusions about its readings, and returns the new lasting ones."""
-        file = self.manifest.days[day].triples_file
-        readings, facts = self._readings(file, Sight.PAST).triples, known_by(self.facts, day)
+        readings, facts = self._readings(day, Sight.PAST).triples, known_by(self.facts, day)
 
         @cache
         def stated(sight: Sight) -> list[MemoryTable]:
             undated = [_visible(table, sight) for table in (facts, self.ontology)]
             lasting = Triples.merged(self.lasting[other] for other in self.program.up_to(sight))
-            return [self._readings(file, sight), *map(MemoryTable, undated), *as_tables(lasting)]
+            return [self._readings(day, sight), *map(MemoryTable, undated), *as_tables(lasting)]
 
         def view(rule: Rule) -> View:
             sight, before = self.program.sight[rule], self._days_before(day, rule.window)
-            earlier = [self._readings(self.manifest.days[d].triples_file, sight) for d in before]
-            return View(stated(sight), earlier + [self._conclusions(f, sight) for f in self._conclusion_files(before)])
+            earlier = [self._readings(d, sight) for d in before]
+            return View(stated(sight), earlier + [self._conclusions(d, sight) for d in self._with_conclusions(before)])
 
         def split(triples: Triples) -> tuple[Triples, Triples]:
             return self._split(triples, day, readings.subjects)
@@ -152,22 +153,23 @@ class DailyRules:
         todays = pa.concat_arrays([own, pa.array(named, pa.string())])
         return triples.where("s", todays), triples.where("s", pa.concat_arrays([todays, dated]), keep=False)
 
-    def _readings(self, file: str, sight: Sight) -> MemoryTable:
-        """Returns what a rule with some sight may see of a day's file of readings."""
-        if (file, sight) not in self._cache:
+    def _readings(self, day: date, sight: Sight) -> MemoryTable:
+        """Returns what a rule with some sight may see of a day's readings."""
+        if (key := (day, "readings", sight)) not in self._cache:
             if sight == Sight.PAST:
-                whole = with_predicates(self.workspace.table(file), self.predicates)
+                whole = with_predicates(read_day(self.workspace, self.manifest.days[day], day), self.predicates)
             else:
-                whole = self._readings(file, Sight.PAST).triples
-            self._cache[file, sight] = MemoryTable(_visible(whole, sight), is_day=True)
-        return self._cache[file, sight]
+                whole = self._readings(day, Sight.PAST).triples
+            self._cache[key] = MemoryTable(_visible(whole, sight), is_day=True)
+        return self._cache[key]
 
-    def _conclusions(self, file: str, sight: Sight) -> MemoryTable:
-        """Returns what a rule with some sight may see of a day's file of conclusions."""
-        if (file, sight) not in self._cache:
-            table = in_graphs(self.workspace.table(file), [rule.iri for rule in self.program.up_to(sight)])
-            self._cache[file, sight] = MemoryTable(with_predicates(table, self.predicates))
-        return self._cache[file, sight]
+    def _conclusions(self, day: date, sight: Sight) -> MemoryTable:
+        """Returns what a rule with some sight may see of a day's conclusions."""
+        if (key := (day, "conclusions", sight)) not in self._cache:
+            graphs = [rule.iri for rule in self.program.up_to(sight)]
+            table = in_graphs(read_day(self.workspace, self.derived.days[day], day), graphs)
+            self._cache[key] = MemoryTable(with_predicates(table, self.predicates))
+        return self._cache[key]
 
 
 def _visible(table: TripleTable, sight: Sight) -> TripleTable:

@@ -9,7 +9,7 @@ from kgdrive.reasoning.readings import drives_of, readings_of
 from kgdrive.workspace.derived import StoredRule
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.manifest import Manifest
-from kgdrive.workspace.parts import read_table
+from kgdrive.workspace.parts import read_day, read_table
 
 
 def fired(workspace: Workspace, manifest: Manifest, serial: str, day: date) -> list[StoredRule]:
@@ -20,8 +20,9 @@ def fired(workspace: Workspace, manifest: Manifest, serial: str, day: date) -> l
     drive = drives_of(workspace, manifest, pa.array([serial], pa.string()))
     subjects = pa.concat_arrays([drive, readings_of(workspace, manifest, drive, day)]).drop_null()
     graphs = set()
-    for part in (derived.days.get(day), derived.lasting, derived.hindsight):
-        if (table := read_table(workspace, part)).graphs is not None:
+    undated = (read_table(workspace, part) for part in (derived.lasting, derived.hindsight))
+    for table in (read_day(workspace, derived.days.get(day), day), *undated):
+        if table.graphs is not None:
             rows = pc.is_in(table.subjects, subjects)
             if table.since is not None:
                 rows = pc.and_(rows, pc.less_equal(table.since, pa.scalar(day)))

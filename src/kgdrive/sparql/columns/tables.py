@@ -21,8 +21,8 @@ class SourceTable(ABC):
 
     Attributes:
         names: The names of its columns, as `TripleTable.to_arrow` gives them.
-        is_day: Whether it holds one day's readings. No two such tables have a subject in common, because the day is
-            part of each subject's name.
+        is_day: Whether it holds the readings of whole days. No two such tables have a subject in common, because the
+            day is part of each subject's name.
         columns: For each predicate, its columns' properties and positions.
     """
 
@@ -55,6 +55,8 @@ class SourceTable(ABC):
                 is_date = (kind.datatype or "").endswith("#date")
                 if is_date and not (days := self._read(position)).null_count and len(days.unique()) == 1:
                     return True
+        if self.is_day and "since" in self.names:  # Several small days, each sorted by itself.
+            return len(self._read(0).unique()) == len(self._read(0))
         subjects = self._read(0)  # Stored subjects are sorted. Any that are not count as repeated, which is safe.
         return not pc.any(pc.greater_equal(subjects[:-1], subjects[1:])).as_py()
 

@@ -1,4 +1,4 @@
-"""A workspace that format 2 stored opens in every later release. Never change the fixture to pass."""
+"""A workspace that format 2 or 3 stored opens in every later release. Never change a fixture to pass."""
 
 import json
 import shutil
@@ -11,26 +11,26 @@ from stored_answers import answers
 
 import kgdrive
 
-FIXTURE = ROOT / "tests/fixtures/format-2"
-THEN = json.loads((FIXTURE / "answers.json").read_text())
 WORKSPACE = Path("kgdrive-data")
 
 
-@pytest.fixture(autouse=True)
-def _a_copy(_own_folder):
-    shutil.copytree(FIXTURE / "workspace", WORKSPACE)
+@pytest.fixture(params=[2, 3])
+def fixture(request):
+    folder = ROOT / f"tests/fixtures/format-{request.param}"
+    shutil.copytree(folder / "workspace", WORKSPACE)
+    return folder
 
 
-def test_it_gives_the_answers_that_it_gave():
-    now = answers()
-    assert {key: now["info"][key] for key in THEN["info"]} == THEN["info"]
-    assert (now["triples"], now["events"]) == (THEN["triples"], THEN["events"])
-    assert now["risks"] == pytest.approx(THEN["risks"], rel=1e-3)
+def test_it_gives_the_answers_that_it_gave(fixture):
+    now, then = answers(), json.loads((fixture / "answers.json").read_text())
+    assert {key: now["info"][key] for key in then["info"]} == then["info"]
+    assert (now["triples"], now["events"]) == (then["triples"], then["events"])
+    assert now["risks"] == pytest.approx(then["risks"], rel=1e-3)
 
 
-def test_it_knows_its_log_and_the_time_of_each_value():
+def test_it_knows_its_log_and_the_time_of_each_value(fixture):
     """smartctl gave attribute 197 at 12:00 and attribute 5 at 16:00, so a row of 14:00 replaces only the first."""
-    log = (FIXTURE / "log.csv").read_text()
+    log = (fixture / "log.csv").read_text()
     Path("log.csv").write_text(log + log.splitlines()[-1].replace("2025-01-04", "2025-01-05") + "\n")
     write_csv(
         Path("between.csv"), "2025-01-04 14:00,SIM90001,20,3", header="date,serial_number,smart_5_raw,smart_197_raw"
