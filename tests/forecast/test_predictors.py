@@ -13,6 +13,7 @@ from kgdrive.forecast.predictors import KINDS, new_predictor
 from kgdrive.forecast.rgcn.predictor import RGCNPredictor
 from kgdrive.tabular import automl, h2o_jobs
 from kgdrive.tabular.counters import AnyAboveZero
+from kgdrive.tabular.h2o_process import shared_h2o
 
 SHORT_MEMORY = QUICK.model_copy(
     update={
@@ -38,7 +39,7 @@ def timeline(fleet):
 def make(request):
     if request.param == "automl" and (problem := h2o_jobs.install_advice()):
         pytest.skip(problem)
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, shared_h2o():
         patch.setattr(automl, "_NEGATIVE_ROWS", 1500)
         patch.setattr(h2o_jobs, "MAX_MODELS", 2)
         yield partial(RGCNPredictor, SHORT_MEMORY) if request.param == "rgcn" else partial(new_predictor, request.param)

@@ -21,6 +21,7 @@ from kgdrive.evaluation.metrics import measure
 from kgdrive.tabular import automl, h2o_jobs
 from kgdrive.tabular.automl import AutoMLPredictor
 from kgdrive.tabular.features import FeatureTable
+from kgdrive.tabular.h2o_process import shared_h2o
 
 needs_h2o = pytest.mark.skipif(bool(h2o_jobs.install_advice()), reason=h2o_jobs.install_advice() or "")
 SEARCH = """
@@ -101,6 +102,26 @@ def test_the_jvm_and_its_files_go_with_the_parent(ending, monkeypatch, tmp_path)
     assert parent.wait() == -ending
     wait_for(lambda: has_ended(worker))
     assert has_ended(java)
+    assert not list(tmp_path.iterdir())
+
+
+@needs_h2o
+def test_jobs_in_a_shared_block_use_one_jvm_until_one_fails(monkeypatch, tmp_path):
+    def start_job():
+        with shared_h2o() as process, process.job_folder(h2o_jobs._java(), h2o_jobs._jar()):
+            return wait_for(jvm_under)
+
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with shared_h2o():
+        assert not list(tmp_path.iterdir())
+        first = start_job()
+        assert start_job() == first
+        with pytest.raises(KgdriveError, match=r"H2O stopped: .*Missing magic number"):
+            h2o_jobs.score(b"not a model", [{"x": np.arange(3)}])
+        assert has_ended(first)
+        second = start_job()
+        assert not has_ended(second)
+    assert has_ended(second)
     assert not list(tmp_path.iterdir())
 
 

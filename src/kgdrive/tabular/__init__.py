@@ -2,6 +2,6 @@
 
 A `Timeline` goes in, and a risk for each of its rows comes out. Read `counters` first, as its two rules are the
 simplest predictors. `trees` (LightGBM) and `automl` (H2O) learn from the table that `features` builds, and `h2o_jobs`
-runs H2O in a process of its own. `regressors` holds the regression paper's models of the days to failure,
-and `row_trees` is LightGBM for `classify`.
+runs H2O in a process of its own, which `h2o_process` manages. `regressors` holds the regression paper's models of the
+days to failure, and `row_trees` is LightGBM for `classify`.
 """

@@ -1,6 +1,6 @@
 """Trains and applies H2O AutoML models on tables of numbers.
 
-Each job writes its tables to a temporary folder as CSV, runs `h2o_worker` there as a separate process, and reads back
+Each job writes its tables to a temporary folder as CSV, has a separate process work on them, and reads back
 the results. H2O's Python client is never imported into this process.
 """
 
@@ -8,14 +8,13 @@ import json
 import os
 import re
 import shutil
-import subprocess
-import sys
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
 import numpy as np
@@ -26,6 +25,7 @@ from pyarrow import csv
 from kgdrive._common.arrays import Floats, Mask
 from kgdrive._common.errors import KgdriveError
 from kgdrive.evaluation.leaderboard import LeaderboardEntry
+from kgdrive.tabular.h2o_process import shared_h2o
 
 Columns = Mapping[str, NDArray[Any]]  # columns of numbers, with NaN where one is missing
 LABEL, WEIGHT, FOLD = "label", "weight", "fold"  # columns with a special role; any other is an input
@@ -74,19 +74,15 @@ def search(
     # Without a limit for each model, the first can use up all the time, and the ensembles are never built.
     # Three more shares are kept for those.
     limits = {"max_runtime_secs": time_limit, "max_runtime_secs_per_model": max(time_limit // (MAX_MODELS + 3), 30)}
-    with _job_folder() as folder:
-        _run_worker(
-            folder,
-            tables={
-                name: _write_csv([rows], Path(folder, f"{name}.csv"), categorical) for name, rows in tables.items()
-            },
-            roles={role: name for role, name in roles.items() if name in tables["training"]},
-            settings={"max_models": MAX_MODELS} | limits | settings,
-        )
+    job = {
+        "roles": {role: name for role, name in roles.items() if name in tables["training"]},
+        "settings": {"max_models": MAX_MODELS} | limits | settings,
+    }
+    with _finished_job(job, {name: [rows] for name, rows in tables.items()}, categorical) as folder:
         flagged, probability = _read_scores(folder) if "scored" in tables else (np.zeros(0, bool), np.zeros(0))
         return Search(
-            model=Path(folder, "model").read_bytes(),
-            leaderboard=[_entry(row) for row in json.loads(Path(folder, "leaderboard.json").read_text())],
+            model=(folder / "model").read_bytes(),
+            leaderboard=[_entry(row) for row in json.loads((folder / "leaderboard.json").read_text())],
             flagged=flagged,
             probability=probability,
         )
@@ -94,21 +90,33 @@ def search(
 
 def score(model: bytes, pieces: Iterable[Columns], categorical: Collection[str] = ()) -> Floats:
     """Returns a saved model's probability for each row. The rows come in `pieces`, so that they need little memory."""
-    with _job_folder() as folder:
-        if not (types := _write_csv(pieces, Path(folder, "scored.csv"), categorical)):
-            return np.zeros(0)
-        Path(folder, "model").write_bytes(model)
-        _run_worker(folder, tables={"scored": types})
+    remaining = iter(pieces)
+    if (first := next(remaining, None)) is None:
+        return np.zeros(0)
+    with _finished_job({}, {"scored": chain([first], remaining)}, categorical, model) as folder:
         return _read_scores(folder)[1]
 
 
-def _job_folder() -> "TemporaryDirectory[str]":
-    return TemporaryDirectory(prefix="kgdrive-h2o-", ignore_cleanup_errors=True)
+@contextmanager
+def _finished_job(
+    job: Mapping[str, object], tables: Mapping[str, Iterable[Columns]], categorical: Collection[str], model: bytes = b""
+) -> Iterator[Path]:
+    """Writes a job's files while H2O starts, runs the job, and yields the folder that holds its results."""
+    java, jar = _java(), _jar()
+    if not (java and jar):
+        raise KgdriveError(install_advice())
+    with shared_h2o() as process, process.job_folder(java, jar) as folder:
+        types = {name: _write_csv(pieces, folder / f"{name}.csv", categorical) for name, pieces in tables.items()}
+        (folder / "job.json").write_text(json.dumps({**job, "tables": types}))
+        if model:
+            (folder / "model").write_bytes(model)
+        process.run(folder)
+        yield folder
 
 
-def _read_scores(folder: str) -> tuple[Mask, Floats]:
+def _read_scores(folder: Path) -> tuple[Mask, Floats]:
     """Returns whether H2O calls each row positive, and the probability that it gives to that class."""
-    predicted, _, probability = csv.read_csv(Path(folder, "scores.csv")).columns[:3]
+    predicted, _, probability = csv.read_csv(folder / "scores.csv").columns[:3]
     return predicted.to_numpy() == 1, probability.to_numpy()
 
 
@@ -118,7 +126,7 @@ def _entry(row: dict[str, str]) -> LeaderboardEntry:
 
 
 def _write_csv(pieces: Iterable[Columns], path: Path, categorical: Collection[str]) -> dict[str, str]:
-    """Writes the pieces as one CSV file, and returns each column's H2O type. With no pieces, it returns no types."""
+    """Writes the pieces as one CSV file, and returns each column's H2O type."""
     types: dict[str, str] = {}
     with path.open("wb") as file:
         for columns in pieces:
@@ -138,31 +146,3 @@ def _jar() -> Path | None:
 def _java() -> str | None:
     home = os.environ.get("JAVA_HOME")
     return (home and shutil.which("java", path=Path(home, "bin"))) or shutil.which("java")
-
-
-def _run_worker(folder: str, **job: object) -> None:
-    """Writes `job.json`, runs `h2o_worker` in the folder until it ends, and reports the cause if it fails."""
-    if problem := install_advice():
-        raise KgdriveError(problem)
-    Path(folder, "job.json").write_text(json.dumps(job | {"java": _java(), "jar": str(_jar())}))
-    command = [sys.executable, "-P", str(Path(__file__).with_name("h2o_worker.py"))]
-    environment = os.environ | {"DO_NOT_TRACK": "1", "no_proxy": "*", "NO_PROXY": "*"}
-    with TemporaryFile("w+", errors="replace") as log:
-        # The worker leaves our process group, so that Ctrl-C does not kill it before it has stopped the JVM.
-        worker = subprocess.Popen(
-            command, cwd=folder, env=environment, stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True
-        )
-        assert worker.stdin
-        try:
-            worker.wait()
-        finally:
-            worker.stdin.close()  # tells the worker to stop, if we were interrupted
-            worker.wait()
-        if worker.returncode:
-            log.seek(0)
-            lines = log.read().splitlines() or ["it was killed"]
-            cause = next((line for line in lines if re.search(r"(Error|Exception)\w*:", line)), lines[-1])
-            raise KgdriveError(
-                f"H2O stopped: {cause.strip()[:300]}. Check that `{_java()} -version` gives 11 or later, "
-                "and that memory and temporary space are free."
-            )
