@@ -7,8 +7,9 @@ INSTALL := $(BIN)/pip install --constraint constraints.txt --editable
 demo: .venv/installed
 	$(BIN)/kgdrive demo
 
+# The tests start Python many times, so they cache its bytecode even where the environment says not to.
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
+	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 lint: install
 	$(BIN)/ruff check .

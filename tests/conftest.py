@@ -1,3 +1,6 @@
+import gc
+import os
+import shutil
 import subprocess
 import sys
 from functools import partial
@@ -14,6 +17,9 @@ from kgdrive.forecast.rgcn.settings import Settings
 settings.register_profile("kgdrive", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("kgdrive")
 
+# On the tests' small tables, Java's optimising compiler costs more time than it saves.
+os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
+
 
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
@@ -28,9 +34,15 @@ def fleet():
 
 
 @pytest.fixture(scope="session")
-def trained(fleet, tmp_path_factory):
+def built_fleet(fleet, tmp_path_factory):
+    """A workspace of `fleet`, with no model and no index. Use a copy of it."""
+    return build_from(fleet, tmp_path_factory.mktemp("built") / "workspace")
+
+
+@pytest.fixture(scope="session")
+def trained(built_fleet, tmp_path_factory):
     """A workspace of `fleet`, with a model trained up to day 69. Copy it before changing it."""
-    root = build_from(fleet, tmp_path_factory.mktemp("trained") / "workspace")
+    root = shutil.copytree(built_fleet, tmp_path_factory.mktemp("trained") / "workspace")
     kgdrive.train_rgcn(until=day(69), device="cpu", workspace=root)
     return root
 
@@ -48,6 +60,17 @@ def demo(tmp_path_factory):
 def quick(monkeypatch):
     """Commands train a smaller RGCN."""
     monkeypatch.setattr(rgcn_settings, "Settings", partial(Settings, members=2, epochs=3, batch_rows=500))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What the test files import lives to the end, so the garbage collector need not examine it again and again."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.hookimpl(tryfirst=True)

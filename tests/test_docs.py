@@ -1,5 +1,6 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import multiprocessing
 import os
 import re
 import subprocess
@@ -12,6 +13,11 @@ from helpers import HEADER, ROOT, edited_mapping, write_csv
 import kgdrive
 
 PAGES = sorted(ROOT.glob("docs/*.md"))
+
+# Each page's Python runs in a new process that has not imported kgdrive. Those processes are forked from one that has
+# imported the slowest libraries, which saves several seconds for each page.
+NEW_PYTHON = multiprocessing.get_context("forkserver")
+NEW_PYTHON.set_forkserver_preload(["pandas", "torch_geometric"])
 
 
 def examples(page, language):
@@ -31,8 +37,10 @@ def test_shell_examples(page, demo):
 
 @pages_with("python")
 def test_python_examples(page):
-    done = subprocess.run([sys.executable, "-c", examples(page, "python")], capture_output=True)
-    assert done.returncode == 0, done.stderr
+    process = NEW_PYTHON.Process(target=exec, args=(examples(page, "python"), {"__name__": "__main__"}))
+    process.start()
+    process.join()
+    assert process.exitcode == 0
 
 
 def test_the_example_file_gives_the_example_triples():

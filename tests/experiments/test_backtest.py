@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -18,8 +19,8 @@ OPTIONS = {"model": "lightgbm", "since": day(70), "every": 15, "horizon": 10, "t
 
 
 @pytest.fixture(scope="module")
-def root(fleet, tmp_path_factory):
-    return build_from(fleet, tmp_path_factory.mktemp("backtest") / "workspace")
+def root(built_fleet, tmp_path_factory):
+    return shutil.copytree(built_fleet, tmp_path_factory.mktemp("backtest") / "workspace")
 
 
 @pytest.fixture(scope="module")

@@ -21,8 +21,8 @@ from kgdrive.workspace.models import load_model, save_model
 
 
 @pytest.fixture(scope="module")
-def built(fleet, tmp_path_factory):
-    return build_from(fleet, tmp_path_factory.mktemp("compare") / "workspace")
+def built(built_fleet, tmp_path_factory):
+    return shutil.copytree(built_fleet, tmp_path_factory.mktemp("compare") / "workspace")
 
 
 @pytest.fixture

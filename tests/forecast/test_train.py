@@ -55,8 +55,8 @@ def test_the_card_lists_no_input_that_the_data_lacks_and_says_why_others_are_lef
     assert not card.unused.keys() & set(card.inputs)
 
 
-def test_the_controls_shape_the_network_and_its_embeddings(fleet, quick):
-    root = build_from(fleet, Path("w"))
+def test_the_controls_shape_the_network_and_its_embeddings(fleet, built_fleet, quick):
+    root = shutil.copytree(built_fleet, Path("w"))
     controls = {"layers": 3, "width": 8, "bases": 0, "epochs": 1, "learning_rate": 0.01, "dropout": 0.3}
     card = train_rgcn(until=day(69), embeddings="states.parquet", workspace=root, **controls)
     assert controls.items() <= card.settings.items()

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -7,7 +8,6 @@ import numpy as np
 import pytest
 import recorded
 import torch
-from helpers import build_from
 from typer.testing import CliRunner
 
 import kgdrive
@@ -18,8 +18,8 @@ TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2",
 TORCHRUN += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"]
 
 
-def test_two_processes_share_the_rows_and_get_one_processs_gradients_and_model(fleet, tmp_path):
-    root = build_from(fleet, tmp_path / "workspace")
+def test_two_processes_share_the_rows_and_get_one_processs_gradients_and_model(built_fleet, tmp_path):
+    root = shutil.copytree(built_fleet, tmp_path / "workspace")
     done = subprocess.run(
         [*TORCHRUN, recorded.__file__, "train-rgcn", "--device", "cpu", "--json", "--name", "two", "-w", root],
         env=os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"},
