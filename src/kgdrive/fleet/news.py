@@ -17,7 +17,7 @@ from kgdrive._common.days import day_number
 from kgdrive.fleet.past import FleetPast
 from kgdrive.fleet.spans import Spans
 from kgdrive.graph.features import FeatureSettings
-from kgdrive.graph.neighbours import SIGNALS, Sender, Sent, each_alone, hear
+from kgdrive.graph.neighbours import RECENT_DAYS, SIGNALS, Sender, Sent, each_alone, hear
 from kgdrive.graph.packed import PackedRows
 from kgdrive.graph.timeline import Link, Timeline
 from kgdrive.workspace.cache import Arrays
@@ -37,7 +37,8 @@ class NeighbourNews:
         Those rows must be of the days from `first` to `last`. The other rows hear nothing.
         """
         to_drives = tuple(name for name in self._links if any(name in part.entity_links for part in parts))
-        news = self._sent(first - self._settings.neighbour_reach_days, last, to_drives) if self._links else {}
+        reach = max(self._settings.neighbour_reach_days, RECENT_DAYS)
+        news = self._sent(first - reach, last, to_drives) if self._links else {}
 
         def with_messages(timeline: Timeline, is_hearer: Mask) -> Timeline:
             messages = {}

@@ -114,7 +114,7 @@ def hear(timeline: Timeline, hearers: Link, sent: Sent, settings: FeatureSetting
     days = _sums(sent.served[:2], sent.served[2][None], cells.places, settings)
     table = np.pad(np.concatenate([sums, days], axis=2), [(1, 0), (0, 0), (0, 0)])
     # Line 0 is for rows without neighbours, or with none that were in service lately.
-    lines = (np.arange(1, len(table), dtype=np.int32) * table[1:].any(axis=(1, 2)))[cells.of_edges]
+    lines = (np.arange(1, len(table), dtype=np.int32) * table[1:, :-1].any(axis=(1, 2)))[cells.of_edges]
     hearers, lines = Link(hearers.rows[lines > 0], hearers.codes[lines > 0], []), lines[lines > 0]
 
     # A row needs a line of its own if its entity sent something, or if it hears from several nodes.
