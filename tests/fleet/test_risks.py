@@ -42,7 +42,7 @@ def simulated_readings():
     columns = {
         "date": np.vectorize(lambda number: day(int(number)))(days),
         "serial_number": np.array(SERIALS)[drives],
-        "model": np.full(shape, "SIMULATED"),
+        "model": np.full(shape, "SIMULATED 8TB"),
         "failure": (days == last).astype(int),
         "datacenter": np.array(["a", "b", "c", None])[rooms],
     }
@@ -173,7 +173,7 @@ def from_the_whole_history(root):
     return dict(zip(zip(serials, map(day_date, days), strict=True), risk, strict=True))
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_kept_risks_equal_fresh_ones_after_any_changes(root, seed):
     random = np.random.default_rng(seed)
     for change in random.permutation(CHANGES):

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 _WORKSPACE_HELP = "The workspace folder. [default: $KGDRIVE_WORKSPACE, else ./kgdrive-data]"
-_DEVICE_HELP = "Where to compute; auto takes a GPU if there is one."
+_DEVICE_HELP = "Where to compute; auto trains on a GPU if there is one."
 _MODEL_HELP = "The saved model to use. [default: rgcn, else the starter model]"
 _HORIZON_HELP = "Predict failure within this many days. [default: 30]"
 _DATABASE_HELP = "Where the mapping's tables and queries are read: postgresql://USER@HOST/NAME, or a SQLite file."

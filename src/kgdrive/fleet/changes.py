@@ -66,7 +66,7 @@ def changes(
         output: A .csv or .parquet file to write the changes to.
         today: The day to compare with the day before it. The default is that of `predict`.
         stale_days: As for `predict`.
-        device: "cpu", "cuda", or "auto" for CUDA where there is a GPU.
+        device: "cuda" scores on a GPU. "auto" and "cpu" score on the CPU.
         workspace: The workspace's folder. The default is `$KGDRIVE_WORKSPACE`, or else `kgdrive-data`.
 
     Returns:

@@ -115,7 +115,7 @@ def explain(
         date: The day on which to show the drive. Nothing dated later is used. The default is that of `predict`.
         model: The name of a saved model. The default is the workspace's "rgcn", or else the starter model.
         stale_days: As for `predict`.
-        device: "cpu", "cuda", or "auto" for CUDA where there is a GPU.
+        device: "cuda" scores on a GPU. "auto" and "cpu" score on the CPU.
         workspace: The workspace's folder. The default is `$KGDRIVE_WORKSPACE`, or else `kgdrive-data`.
 
     Returns:

@@ -69,7 +69,7 @@ def notify(
         model: As for `predict`.
         today: The day to send the changes up to, for replaying a history. The default is today.
         stale_days: As for `predict`.
-        device: "cpu", "cuda", or "auto" for CUDA where there is a GPU.
+        device: "cuda" scores on a GPU. "auto" and "cpu" score on the CPU.
         workspace: The workspace's folder. The default is `$KGDRIVE_WORKSPACE`, or else `kgdrive-data`.
 
     Returns:

@@ -49,7 +49,7 @@ def predict(
         stale_days: A drive that has been silent for more days than this is no longer ok, but unknown. The default is
             `$KGDRIVE_STALE_DAYS`, or else 2.
         search: Words that must all occur in a drive's serial number, model, place, context or reason, in any case.
-        device: "cpu", "cuda", or "auto" for CUDA where there is a GPU.
+        device: "cuda" scores on a GPU. "auto" and "cpu" score on the CPU.
         workspace: The workspace's folder. The default is `$KGDRIVE_WORKSPACE`, or else `kgdrive-data`.
 
     Returns:
@@ -113,7 +113,7 @@ def group_risks(
         today: As for `predict`.
         stale_days: As for `predict`.
         search: Only groups with a drive that `predict` finds by these words are listed.
-        device: "cpu", "cuda", or "auto" for CUDA where there is a GPU.
+        device: "cuda" scores on a GPU. "auto" and "cpu" score on the CPU.
         workspace: The workspace's folder. The default is `$KGDRIVE_WORKSPACE`, or else `kgdrive-data`.
 
     Returns:

@@ -54,7 +54,7 @@ def serve(
         stale_days: The days of silence after which a drive is unknown. By default $KGDRIVE_STALE_DAYS, or else 2.
         query_timeout: The seconds after which a SPARQL query is stopped.
         query_memory: The megabytes of memory at which a SPARQL query is stopped.
-        device: Where the model runs: "cpu", "cuda", or "auto" for a GPU if there is one.
+        device: "cuda" scores on a GPU. "auto" and "cpu" score on the CPU.
         workspace: The workspace folder. By default $KGDRIVE_WORKSPACE, or else ./kgdrive-data.
 
     Returns:
