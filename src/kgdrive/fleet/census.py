@@ -6,6 +6,7 @@ Its state after a day is kept in the cache, so the next census reads only the la
 
 from collections.abc import Iterable
 from datetime import date
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -107,7 +108,7 @@ class Census:
         """Returns each drive's position in the arrays, or -1 for an unknown serial number."""
         return self.roster.find(serials)
 
-    @property
+    @cached_property
     def shown(self) -> Ints:
         """The day of the row that stands for each drive: its last reading or, lacking one, the best row that it has."""
         return np.select([day != NEVER for day in self._by_preference], self._by_preference, NEVER)
@@ -139,14 +140,16 @@ class Census:
         """Tells whether `today` is the last day of a record of the past, after which no table will come."""
         return self.last == date.max and today < current_day()
 
-    def unanswered_days(self) -> Ints:
-        """Returns more days on which an alarm would still stand: a row for each kind, and a column for each drive.
+    def unanswered_days(self, drives: Ints) -> Ints:
+        """Returns more days on which an alarm would still stand: a row for each kind, a column for each of `drives`.
 
         They are the days of rows after the last reading, of the last reading before the `strays`, and of signs whose
         columns no later row has filled.
         """
-        days = np.stack([self.answered, self._future, self._before_strays, *self._signs.values()])
-        return np.where(days == self.shown, NEVER, days)
+        days = np.stack(
+            [each[drives] for each in (self.answered, self._future, self._before_strays, *self._signs.values())]
+        )
+        return np.where(days == self.shown[drives], NEVER, days)
 
     @property
     def _by_preference(self) -> list[Ints]:

@@ -13,7 +13,7 @@ from kgdrive._common.options import DateLike, as_date
 from kgdrive.fleet.census import Census
 from kgdrive.fleet.clock import last_day_known, shown_day
 from kgdrive.fleet.departures import NEVER
-from kgdrive.fleet.drive_context import DriveContext, as_texts
+from kgdrive.fleet.drive_context import as_texts
 from kgdrive.fleet.groups import DriveGroups, GroupRisk, assumption
 from kgdrive.fleet.last_readings import LastReadings
 from kgdrive.fleet.notices import drive_notices, fleet_notices, group_notices
@@ -136,7 +136,7 @@ def explain(
 def explain_drive(scored: ScoredFleet, serial: str, today: datetime.date | None = None) -> Explanation:
     """Does what `explain` does, for a fleet whose census has no day after `today`."""
     census, manifest, card = scored.census, scored.manifest, scored.card
-    drive, context = _find(census, serial, today), DriveContext.load(scored.workspace, manifest, census)
+    drive, context = _find(census, serial, today), scored.context
     today, all_groups = today or shown_day(census.newest), DriveGroups(context, census)
     few = scored.narrowed(all_groups.with_fellows(drive), HISTORY_DAYS)
     fleet, history = few.fleet, _history(few, drive)  # This scores the days that the verdict needs too.

@@ -5,7 +5,6 @@ import pandas as pd
 
 from kgdrive._common.days import day_date
 from kgdrive.fleet.departures import NEVER
-from kgdrive.fleet.drive_context import DriveContext
 from kgdrive.fleet.scored import ScoredFleet
 
 
@@ -23,5 +22,5 @@ def former_drives(scored: ScoredFleet, ranked: pd.DataFrame, lives: pd.DataFrame
     former["state"] = np.select(cases, ["gone", "retired"], "failed")
     former["reason"] = [f"{event} {day_date(day)}" for event, day in zip(events, ended, strict=True)]
     former = former.iloc[np.argsort(-ended, kind="stable")].reset_index(drop=True)
-    former = former.join(DriveContext.load(scored.workspace, scored.manifest, census).columns(former))
+    former = former.join(scored.context.columns(former))
     return former[[name for name in former if name in ranked or former[name].notna().any()]]

@@ -85,7 +85,7 @@ class LastReadings:
 
     def _keep_unanswered_alarms(self, current: Ints) -> None:
         """Takes over a worse alarm from a row that the `current` rows do not answer (`Census.unanswered_days`)."""
-        days = self._census.unanswered_days()[:, self._drives]
+        days = self._census.unanswered_days(self._drives)
         kinds, drives = np.nonzero(days != NEVER)
         rows, first = np.unique(self._scored.rows_on(self._drives[drives], days[kinds, drives]), return_index=True)
         if not (rows >= 0).any():

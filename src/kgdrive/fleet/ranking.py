@@ -13,7 +13,6 @@ from kgdrive._common.days import day_date, day_number
 from kgdrive.fleet import verdicts
 from kgdrive.fleet.clock import shown_day
 from kgdrive.fleet.departures import NEVER
-from kgdrive.fleet.drive_context import DriveContext
 from kgdrive.fleet.groups import DriveGroups, SharedRows, assumption
 from kgdrive.fleet.kept_findings import fleet_findings
 from kgdrive.fleet.list_columns import HEALTH_VALUES, reading_columns
@@ -34,10 +33,6 @@ class Ranker:
     @cached_property
     def _found(self) -> tuple[Findings, pa.Table]:
         return fleet_findings(self._scored)
-
-    @cached_property
-    def _context(self) -> DriveContext:
-        return DriveContext.load(self._scored.workspace, self._scored.manifest, self._scored.census)
 
     def states(self, today: date) -> DriveStates:
         return self._found[0].on(self._scored.census, today)
@@ -60,9 +55,9 @@ class Ranker:
             name = ":".join(about[part] for part in ("host", "device") if isinstance(about.get(part), str))
             predecessors[name] = about["serial_number"]
             ranked.loc[row, ["serial_number", "model"]] = name, None
-        context = self._context.columns(ranked)
+        context = self._scored.context.columns(ranked)
         ranked[context.columns] = context
-        groups = DriveGroups(self._context, census).risks(states, self._scored.card)
+        groups = DriveGroups(self._scored.context, census).risks(states, self._scored.card)
         is_gone = (census.whole_tables.gone_on != NEVER) & ~census.is_out
         is_gone[states.drives[states.state == GONE]] = True
         has_failed = census.failed != NEVER

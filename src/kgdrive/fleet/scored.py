@@ -14,6 +14,7 @@ from kgdrive._common.days import day_number
 from kgdrive.fleet.blocks import SHOWN_LINKS, DayBlocks
 from kgdrive.fleet.census import Census
 from kgdrive.fleet.departures import NEVER
+from kgdrive.fleet.drive_context import DriveContext
 from kgdrive.fleet.past import FleetPast
 from kgdrive.fleet.recent_values import GROWTH_DAYS, ZERO_ROWS
 from kgdrive.fleet.risks import KeptRisks
@@ -110,6 +111,10 @@ class ScoredFleet:
         return self.past.history(self.past.without_misread(self.past.timeline(parts, lambda name: name not in hidden)))
 
     @cached_property
+    def context(self) -> DriveContext:
+        return DriveContext.load(self.workspace, self.manifest, self.census)
+
+    @cached_property
     def notes(self) -> list[str]:
         """Reasons to doubt the model."""
         census, key = self.census, (self.card.model_dump_json(), self.card.warnings, self.census.newest)
@@ -165,7 +170,9 @@ def _judged_days(census: Census, drives: Ints) -> tuple[Ints, Ints]:
     acknowledged = np.full(len(census.serials), NEVER)
     for drive, event in census.acknowledgements.items():
         acknowledged[drive] = day_number(event.acknowledged.read_on) if event.acknowledged else NEVER
-    judged = np.vstack([census.shown, census.tried, acknowledged, census.unanswered_days()])[:, drives]
+    judged = np.vstack(
+        [census.shown[drives], census.tried[drives], acknowledged[drives], census.unanswered_days(drives)]
+    )
     last = judged.max(axis=0)
     return np.where(judged == NEVER, last, judged).min(axis=0), last
 
