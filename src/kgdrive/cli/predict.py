@@ -120,10 +120,11 @@ def predict(
         _exit_with(*_check(options | {"store": store}, top))
     if problem := _clash(given):
         raise kgdrive.KgdriveError(problem)
-    from kgdrive.report.changes import describe_changes
     from kgdrive.report.ranking import describe_groups, describe_ranking
 
     if changes:
+        from kgdrive.report.changes import describe_changes
+
         ranked = kgdrive.changes(today=day, **options)
         echo(describe_changes(ranked, top))
     elif groups:
