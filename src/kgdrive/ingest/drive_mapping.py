@@ -17,15 +17,15 @@ import pyarrow.compute as pc
 from kgdrive._common.columns import flat
 from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive._common.files import PathLike, shipped
+from kgdrive.ingest.mapping_steps import MappingStep, has_joins, plan_steps
 from kgdrive.mapping.document import read_mapping_text
-from kgdrive.mapping.engine import Mapper
 from kgdrive.mapping.functions.table import RANDOM
 from kgdrive.mapping.literals import NUMERIC
 from kgdrive.mapping.parse import parse_mapping
 from kgdrive.mapping.passwords import refuse_passwords
-from kgdrive.mapping.rules import Join, MappingRules, TriplesMap
+from kgdrive.mapping.rules import MappingRules, TriplesMap
 from kgdrive.mapping.tables import TripleTable, compact
-from kgdrive.mapping.term_rules import FunctionCall, Reference, Template, Term, references_in
+from kgdrive.mapping.term_rules import FunctionCall, Reference, Template, Term
 from kgdrive.mapping.terms import Rows
 from kgdrive.sources.derived_columns import source_columns, with_derived_columns
 from kgdrive.sources.discover import column_key
@@ -35,36 +35,13 @@ from kgdrive.workspace.manifest import Manifest, StoredMapping
 
 
 @dataclass(frozen=True)
-class _MappingStep:
-    """Some rules of a mapping. With `keys`, they run only on the first row of each distinct value of those columns."""
-
-    rules: MappingRules
-    keys: list[str]
-
-    def run(self, rows: Rows) -> Iterator[tuple[str, TripleTable]]:
-        distinct = rows
-        if self.keys:
-            names = list(map(str, range(len(self.keys))))  # renamed, since a key may itself be called "row"
-            numbered = pa.table([*rows.table.select(self.keys).columns, np.arange(len(rows))], [*names, "row"])
-            firsts = np.sort(numbered.group_by(names).aggregate([("row", "min")])["row_min"].to_numpy())
-            distinct = rows.take(pa.array(firsts))
-        mapper = Mapper(self.rules, lambda source: [distinct]) if has_joins(self.rules) else self._mapper
-        return mapper.triples(self.rules.sources[0], distinct)
-
-    @cached_property
-    def _mapper(self) -> Mapper:
-        """Without joins, one mapper serves for any rows."""
-        return Mapper(self.rules, lambda source: [])
-
-
-@dataclass(frozen=True)
 class DriveMapping:
     """A parsed mapping whose only source is the readings. `references` lists each use that it makes of a column."""
 
     stored: StoredMapping
     rules: MappingRules
     references: list[Reference]
-    _plans: dict[frozenset[str], list[_MappingStep]] = field(default_factory=dict, compare=False)
+    _plans: dict[frozenset[str], list[MappingStep]] = field(default_factory=dict, compare=False)
 
     @classmethod
     def parse(cls, stored: StoredMapping) -> "DriveMapping":
@@ -128,7 +105,7 @@ class DriveMapping:
         rows = Rows(table, locate or (lambda row: f"A stored reading of {days[row]}"), since=days)
         empty = frozenset(name for name in table.column_names if table[name].null_count == len(table))
         if empty not in self._plans:
-            self._plans[empty] = _plan(self.rules, empty)
+            self._plans[empty] = plan_steps(self.rules, empty)
         parts = [rows]
         if has_joins(self.rules):  # A join matches only the rows of the same day.
             parts = [rows.take(pa.array(np.arange(start, start + size))) for start, size in day_slices(days).values()]
@@ -160,37 +137,8 @@ def require_storable(rules: MappingRules) -> None:
             raise KgdriveError(f"{part.place}: build-kg writes only to the workspace. Remove the target, or use `map`.")
 
 
-def has_joins(rules: MappingRules) -> bool:
-    return any(isinstance(line.object, Join) for rule in rules.maps.values() for line in rule.statements)
-
-
 def _keys(references: list[Reference]) -> set[str]:
     return {column_key(reference.column) for reference in references}
-
-
-def _plan(rules: MappingRules, empty: frozenset[str]) -> list[_MappingStep]:
-    """Splits a mapping into one step for each rule, leaving out the statements that need an empty column.
-
-    A rule that does not use the serial number describes models or places, of which there are few. It runs only on the
-    rows that differ in its columns.
-    """
-    if has_joins(rules):
-        return [_MappingStep(rules, [])]
-
-    def is_empty(term: Term | Join) -> bool:
-        if isinstance(term, Join) or not isinstance(term.value, Reference | Template):
-            return False
-        return any(use.column in empty for use in references_in(term.value))
-
-    steps = []
-    for rule in rules.maps.values():
-        statements = tuple(statement for statement in rule.statements if not is_empty(statement.object))
-        if statements and not all(map(is_empty, rule.subjects)):
-            alone = replace(rules, maps={rule.name: replace(rule, statements=statements)})
-            uses = alone.references(rule.sources[0])
-            keys = [] if "serial_number" in _keys(uses) else sorted({use.column for use in uses})
-            steps.append(_MappingStep(alone, keys))
-    return steps
 
 
 def _is_numeric(term: Term) -> bool:

@@ -18,7 +18,7 @@ from kgdrive._common.errors import KgdriveError
 from kgdrive.formats.dates import DateOrder
 from kgdrive.formats.table import loose_name
 from kgdrive.ingest.context_dates import DATE_PREDICATE, date_column, row_dates
-from kgdrive.ingest.drive_mapping import has_joins
+from kgdrive.ingest.mapping_steps import has_joins
 from kgdrive.mapping.engine import run_mapping
 from kgdrive.mapping.inputs import Inputs
 from kgdrive.mapping.read import SourceReader, read_whole

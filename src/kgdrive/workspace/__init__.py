@@ -2,5 +2,6 @@
 
 Triple tables, checked readings and model files go in, and the same come out with their content verified. A stored
 table never changes. The manifest lists the tables that make up the graph, so replacing that one file commits a
-change. Read `manifest.py` first, then `folder.py`. What to store is decided in `kgdrive.ingest`.
+change. Read `manifest.py` first, then `folder.py` and `day_files.py`.
+What to store is decided in `kgdrive.ingest`.
 """

@@ -4,20 +4,15 @@ A writer takes the lock with `writing`, stores new tables with `write`, and then
 names them. Readers take no lock, since a stored table never changes and a replaced one is kept for a day.
 """
 
-import logging
 import os
-import shlex
 import shutil
-import socket
-import sys
 import time
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from datetime import date, datetime
+from contextlib import AbstractContextManager, contextmanager, suppress
+from datetime import date
 from pathlib import Path
 
 import pyarrow as pa
-from filelock import FileLock, Timeout
 
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike, make_folder, replacing
@@ -26,11 +21,10 @@ from kgdrive.mapping.tables import TripleTable
 from kgdrive.workspace.checked_files import is_sound, read_checked, read_versioned, write_checked
 from kgdrive.workspace.day_files import by_file, day_slices, read_rows, read_triples
 from kgdrive.workspace.derived import known_by
+from kgdrive.workspace.locks import lock_file, locked
 from kgdrive.workspace.manifest import FORMAT_VERSION, Manifest
 from kgdrive.workspace.migration import migrate
 from kgdrive.workspace.sharing import share_files
-
-log = logging.getLogger(__name__)
 
 _MANIFEST = "kgdrive-manifest.json"
 _GRACE_SECONDS = 24 * 3600  # how long a replaced table is kept
@@ -40,13 +34,6 @@ REPAIR = "Run `kgdrive build-kg --again`, with your drive files if you have them
 
 def is_workspace(folder: Path) -> bool:
     return (folder / _MANIFEST).is_file()
-
-
-def _this_process() -> str:
-    """Describes this process for another that has to wait for its lock."""
-    command = shlex.join([Path(sys.argv[0]).name.replace("__main__.py", "kgdrive"), *sys.argv[1:]])
-    shown = command if len(command) <= 80 else f"{command[:77]}..."
-    return f"`{shown}` (process {os.getpid()} on {socket.gethostname()}, since {datetime.now():%Y-%m-%d %H:%M:%S})"
 
 
 class Workspace:
@@ -123,28 +110,9 @@ class Workspace:
         days = sorted((day, entry.triples_file) for day, entry in manifest.days.items() if first <= day <= last)
         yield from read_triples(self.read, days)
 
-    @contextmanager
-    def locked(self, part: str) -> Iterator[None]:
-        """Holds the lock on one part of the workspace: "tables", "index" or "models".
-
-        The operating system frees a lock when its holder dies, so a lock is never stale.
-        """
-        lock, holder = FileLock(self._lock_file(part)), self._lock_file(f"{part}-holder")
-        try:
-            lock.acquire(timeout=0.2)  # gives a process that has just taken the lock time to write its name
-        except Timeout:
-            who = ""
-            with suppress(OSError):
-                who = holder.read_text("utf-8", "replace")
-            log.warning("Waiting for %s, which is writing to %s.", who or "another kgdrive", self.root)
-            lock.acquire()
-        try:
-            with suppress(OSError):
-                holder.write_text(_this_process(), "utf-8", "replace")
-            yield
-        finally:
-            holder.unlink(missing_ok=True)
-            lock.release()
+    def locked(self, part: str) -> AbstractContextManager[None]:
+        """Holds the lock on one part of the workspace: "tables", "index" or "models"."""
+        return locked(self.root, part)
 
     @contextmanager
     def writing(self, create: bool = False) -> Iterator[Manifest]:
@@ -198,12 +166,9 @@ class Workspace:
             shutil.rmtree(folder, ignore_errors=True)
         (self.root / _MANIFEST).unlink()
         with suppress(OSError):
-            self._lock_file("tables-holder").unlink(missing_ok=True)
-            self._lock_file("tables").unlink()
+            lock_file(self.root, "tables-holder").unlink(missing_ok=True)
+            lock_file(self.root, "tables").unlink()
             self.root.rmdir()
-
-    def _lock_file(self, part: str) -> Path:
-        return self.root / f".{part}.lock"
 
     def _delete_unused(self, on_disk_before: set[str], used_before: set[str], used: set[str]) -> None:
         """Deletes what this writer did not commit and, if it changed the graph, the tables replaced over a day ago.
