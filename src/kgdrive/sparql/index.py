@@ -43,17 +43,23 @@ def update_index(workspace: Workspace, wanted: bool | None) -> None:
     With None, it does so if there is little to load, or less than the index holds already. So a tiny graph gets an
     index, an index is kept up to date, and the first load of any other graph waits for a query that needs it.
     """
-    if wanted or (wanted is None and _is_quick_to_update(workspace, read_generation(newest_generation(workspace)))):
+    if wanted:
         open_index(workspace)
     elif wanted is None:
-        log.info("The SPARQL index will be loaded when a query needs it. Most queries do not; --index loads it now.")
+        manifest, found = workspace.manifest(), read_generation(newest_generation(workspace))
+        if _is_quick_to_update(manifest, found):
+            _brought_up_to_date(workspace, manifest, found)
+        elif sum(triple_counts(manifest).values()) > SMALL_GRAPH:
+            log.info(
+                "The SPARQL index will be loaded when a query needs it. Most queries do not; --index loads it now."
+            )
 
 
 def refresh_index(workspace: Workspace) -> None:
     """Catches up the index after a small change, if the workspace has a sound one. It never starts loading one."""
     found = read_generation(newest_generation(workspace))
-    if found and _is_quick_to_update(workspace, found):
-        open_index(workspace)
+    if found and _is_quick_to_update(manifest := workspace.manifest(), found):
+        _brought_up_to_date(workspace, manifest, found)
 
 
 def triple_counts(manifest: Manifest) -> dict[str, int]:
@@ -88,21 +94,27 @@ def _in_memory(root: Path, parts: tuple[tuple[str, str], ...]) -> Store:
 
 def open_generation(workspace: Workspace) -> Generation:
     """Does what `open_index` does, and returns the store together with its folder."""
-    if (found := read_generation(newest_generation(workspace))) and found.parts == wanted_parts(workspace.manifest()):
+    return _brought_up_to_date(workspace, workspace.manifest(), read_generation(newest_generation(workspace)))
+
+
+def _brought_up_to_date(workspace: Workspace, manifest: Manifest, found: Generation | None) -> Generation:
+    """Takes the newest generation, which has just been verified, or None if there is no sound one."""
+    if found and found.parts == wanted_parts(manifest):
         return found
     try:
-        return _catch_up(workspace)
+        return _catch_up(workspace, found)
     except STORE_ERRORS:  # An update can be the first to read a damaged block.
         distrust_index(workspace)
-        return _catch_up(workspace)
+        return _catch_up(workspace, None)
 
 
-def _catch_up(workspace: Workspace) -> Generation:
+def _catch_up(workspace: Workspace, verified: Generation | None) -> Generation:
     """Updates the newest generation, or builds one from nothing if that is missing or damaged."""
     with workspace.locked("index"):
         # Another process may have done the work while this one waited for the lock.
         manifest, newest = workspace.manifest(), newest_generation(workspace)
-        found, wanted = read_generation(newest), wanted_parts(manifest)
+        found = verified if verified and verified.folder == newest else read_generation(newest)
+        wanted = wanted_parts(manifest)
         if found and found.parts == wanted:
             return found
         if newest and not found:
@@ -134,8 +146,8 @@ def distrust_index(workspace: Workspace) -> None:
         checksums.distrust(newest / STORE)
 
 
-def _is_quick_to_update(workspace: Workspace, found: Generation | None) -> bool:
+def _is_quick_to_update(manifest: Manifest, found: Generation | None) -> bool:
     """Returns whether the triples that the index lacks are few, or fewer than those that it holds."""
-    counts, loaded = triple_counts(workspace.manifest()), set(found.parts.values() if found else ())
+    counts, loaded = triple_counts(manifest), set(found.parts.values() if found else ())
     held = sum(count for name, count in counts.items() if name in loaded)
     return sum(counts.values()) - held <= max(SMALL_GRAPH if found else _QUICK_LOAD, held)
