@@ -45,6 +45,7 @@ class H2OProcess:
                 f"H2O stopped: {cause.strip()[:300]}. Check that `{self._java} -version` gives 11 or later, "
                 "and that memory and temporary space are free."
             )
+        self._log.truncate(0)  # so that a later failure is not blamed on what this job logged
 
     def stop(self) -> None:
         """Ends the JVM, if there is one, and removes its files."""
