@@ -22,6 +22,7 @@ from kgdrive.forecast.fitting import check_history, fit, require_unseen
 from kgdrive.forecast.history import FleetHistory
 from kgdrive.forecast.predictors import new_predictor
 from kgdrive.graph.timeline import Timeline
+from kgdrive.tabular.h2o_process import shared_h2o
 from kgdrive.workspace.checked_files import Versioned, read_versioned
 from kgdrive.workspace.context_leaks import refuse_leaks
 from kgdrive.workspace.folder import Workspace
@@ -126,7 +127,8 @@ def backtest(
         risk, alarm = _risks_and_alarms(timeline, partial(train, kind), periods, horizon, is_quiet=kind != model)
         return Replay(timeline, risk, alarm, horizon=horizon, top=top, is_probability=kind not in RULE_KINDS)
 
-    replayed = replay(model)
+    with shared_h2o():
+        replayed = replay(model)
     all_days = periods[0][0], periods[-1][1]
     result = Backtest(
         model=model,

@@ -24,6 +24,7 @@ from kgdrive.forecast.fitting import check_history, fit, note_origin, require_un
 from kgdrive.forecast.history import FleetHistory
 from kgdrive.forecast.predictors import make_card, new_predictor
 from kgdrive.forecast.train import score_period
+from kgdrive.tabular.h2o_process import shared_h2o
 from kgdrive.workspace.context_leaks import refuse_leaks
 from kgdrive.workspace.models import RULE_KINDS
 
@@ -70,6 +71,7 @@ class _Runs:
         )
 
 
+@shared_h2o()
 def compare_forward(
     plan: ComparisonPlan, until: date | None, since: date | None, horizon: int, given: Mapping[str, GivenScores]
 ) -> Comparison:

@@ -26,6 +26,7 @@ from kgdrive.forecast.history import PLACES
 from kgdrive.forecast.occlusion import Fact
 from kgdrive.reasoning.rules.fired import fired
 from kgdrive.sources.attributes import POWER_ON_HOURS, TEMPERATURE
+from kgdrive.tabular.h2o_process import shared_h2o
 from kgdrive.workspace.folder import Workspace, require_readings
 from kgdrive.workspace.selection import drive_nodes
 
@@ -133,6 +134,7 @@ def explain(
     return explain_drive(ScoredFleet.load(folder, manifest, model, device, census=census), serial, asked)
 
 
+@shared_h2o()
 def explain_drive(scored: ScoredFleet, serial: str, today: datetime.date | None = None) -> Explanation:
     """Does what `explain` does, for a fleet whose census has no day after `today`."""
     census, manifest, card = scored.census, scored.manifest, scored.card

@@ -16,6 +16,7 @@ from kgdrive.evaluation.labels import Outcomes
 from kgdrive.fleet.groups import USUAL_YEARLY_RISK
 from kgdrive.fleet.scored import ScoredFleet
 from kgdrive.fleet.verdicts import REPLACE_RISK, WATCH_RISK
+from kgdrive.tabular.h2o_process import shared_h2o
 
 RECORD_DAYS = 90  # the days of history that correct the risks
 
@@ -56,6 +57,7 @@ class TrackRecord:
         return (_PRIOR_FAILURES + self.failures) / (_PRIOR_FAILURES / _USUAL_HAZARD + self.days)
 
 
+@shared_h2o()
 def track_records(scored: ScoredFleet) -> dict[str | None, TrackRecord]:
     """Compares risks with failures over the last `RECORD_DAYS`, for each model. Each drive is scored once a month."""
     fleet, timeline, newest = scored.fleet, scored.fleet.timeline, day_number(scored.census.newest)

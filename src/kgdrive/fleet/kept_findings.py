@@ -9,6 +9,7 @@ from kgdrive.fleet.list_columns import health_values, reading_columns
 from kgdrive.fleet.scored import ScoredFleet, worth_judging
 from kgdrive.fleet.state import Findings
 from kgdrive.fleet.verdicts import Verdicts
+from kgdrive.tabular.h2o_process import shared_h2o
 from kgdrive.workspace.cache import Arrays
 
 _COLUMN = "column:"
@@ -36,6 +37,7 @@ def fleet_findings(scored: ScoredFleet) -> tuple[Findings, pa.Table]:
     return Findings(drives=drives, judged=judged, unread=arrays["unread"], **found), pa.table(columns)
 
 
+@shared_h2o()
 def _worked_out(scored: ScoredFleet) -> Arrays:
     census = scored.census
     readings = LastReadings(scored, np.flatnonzero(worth_judging(census)))

@@ -76,7 +76,9 @@ class KeptRisks:
             return work(past.without_misread(add_news(disks, disks.day >= heard_from[disks.entity])))
 
         rows = sum(map(len, parts))
-        count = 1 if self._model.predictor.is_slow_to_start else min(-(-rows // _ROWS_AT_ONCE), len(drives))
+        if (count := min(-(-rows // _ROWS_AT_ONCE), len(drives))) == 1 or self._model.predictor.is_slow_to_start:
+            yield batch(drives)
+            return
         with single_threaded_blas(count):
             yield from in_threads(batch, np.array_split(drives, count))
 

@@ -124,7 +124,8 @@ class PackedRows:
 
     def copy(self) -> Self:
         """Returns the same rows in memory of their own, so that the other rows can be freed."""
-        tables, codes, each_its_own = {}, {}, _narrow(np.arange(len(self)))[:, None]
+        tables, each_its_own = {}, _narrow(np.arange(len(self)))[:, None]
+        codes: dict[str, Ints] = {}
         for name, table in self.tables.items():
             if name.startswith(_LINK):
                 tables[name] = pa.concat_arrays([table])
