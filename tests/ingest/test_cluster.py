@@ -66,6 +66,7 @@ def address(tmp_path_factory):
 
 def test_a_build_that_loses_workers_gives_the_local_workspace(address, monkeypatch, tmp_path):
     frame = simulated_frame(drives=30, days=12)
+    frame["date"] = [day.replace(month=day.day, day=1) for day in frame["date"]]  # Each month is a task.
     Path("files").mkdir()
     for day, rows in frame.groupby("date"):
         rows.to_csv(f"files/{day}.csv", index=False)

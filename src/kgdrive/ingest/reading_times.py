@@ -16,9 +16,9 @@ def reading_times(workspace: Workspace, manifest: Manifest, day: date, serials: 
 
     The row's own time may be later, since a call that found the drive asleep is merged into the same row.
     """
-    (rows,) = workspace.rows_by_file(manifest, [day])
-    if TIME not in rows.column_names:
+    if TIME not in next(workspace.rows_by_file(manifest, [day], [TIME])).column_names:
         return {}
+    (rows,) = workspace.rows_by_file(manifest, [day])
     rows = rows.filter(pc.is_in(rows["serial_number"], pa.array(list(serials), pa.string())))
     times = {}
     for row in rows.filter(rows[TIME].is_valid()).to_pylist():

@@ -44,7 +44,7 @@ def _from_format_1(manifest: Manifest, read: Read, write: Write) -> None:
             content = read(entry.readings_file)
             if _OLD_STATUS_TIME.encode() in content and (converted := _with_status_time(content)):
                 entry.readings_file = write(f"readings-{day}", converted)
-                entry.version += "-2"
+                entry.version += entry.readings_file.split(".")[1]  # The rows have changed.
 
 
 def _with_status_time(content: bytes) -> bytes | None:
