@@ -27,6 +27,7 @@ IS_DISK, FILLED = "is a hard disk", "filled columns"
 SHOWN_LINKS = (MODEL, "drive/kind", "unread", *PLACES.values())  # the links that lists and verdicts read
 
 _BLOCK_READINGS, _BLOCK_DAYS = 20_000, 64  # A block ends at each multiple of either.
+_HELD_DAYS = 80  # Scoring the newest day has about so many days in memory, and the verdicts read them too.
 _READINGS_AT_ONCE = 700_000  # Each unfolding goes through all the facts, so several blocks share one.
 
 
@@ -49,7 +50,8 @@ class DayBlocks:
 
     Attributes:
         all: The blocks, in the order of their days.
-        holds_all: Whether each block that is read stays in memory. Otherwise only those do that cannot be cached.
+        holds_all: Whether each block that is read stays in memory. Otherwise only the newest do, and those that
+            cannot be cached.
     """
 
     def __init__(self, workspace: Workspace, manifest: Manifest, census: Census) -> None:
@@ -68,7 +70,7 @@ class DayBlocks:
         cache, roster = self._census.cache, self._census.roster
         if stored := cache.get(self.all[index].days[-1], "rows"):
             rows = PackedRows.from_arrays(roster.from_stored(stored["drive"]), stored)
-            if self.holds_all:
+            if self.holds_all or self.all[index].last > day_number(self._census.newest) - _HELD_DAYS:
                 self._held[index] = rows
             return rows
         run = self.missing_run(index, first_needed, "rows")

@@ -52,6 +52,7 @@ class Census:
         last_stored: The last day that has rows, whether or not it is among those.
         first: The day of a drive's first row.
         tried: The day of its last row, even if smartctl got no answer.
+        absence: The first and the last day of its latest stretch of a week or more without rows, as two arrays.
         answered: The day of its last row with any value.
         read: The day of its last row that tells its health. A row of temperatures does not.
         read_before: The day of the reading before that.
@@ -79,6 +80,7 @@ class Census:
 
         size = len(self.serials)
         self.first, self.tried, self.answered, self.read, self.read_before = np.full((5, size), NEVER)
+        self.absence = np.full((2, size), NEVER)
         self._signs = {column: np.full(size, NEVER) for column in SIGN_COLUMNS}
         self.counted, self._future, self._before_strays = np.full((3, size), NEVER)
         self._locations, self.paths, self.columns = Locations(size), PathTakeovers(size), FilledColumns(size)
@@ -163,6 +165,7 @@ class Census:
         """Returns, by name, each array with an entry for each drive that a believed day can change."""
         own = {"first": self.first, "tried": self.tried, "answered": self.answered, "read": self.read}
         own |= {"read before": self.read_before, "counted": self.counted, **self._signs}
+        own |= {"absent from": self.absence[0], "absent until": self.absence[1]}
         parts = {name: part.per_drive() for name, part in self._parts.items()} | {"columns": self.columns.per_drive()}
         return own | {f"{part} {name}": each for part, arrays in parts.items() for name, each in arrays.items()}
 
@@ -201,6 +204,8 @@ class Census:
             self._future[drives] = number
             return
         answered = np.asarray(rows["unread"].is_null()) if "unread" in rows.column_names else np.ones(len(rows), bool)
+        back = drives[(self.tried[drives] < number - _WEEKLY) & (self.first[drives] != NEVER)]
+        self.absence[0, back], self.absence[1, back] = self.tried[back] + 1, number - 1
         self.first[drives[self.first[drives] == NEVER]] = number
         self.tried[drives], self.answered[drives[answered]] = number, number
         read = drives[answered & tells_health(rows)]

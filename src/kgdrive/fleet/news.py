@@ -85,7 +85,7 @@ class NeighbourNews:
         key = settings.counters, settings.bridge_days, settings.fill_days, self._links, to_drives
         if (index, to_drives) not in self._entries:
             if stored := cache.get(blocks.all[index].days[-1], "sent", *key):
-                self._entries[index, to_drives] = stored
+                self._entries[index, to_drives] = dict(stored)
             else:
                 run = blocks.missing_run(index, first_needed, "sent", *key)
                 for each, arrays in zip(run, self._worked_out(run, to_drives), strict=True):

@@ -36,11 +36,13 @@ class FleetPast:
         search, parts = SpanSearch(spans, self.census, disks_only), []
         if self._only is not None:
             return [search.take(self._only, spans.drives)]
-        drives = spans.drives
+        drives, (absent_from, absent_until) = spans.drives, self.census.absence
         for index, block in reversed(list(enumerate(self.blocks.all))):
             if not len(drives := drives[search.lowest[drives] <= block.last]):
                 break
-            if (waiting := drives[search.ends[drives] >= block.first]).size:
+            # A few drives that were away for months must not make it read each of those months' blocks.
+            is_absent = (absent_from[drives] <= block.first) & (absent_until[drives] >= block.last)
+            if (waiting := drives[(search.ends[drives] >= block.first) & ~is_absent]).size:
                 parts.append(search.take(self.blocks.rows(index, int(search.lowest[waiting].min())), waiting))
         return parts[::-1]
 

@@ -100,9 +100,8 @@ class PackedRows:
         return [name.removeprefix(_LINK) for name in self.tables if name.startswith(_LINK)]
 
     def values(self, name: str) -> Floats:
-        """Returns a value's column, which may be read-only."""
         if _VALUE + name not in self.tables:
-            return np.broadcast_to(np.float32(np.nan), len(self))
+            return np.full(len(self), np.nan, np.float32)
         return self._numbers(_VALUE + name)
 
     def has_all(self, names: Iterable[str]) -> Mask:
@@ -140,7 +139,7 @@ class PackedRows:
 
     def _numbers(self, name: str) -> NDArray[Any]:
         table: NDArray[Any] = self.tables[name]
-        return table.take(self._lines(name)[:, 0]) if name in self.codes else np.broadcast_to(table, len(self))
+        return table.take(self._lines(name)[:, 0]) if name in self.codes else table.repeat(len(self))
 
 
 def joined(parts: Sequence[PackedRows], wanted: Callable[[str], bool]) -> Timeline:
