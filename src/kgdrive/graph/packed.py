@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from kgdrive._common.arrays import Floats, Ints, Mask
+from kgdrive._common.arrays import Floats, Ints, Mask, side_by_side
 from kgdrive.graph.targets import narrowest
 from kgdrive.graph.timeline import Link, Timeline
 
@@ -57,13 +57,10 @@ class PackedRows:
             if len(coded.dictionary) > 1:
                 codes[name] = _narrow(coded.indices.to_numpy())[:, None]
         for name, link in ((_LINK + name, link) for name, link in timeline.links.items() if len(link.rows)):
-            used, counts = np.flatnonzero(np.bincount(link.codes)), np.bincount(link.rows)
-            tables[name] = pa.array([link.names[code] for code in used], pa.string())
-            lines = np.zeros((len(timeline), counts.max()), np.int32)
-            slots = np.arange(len(link.rows)) - (np.cumsum(counts) - counts)[link.rows]
-            lines[link.rows, slots] = np.cumsum(np.bincount(used))[link.codes]
-            if lines.shape[1] > 1 or (lines != 1).any():
-                codes[name] = _narrow(lines)
+            is_used = np.bincount(link.codes) > 0
+            tables[name] = pa.array([link.names[code] for code in np.flatnonzero(is_used)], pa.string())
+            if len(tables[name]) > 1 or not np.array_equal(link.rows, np.arange(len(timeline))):
+                codes[name] = side_by_side(link.rows, _narrow(np.cumsum(is_used)).take(link.codes), len(timeline), 0)
         return cls(timeline.entity.astype(np.int32), tables, codes, list(timeline.entity_links))
 
     @classmethod

@@ -66,8 +66,8 @@ def literal_numbers(terms: pa.Array) -> Floats:
 
 def narrowest(numbers: Floats) -> Floats:
     """Returns the numbers as float32, which takes half the memory, unless that would round one of them."""
-    rounded = numbers.astype(np.float32)
-    return numbers if (np.abs(rounded - numbers) > 0).any() else rounded
+    rounded = numbers.astype(np.float32, copy=False)
+    return numbers if rounded is not numbers and (np.abs(rounded - numbers) > 0).any() else rounded
 
 
 def _in_groups(tables: Iterable[TripleTable]) -> Iterator[list[TripleTable]]:

@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from kgdrive._common.arrays import Floats, Ints
+from kgdrive._common.arrays import Floats, Ints, side_by_side
 from kgdrive.rgcn.batch import Batch, Shape
 from kgdrive.rgcn.ops import Array, Device, as_indices, library, on_device, take
 from kgdrive.rgcn.slots import Slots
@@ -62,7 +62,7 @@ class RowGraph:
             neighbourhoods: Each row's line in a table of messages, or -1, and that table.
         """
         each = [rows[:, None] for rows in other_rows]
-        each += [_padded(*edges, len(features)) for edges in links]
+        each += [side_by_side(rows, senders.astype(np.int32), len(features), -1) for rows, senders in links]
         each += [lines[:, None] for lines, _ in neighbourhoods]
         shares = [(slots >= 0) / np.maximum((slots >= 0).sum(1, keepdims=True), 1) for slots in each]
         relations = np.repeat(np.arange(len(each)), [slots.shape[1] for slots in each])
@@ -122,11 +122,3 @@ class RowGraph:
             is_reached[senders[senders >= 0]] = True
         is_reached[targets] = False
         return xp.concatenate([targets, xp.where(is_reached)[0]])
-
-
-def _padded(rows: Ints, senders: Ints, count: int) -> Ints:
-    """Returns the senders of each of `count` rows side by side, with -1 where a row has fewer than the most."""
-    slot = np.arange(len(rows)) - np.searchsorted(rows, rows) if (rows[1:] == rows[:-1]).any() else np.zeros_like(rows)
-    padded = np.full((count, slot.max(initial=0) + 1), -1, np.int32)
-    padded[rows, slot] = senders
-    return padded
