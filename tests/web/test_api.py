@@ -11,9 +11,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import kgdrive
 from kgdrive._common.days import day_number
+from kgdrive.forecast.card_scores import score_period
 from kgdrive.forecast.history import FleetHistory
 from kgdrive.forecast.predictors import new_predictor
-from kgdrive.forecast.train import score_period
 from kgdrive.report.ranking import worst_first
 from kgdrive.workspace.folder import Workspace
 

@@ -95,15 +95,18 @@ class ScoredRows:
         return np.maximum.reduceat(risk[rows], np.flatnonzero(np.diff(self.drive[rows], prepend=-1)))
 
 
-def scorable_risks(risk_of: Callable[[Timeline], Floats], timeline: Timeline, horizon: int) -> Floats:
+def scorable_risks(
+    risk_of: Callable[[Timeline], Floats], timeline: Timeline, horizon: int, rows_at_once: int | None = None
+) -> Floats:
     """Returns the risks that `risk_of` gives the rows, but NaN on the last `horizon` days, which are never scored.
 
-    No risk depends on a later row, so those days are left out of the work altogether.
+    No risk depends on a later row, so those days are left out of the work altogether. With `rows_at_once`, the drives
+    are scored in batches of about that size, which saves memory. `Predictor.with_others` must then have come first.
     """
-    is_scorable = timeline.day <= timeline.day.max() - horizon
-    found = risk_of(timeline.select(is_scorable)) if is_scorable.any() else np.zeros(0)
-    risk = np.full(len(timeline), np.nan, found.dtype)
-    risk[is_scorable] = found
+    risk, last = np.full(len(timeline), np.nan), timeline.day.max() - horizon
+    for batch in timeline.batches(rows_at_once or len(timeline)):
+        if len(rows := batch[timeline.day[batch] <= last]):
+            risk[rows] = risk_of(timeline.take(rows))
     return risk
 
 

@@ -19,7 +19,7 @@ def training_rows(
     """
     past = with_peers(timeline.until(until).in_float32(), settings)
     outcomes = Outcomes.of(past)
-    inputs = ChosenInputs.choose(past.select(outcomes.before_the_end), settings)
+    inputs = ChosenInputs.choose(past, settings, outcomes.before_the_end)
     if inputs.neighbours:
         inputs.usual_rates = usual_rates(past, settings)
     return with_neighbours(past, inputs.neighbours, settings), outcomes, inputs

@@ -20,10 +20,10 @@ from kgdrive.evaluation.metrics import Quality, ScoredRows, scorable_risks
 from kgdrive.experiments.compare_setup import ComparisonPlan, forward_dates, rows_to_score, save_compared
 from kgdrive.experiments.comparison import Comparison, ForwardScores
 from kgdrive.experiments.given_scores import GivenScores
+from kgdrive.forecast.card_scores import score_period
 from kgdrive.forecast.fitting import check_history, fit, note_origin, require_unseen
 from kgdrive.forecast.history import FleetHistory
 from kgdrive.forecast.predictors import make_card, new_predictor
-from kgdrive.forecast.train import score_period
 from kgdrive.tabular.h2o_process import shared_h2o
 from kgdrive.workspace.context_leaks import refuse_leaks
 from kgdrive.workspace.models import RULE_KINDS

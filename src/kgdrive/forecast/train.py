@@ -2,19 +2,15 @@
 
 import logging
 from datetime import date
-from functools import partial
 
 import pyarrow as pa
 
-from kgdrive._common.arrays import Floats
-from kgdrive._common.days import day_date
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike, output_path
 from kgdrive._common.options import DateLike, as_date
 from kgdrive.evaluation import splits
-from kgdrive.evaluation.bootstrap import ap_interval
-from kgdrive.evaluation.metrics import ScoredRows, scorable_risks
 from kgdrive.evaluation.predictor import Predictor
+from kgdrive.forecast.card_scores import backtest_scores, held_out_scores
 from kgdrive.forecast.fitting import can_learn, check_history, fit, note_origin, require_unseen
 from kgdrive.forecast.history import FleetHistory
 from kgdrive.forecast.predictors import describe_data, load_predictor, make_card, new_predictor
@@ -23,11 +19,9 @@ from kgdrive.formats.writing import SUFFIXES, write_table
 from kgdrive.graph.timeline import Timeline
 from kgdrive.rgcn.controls import Controls
 from kgdrive.rgcn.distributed import join_process_group
-from kgdrive.sources.attributes import DAMAGE_COUNTERS
-from kgdrive.tabular.counters import CounterSum
 from kgdrive.workspace.context_leaks import refuse_leaks
 from kgdrive.workspace.folder import Workspace
-from kgdrive.workspace.models import Card, PeriodScores, model_folder, save_model
+from kgdrive.workspace.models import Card, model_folder, save_model
 
 log = logging.getLogger(__name__)
 
@@ -112,16 +106,15 @@ def train_rgcn(
         )
     built_on = start[0] if start else None
     seen_until = built_on.knows_until if built_on else date.min
-    backtest = _backtest(predictor, timeline, seen_until) if is_trained and not last else None
+    backtest, heard = backtest_scores(predictor, timeline, seen_until) if is_trained and not last else (None, timeline)
     if isinstance(backtest, str):
         log.warning("No backtest: %s.", backtest)
     log.info("Training on %s to %s, on the %s.", data.first_day, data.last_day, _PROCESSORS[predictor.device.type])
-    copied = fit(predictor, timeline, data.last_day, failure_rate, start)
+    copied = fit(predictor, heard, data.last_day, failure_rate, start)
     card = make_card(manifest, name, "rgcn", predictor, timeline, horizon)
     card.backtest, card.no_backtest = (None, backtest) if isinstance(backtest, str) else (backtest, None)
     if is_trained and seen_until < data.first_day:
-        risk = scorable_risks(predictor.held_out_risk, timeline, horizon)
-        card.held_out = score_period(timeline, risk, int(timeline.day.min()), horizon)
+        card.held_out = held_out_scores(predictor, heard)
     note_origin(card, failure_rate, copied or built_on, is_copy=not is_trained)
     states = _embeddings(predictor, timeline, serials) if destination else None
     if processes.rank == 0:
@@ -159,35 +152,3 @@ def _start_from(predictor: RGCNPredictor, workspace: Workspace, name: str, last:
         require_unseen(card, last)
     predictor.start_from(other)
     return card, other
-
-
-def _backtest(predictor: RGCNPredictor, timeline: Timeline, seen_until: date) -> PeriodScores | str:
-    """Trains on the earlier part of the history and scores the rest. If that is no fair test, returns why."""
-    horizon, rate = predictor.settings.horizon, predictor.failure_rate
-    cut = splits.backtest_cut(timeline, horizon)
-    result = None
-    if cut is not None and day_date(cut) < seen_until:
-        return f"the model to start from has seen days up to {seen_until}"
-    if cut is not None and rate is not None and not can_learn(predictor, timeline.until(day_date(cut)), rate):
-        return f"there are too few healthy drives up to {day_date(cut)}"
-    if cut is not None:
-        log.info("Backtest: training up to %s, to score the days after.", day_date(cut))
-        predictor.fit(timeline, day_date(cut))
-        risk = scorable_risks(partial(predictor.risk, since=day_date(cut + 1)), timeline, horizon)
-        result = score_period(timeline, risk, cut + 1, horizon)
-    return result or splits.backtest_needs(horizon)
-
-
-def score_period(timeline: Timeline, risk: Floats, since: int, horizon: int) -> PeriodScores | None:
-    """Scores `risk` and the sum-of-counters rule on the days from `since`. None if no failure can be scored."""
-    if not (scored := ScoredRows.of(timeline, since, horizon)):
-        return None
-    model, counters = scored.risks(risk), scored.risks(CounterSum(DAMAGE_COUNTERS).risk(timeline))
-    return PeriodScores(
-        first_day=day_date(since),
-        last_day=day_date(timeline.day.max() - horizon),
-        model=scored.quality(model),
-        counters=scored.quality(counters),
-        model_interval=ap_interval(scored.drive, scored.positive, model),
-        counters_interval=ap_interval(scored.drive, scored.positive, counters),
-    )

@@ -74,35 +74,36 @@ class ChosenInputs(BaseModel):
     unused: dict[str, str] = {}
 
     @classmethod
-    def choose(cls, timeline: Timeline, settings: FeatureSettings) -> Self:
+    def choose(cls, timeline: Timeline, settings: FeatureSettings, rows: Mask | None = None) -> Self:
         """Chooses the values that vary, the nodes that many entities share, and the links that join any entities.
 
-        `timeline` must hold only rows before a failure. A value that merely repeats the label is constant there, so
-        it is never chosen.
+        It looks at the marked `rows`, or else at all. They must all come before a failure. A value that merely repeats
+        the label is constant there, so it is never chosen.
         """
+        rows = np.ones(len(timeline), bool) if rows is None else rows
         chosen = cls(values=[], links={}, unused=dict(timeline.traits.withheld))
         for name, column in sorted(timeline.values.items()):
-            known = column[~np.isnan(column)]
+            known = column[rows & ~np.isnan(column)]
             # A counter is kept even if it never moved in training, since it matters when it does move.
             if len(known) and (name in settings.counters or known.min() < known.max()):
                 chosen.values.append(name)
             else:
                 chosen.unused[name] = _CONSTANT if len(known) else _ABSENT
         for name, link in sorted(timeline.links.items()):
-            entities, is_lasting, is_universal = _node_counts(timeline, link)
+            entities, is_lasting, is_universal = _node_counts(timeline, link, rows)
             shared = np.flatnonzero((entities >= _MIN_ENTITIES_PER_NODE) & is_lasting & ~is_universal)
             commonest = sorted(shared, key=lambda code: (-entities[code], link.names[code]))[:_MAX_NODES_PER_LINK]
             if commonest and name not in timeline.traits.cohorts:
                 chosen.links[name] = sorted(link.names[code] for code in commonest)
             partners = timeline.entity_links.get(name)
-            has_others = entities >= 2 if partners is None else np.isin(partners, timeline.entity[timeline.starts])
+            has_others = entities >= 2 if partners is None else np.isin(partners, timeline.entity[rows])
             joins = has_others & is_lasting & ~is_universal
             if settings.neighbour_half_lives and joins.any() and name not in timeline.traits.never_missing:
                 chosen.neighbours.append(name)
             elif name not in chosen.links:
                 # The first reason whose condition holds is the one that the card gives.
                 reasons = [_ABSENT, _CONSTANT, _BRIEF, _FEW, _OWN if partners is None else _UNREAD]
-                holds = [not len(link.rows), is_universal.any(), not is_lasting.any(), joins.any(), True]
+                holds = [not entities.any(), is_universal.any(), not is_lasting.any(), joins.any(), True]
                 chosen.unused[name] = reasons[holds.index(True)]
         return chosen
 
@@ -133,11 +134,15 @@ class ChosenInputs(BaseModel):
         return Link(link.rows[codes >= 0], codes[codes >= 0], self.links[name])
 
 
-def _node_counts(timeline: Timeline, link: Link) -> tuple[Ints, Mask, Mask]:
-    """Returns each node's number of entities, whether it occurs on many days, and whether it occurs on every row."""
-    size = max(len(link.names), 1)
-    entities, days = (_distinct(link.codes, size, column[link.rows]) for column in (timeline.entity, timeline.day))
-    return entities, days >= _MIN_DAYS_PER_NODE, np.bincount(link.codes, minlength=size) == len(timeline)
+def _node_counts(timeline: Timeline, link: Link, among: Mask) -> tuple[Ints, Mask, Mask]:
+    """Returns each node's number of entities, whether it occurs on many days, and whether it occurs on every row.
+
+    Only the rows that `among` marks count.
+    """
+    size, counts = max(len(link.names), 1), among[link.rows]
+    rows, codes = link.rows[counts], link.codes[counts]
+    entities, days = (_distinct(codes, size, column[rows]) for column in (timeline.entity, timeline.day))
+    return entities, days >= _MIN_DAYS_PER_NODE, np.bincount(codes, minlength=size) == among.sum()
 
 
 def _distinct(codes: Ints, size: int, numbers: Ints) -> Ints:

@@ -43,7 +43,7 @@ class Link:
         if len(rows) and (np.diff(rows) == 1).all():  # consecutive rows need only two searches
             first, end = np.searchsorted(self.rows, np.array([rows[0], rows[-1] + 1], rows.dtype))
             return Link((self.rows[first:end] - rows[0]).astype(np.int32), self.codes[first:end].copy(), self.names)
-        if len(rows) > len(self.rows) // 100 and self._has_one_edge_per_row:  # For few rows, searching is quicker.
+        if len(rows) > len(self.rows) // 100 and self.has_one_edge_per_row:  # For few rows, searching is quicker.
             linked = np.flatnonzero((rows >= 0) & (rows < len(self.rows))).astype(np.int32)
             return Link(linked, self.codes[rows[linked]], self.names)
         starts = np.searchsorted(self.rows, rows)
@@ -53,7 +53,7 @@ class Link:
         )
 
     @cached_property
-    def _has_one_edge_per_row(self) -> bool:
+    def has_one_edge_per_row(self) -> bool:
         return np.array_equal(self.rows, np.arange(len(self.rows), dtype=self.rows.dtype))
 
 
@@ -189,17 +189,23 @@ class Timeline:
 
         Without this a model could learn from the gaps: some columns are blank mostly on the day of failure.
         """
-        column = self.values.get(name, np.full(len(self), np.nan, np.float32))
-        missing = np.isnan(column)
-        if missing.all() or not missing.any():
+        if name not in self.values:
+            return np.full(len(self), np.nan, np.float32)
+        column = self.values[name]
+        if (is_missing := np.isnan(column)).all() or not is_missing.any():
             return column
-        rows = self.last_row_where(~missing, within)
-        return np.where(rows >= 0, column[rows], np.float32(np.nan))
+        missing = np.flatnonzero(is_missing)
+        before_gap = np.maximum.accumulate(np.where(np.diff(missing, prepend=-2) > 1, missing, 0)) - 1
+        is_near = (self.entity[before_gap] == self.entity[missing]) & (before_gap >= 0)
+        is_near &= self.day[missing] - self.day[before_gap] <= within
+        filled = column.copy()
+        filled[missing[is_near]] = column[before_gap[is_near]]
+        return filled
 
     def filled_link(self, name: str, within: int) -> Link:
         """Like `filled`, for a link."""
         link = self.links.get(name, Link(np.zeros(0, np.int32), np.zeros(0, np.int32), []))
-        if name in self.traits.never_missing:
+        if name in self.traits.never_missing or (len(link.rows) == len(self) and link.has_one_edge_per_row):
             return link
         present = np.bincount(link.rows, minlength=len(self)) > 0
         return link if present.all() else link.take(self.last_row_where(present, within))

@@ -30,7 +30,7 @@ def test_leaving_out_the_days_that_are_never_scored_changes_no_held_out_risk(fle
     # The last drives have readings only on those days.
     timeline = timeline.select((timeline.entity < timeline.entity.max() - 5) | (timeline.day > timeline.day.max() - 20))
     predictor, is_scorable = fitted(timeline, epochs=1), timeline.day <= timeline.day.max() - 30
-    risk = scorable_risks(predictor.held_out_risk, timeline, 30)
+    risk = scorable_risks(predictor.held_out_risk, predictor.with_others(timeline), 30, rows_at_once=20_000)
     assert np.array_equal(risk, np.where(is_scorable, predictor.held_out_risk(timeline), np.nan), equal_nan=True)
 
 
