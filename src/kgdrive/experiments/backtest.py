@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import date
 from functools import partial
 
@@ -117,14 +118,15 @@ def backtest(
         refuse_leaks(folder, manifest)
         check_history(timeline, horizon, failure_rate)
 
-    def train(kind: str, until: date) -> Predictor:
+    def train(kind: str, rows: Timeline, until: date) -> Predictor:
         predictor = make(kind)
-        if copied := fit(predictor, timeline.until(until), until, failure_rate):
+        if copied := fit(predictor, rows.until(until), until, failure_rate):
             require_unseen(copied, until)
         return predictor
 
     def replay(kind: str) -> Replay:
-        risk, alarm = _risks_and_alarms(timeline, partial(train, kind), periods, horizon, is_quiet=kind != model)
+        rows = _with_only(timeline, make(kind).reads) if kind in RULE_KINDS else timeline
+        risk, alarm = _risks_and_alarms(rows, partial(train, kind, rows), periods, horizon, is_quiet=kind != model)
         return Replay(timeline, risk, alarm, horizon=horizon, top=top, is_probability=kind not in RULE_KINDS)
 
     with shared_h2o():
@@ -196,8 +198,13 @@ def _risks_and_alarms(
         scores = predictor.risk(window, day_date(score_from)).astype(np.float64)
         past = window.day < first
         risk[rows[~past]] = scores[~past]
-        alarm[rows[~past]] = scores[~past] >= alarm_level(window.select(past), scores[past])
+        alarm[rows[~past]] = scores[~past] >= alarm_level(_with_only(window, []).select(past), scores[past])
     return risk, alarm
+
+
+def _with_only(timeline: Timeline, values: list[str]) -> Timeline:
+    """Returns the timeline with only some values and no links, so that its rows are quick to copy."""
+    return replace(timeline, values={name: timeline.values[name] for name in timeline.values.keys() & values}, links={})
 
 
 def _first_threshold_day(past: Ints, horizon: int) -> int:

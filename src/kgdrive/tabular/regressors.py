@@ -17,6 +17,7 @@ from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 
 from kgdrive._common.arrays import Floats, Ints
+from kgdrive._common.parallel import in_threads
 
 Folds = list[tuple[Ints, Ints]]  # the training rows and the test rows of each fold
 FOLDS = 5
@@ -80,15 +81,26 @@ def grouped_folds(groups: Ints, seed: int) -> Folds:
 def cross_validate(name: str, values: Floats, days: Floats, folds: Folds, seed: int) -> Fit:
     """Trains the regressor `name` to predict `days` from `values` on each fold, and scores its predictions."""
     result = Predictions(np.full(len(days), np.nan))
-    for train, test in folds:
-        _fit_fold(REGRESSORS[name](seed), values, days, train, test, seed, result)
+
+    def fit_fold(number: int) -> Predictions:
+        return _fit_fold(REGRESSORS[name](seed), values, days, *folds[number], seed, keep_losses=number == 0)
+
+    # The network trains in Python, so threads would only hinder one another.
+    fitted = (map if name == "neural_network" else in_threads)(fit_fold, range(len(folds)))
+    for (_, test), fold in zip(folds, fitted, strict=True):
+        result.days[test] = fold.days
+        result.importance += fold.importance
+        result.train_loss += fold.train_loss
+        result.test_loss += fold.test_loss
     tested = ~np.isnan(result.days)
     pair = days[tested], result.days[tested]
     return Fit(mean_squared_error(*pair), mean_absolute_error(*pair), r2_score(*pair), result)
 
 
-def _fit_fold(model: Any, values: Floats, days: Floats, train: Ints, test: Ints, seed: int, into: Predictions) -> None:
-    """Trains `model` on one fold with a standardised target, and records the outcome in `into`."""
+def _fit_fold(
+    model: Any, values: Floats, days: Floats, train: Ints, test: Ints, seed: int, keep_losses: bool
+) -> Predictions:
+    """Trains `model` on one fold with a standardised target, and returns the outcome for that fold's test rows."""
     steps = [SimpleImputer(strategy="median", keep_empty_features=True)]
     if isinstance(model, SVR | MLPRegressor):  # these need scaled inputs, and counters span many powers of ten
         steps += [FunctionTransformer(np.arcsinh), StandardScaler()]
@@ -103,15 +115,14 @@ def _fit_fold(model: Any, values: Floats, days: Floats, train: Ints, test: Ints,
         """Predicts within the range seen in training, as a polynomial kernel would stray by thousands of days."""
         return np.clip(model.predict(inputs[part]) * scale + mean, days[train].min(), days[train].max())
 
+    train_loss, test_loss = [], []
     if isinstance(model, MLPRegressor):
-        is_first_fold = not into.train_loss
         for _ in range(_EPOCHS):
             model.partial_fit(*examples)
-            if is_first_fold:
-                into.train_loss.append(mean_squared_error(days[train], predict(train)))
-                into.test_loss.append(mean_squared_error(days[test], predict(test)))
+            if keep_losses:
+                train_loss.append(mean_squared_error(days[train], predict(train)))
+                test_loss.append(mean_squared_error(days[test], predict(test)))
     else:
         model.fit(*examples)
-    into.days[test] = predict(test)
-    if hasattr(model, "feature_importances_"):
-        into.importance.append(model.feature_importances_)
+    importance = [model.feature_importances_] if hasattr(model, "feature_importances_") else []
+    return Predictions(predict(test), importance, train_loss, test_loss)
