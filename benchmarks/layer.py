@@ -1,15 +1,16 @@
 """Times `RGCNLayer` against PyG's `RGCNConv` on three kinds of graph, and then runs gpu.py.
 
-usage: python benchmarks/layer.py HISTORY.parquet [--small] [--json]
+usage: python benchmarks/layer.py BACKBLAZE [--small] [--json]
 
-HISTORY has Backblaze's columns. Its first rows are used as the readings of the paper's graph, where equal ones are not
-merged. The default model draws its batches from all of it.
+BACKBLAZE holds the archives of 2018Q1 and 2018Q2. The first rows of 2018 are used as the readings of the paper's graph,
+where equal ones are not merged. The default model draws its batches from all of them.
 """
 
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import backblaze
 import gpu
 import layer_race
 import numpy as np
@@ -70,9 +71,9 @@ def races(history: Path, small: bool) -> Iterator[tuple[str, tuple[float, str]]]
 
 def main() -> None:
     parser = gpu.arguments(__doc__)
-    parser.add_argument("history", type=Path)
+    parser.add_argument("backblaze", type=Path, help=backblaze.FOLDER_HELP)
     args = parser.parse_args()
-    for work, (ratio, words) in races(args.history, args.small):
+    for work, (ratio, words) in races(backblaze.history(args.backblaze, "2018"), args.small):
         row = {"work": work, "peer": "PyG `RGCNConv`", "measured": words}
         gpu.show(row | {"met": None if args.small else ratio >= 3}, args.json)
     for row in gpu.rows(torch.device("cuda"), args.small):

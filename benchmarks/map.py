@@ -1,21 +1,27 @@
 """Times `kgdrive map` and Morph-KGC on mapping real readings to N-Triples, and checks that the outputs agree.
 
-usage: python benchmarks/map.py HISTORY.parquet [WORK ...] [--rows N] [--peers PYTHON] [--maplib]
+usage: python benchmarks/map.py BACKBLAZE [WORK ...] [--rows N] [--peers PYTHON] [--maplib]
 
-HISTORY has Backblaze's columns. WORK is any of csv, json, xml, sqlite and join; all by default. JSON and XML get a
-fifth of the rows, since Morph-KGC parses them anew for each predicate.
+BACKBLAZE holds the archives of 2018Q1 and 2018Q2. WORK is any of csv, json, xml, sqlite and join; all by default. JSON
+and XML get a fifth of the rows, since Morph-KGC parses them anew for each predicate.
 PYTHON is the interpreter of another environment, made with
   python -m venv peers && peers/bin/pip install 'morph-kgc[sqlite]' maplib
 """
 
 import argparse
+import json
 import os
-import subprocess
 import sys
-import time
 from hashlib import blake2b
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import backblaze
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from fleets import write_csv
+from measuring import describe_machine, kgdrive, run, table_header, table_row
 
 KG, ID = "https://w3id.org/kgdrive#", "https://w3id.org/kgdrive/"
 
@@ -27,44 +33,6 @@ WORKS = {
     "sqlite": ("{table: readings}", 1),
     "join": ("[readings.csv~csv]", 1),
 }
-
-# This runs in a separate process to keep this one small, because a child's peak memory starts at its parent's size.
-WRITE_ROWS = """
-import json, sys, numpy, pyarrow.csv, pyarrow.parquet
-file, work = pyarrow.parquet.ParquetFile(sys.argv[1]), sys.argv[3]
-names = [name for name in file.schema_arrow.names if name in ("date", "serial_number") or name.endswith("_raw")]
-rows = next(file.iter_batches(int(sys.argv[2]), columns=names))
-rows = rows.set_column(names.index("date"), "date", rows["date"].cast("string"))
-
-def write_csv(name, rows):
-    with open(name, "wb") as out:
-        out.write(",".join(rows.schema.names).encode() + b"\\n")
-        pyarrow.csv.write_csv(rows, out, pyarrow.csv.WriteOptions(include_header=False, quoting_style="none"))
-
-if work == "csv":
-    write_csv("readings.csv", rows)
-elif work == "join":
-    rows = rows.append_column("sample", pyarrow.array(numpy.arange(len(rows))))
-    write_csv("readings.csv", rows.select(["date", "serial_number", "sample"]))
-    shuffled = rows.take(numpy.random.default_rng(0).permutation(len(rows)))
-    write_csv("samples.csv", shuffled.select(["sample", "smart_194_raw"]))
-elif work == "json":
-    with open("readings.json", "w") as out:
-        json.dump({"readings": rows.to_pylist()}, out)
-elif work == "xml":
-    with open("readings.xml", "w") as out:
-        print("<readings>", file=out)
-        for row in rows.to_pylist():
-            cells = "".join(f"<{name}>{cell}</{name}>" for name, cell in row.items() if cell is not None)
-            print(f"<reading>{cells}</reading>", file=out)
-        print("</readings>", file=out)
-else:
-    from adbc_driver_sqlite.dbapi import connect
-    with connect("readings.db", autocommit=False) as database, database.cursor() as cursor:
-        cursor.adbc_ingest("readings", rows)
-        database.commit()
-print(len(rows), *(name for name in names if name.endswith("_raw")))
-"""
 
 MAPPING = """
 prefixes: {{kg: "{KG}", id: "{ID}"}}
@@ -136,31 +104,53 @@ model.write("out.nt", format="ntriples")
 '''
 
 
-def write_inputs(folder, history, rows, work="csv"):
+def write_rows(folder, rows, work):
+    """Writes a table in the format that a work reads."""
+    if work == "csv":
+        write_csv(folder / "readings.csv", rows)
+    elif work == "join":
+        rows = rows.append_column("sample", pa.array(np.arange(len(rows))))
+        write_csv(folder / "readings.csv", rows.select(["date", "serial_number", "sample"]))
+        shuffled = rows.take(np.random.default_rng(0).permutation(len(rows)))
+        write_csv(folder / "samples.csv", shuffled.select(["sample", "smart_194_raw"]))
+    elif work == "json":
+        (folder / "readings.json").write_text(json.dumps({"readings": rows.to_pylist()}))
+    elif work == "xml":
+        cells = ("".join(f"<{k}>{v}</{k}>" for k, v in row.items() if v is not None) for row in rows.to_pylist())
+        lines = "".join(f"<reading>{each}</reading>\n" for each in cells)
+        (folder / "readings.xml").write_text(f"<readings>\n{lines}</readings>\n")
+    else:
+        from adbc_driver_sqlite.dbapi import connect
+
+        with connect(str(folder / "readings.db"), autocommit=False) as database, database.cursor() as cursor:
+            cursor.adbc_ingest("readings", rows)
+            database.commit()
+
+
+def predicates(columns):
+    return {name: f"kg:smart{name.split('_')[1]}" for name in columns}
+
+
+def mapping(work, columns):
+    """Returns a work's YARRRML mapping for some columns of SMART values."""
+    values = (f"      - [{predicate}, $({name}), xsd:integer]" for name, predicate in predicates(columns).items())
+    text = JOIN_MAPPING if work == "join" else MAPPING
+    return text.format(KG=KG, ID=ID, values="\n".join(values), source=WORKS[work][0])
+
+
+def write_inputs(folder, history, count, work):
     """Writes a work's rows and every tool's mapping into a folder, and returns the number of rows."""
-    command = [sys.executable, "-c", WRITE_ROWS, history.resolve(), str(rows), work]
-    rows, *columns = subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE, text=True).stdout.split()
-    names = {name: f"kg:smart{name.split('_')[1]}" for name in columns}
-    values = "\n".join(f"      - [{predicate}, $({name}), xsd:integer]" for name, predicate in names.items())
-    mapping = JOIN_MAPPING if work == "join" else MAPPING
-    (folder / "mapping.yml").write_text(mapping.format(KG=KG, ID=ID, values=values, source=WORKS[work][0]))
+    columns = [name for name in pq.read_schema(history).names if name.endswith("_raw")]
+    rows = pq.read_table(history, columns=["date", "serial_number", *columns])[:count]
+    write_rows(folder, rows.set_column(0, "date", rows["date"].cast("string")), work)
+    (folder / "mapping.yml").write_text(mapping(work, columns))
+    names = predicates(columns)
     database = "db_url: sqlite:///readings.db" if work == "sqlite" else ""
     (folder / "morph.ini").write_text(MORPH_KGC.format(cores=os.cpu_count(), database=database))
     parameters = ", ".join(f"? xsd:integer ?{name}" for name in names)
     triples = ", ".join(f"ottr:Triple(?reading, {predicate}, ?{name})" for name, predicate in names.items())
     (folder / "with_maplib.py").write_text(MAPLIB.format(KG=KG, ID=ID, parameters=parameters, triples=triples))
-    return int(rows)
-
-
-def measure(command, folder):
-    """Runs a command, and returns its wall-clock seconds, its CPU seconds and the peak MB of its largest process."""
-    os.sync()
-    start = time.perf_counter()
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
-        _, status, use = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command} failed.")
-    return time.perf_counter() - start, use.ru_utime + use.ru_stime, use.ru_maxrss >> 10
+    return len(rows)
 
 
 def digest(path):
@@ -176,7 +166,7 @@ def digest(path):
 def compare(work, args):
     """Runs each tool on one work, prints a line for each, and tells whether all made the same triples."""
     database = ["--database", "readings.db"] if work == "sqlite" else []
-    commands = {"kgdrive": [sys.executable, "-m", "kgdrive", "map", "mapping.yml", "-o", "out.nt", *database]}
+    commands = {"kgdrive": kgdrive("map", "mapping.yml", "-o", "out.nt", *database)}
     if args.peers:
         commands["Morph-KGC"] = [args.peers, "-m", "morph_kgc", "morph.ini"]
     if args.peers and args.maplib and work == "csv":
@@ -184,20 +174,22 @@ def compare(work, args):
     results = {}
     with TemporaryDirectory() as name:
         folder = Path(name)
-        rows = write_inputs(folder, args.history, args.rows // WORKS[work][1], work)
+        rows = write_inputs(folder, backblaze.history(args.backblaze, "2018"), args.rows // WORKS[work][1], work)
         for tool, command in commands.items():
-            seconds, cpu, peak, found = results[tool] = (*measure(command, folder), digest(folder / "out.nt"))
+            seconds, cpu, peak, found = results[tool] = (*run(command, folder)[:3], digest(folder / "out.nt"))
             (folder / "out.nt").unlink()
             own_seconds, *_, own = results["kgdrive"]
-            figures = f"{seconds:.1f} | {seconds / own_seconds:.1f} | {cpu:.1f} | {peak:,}"
-            same = "yes" if found == own else "NO"
-            print(f"| {work} | {rows:,} | {tool} | {found[0]:,} | {figures} | {same} |", flush=True)
+            figures = (f"{figure:.1f}" for figure in (seconds, seconds / own_seconds, cpu, peak))
+            print(
+                table_row(work, f"{rows:,}", tool, f"{found[0]:,}", *figures, "yes" if found == own else "NO"),
+                flush=True,
+            )
     return all(found == own for *_, found in results.values())
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("history", type=Path)
+    parser.add_argument("backblaze", type=Path, help=backblaze.FOLDER_HELP)
     parser.add_argument("works", nargs="*", metavar="WORK")
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--peers", type=lambda path: Path(path).absolute())
@@ -205,9 +197,13 @@ def main():
     args = parser.parse_intermixed_args()
     if unknown := set(args.works) - WORKS.keys():
         parser.error(f"there is no work {min(unknown)!r}")
-    print(f"{os.cpu_count()} cores\n")
-    print("| Work | Rows | Tool | Triples | Seconds | Times kgdrive's | CPU s | Peak MB | Same triples |")
-    print("|---" * 9 + "|")
+    print(describe_machine(), end="\n\n")
+    print(
+        table_header(
+            "Work", "Rows", "Tool", "Triples", "Seconds", "Times kgdrive's", "CPU s", "Peak GB", "Same triples"
+        ),
+        flush=True,
+    )
     agreed = [compare(work, args) for work in args.works or WORKS]
     sys.exit(not all(agreed))
 

@@ -1,93 +1,57 @@
-"""Times each page of `serve` on the 32,000 real drives of 2018. It can also retake the README's screenshot.
+"""Starts `kgdrive serve`, and times its pages and API paths."""
 
-usage: python benchmarks/pages.py WORKSPACE [--screenshot docs/images/fleet.png]
-
-A workspace that does not exist is first built from ../shared, with no SPARQL index, and given a model.
-Every request is for a different search or drive, so no cache answers it. Exits with 1 if a page takes a second.
-"""
-
-import argparse
 import re
-import shutil
-import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import median
+from typing import Any
 
 import httpx
 import psutil
+from measuring import CommandError, environment
+from steps import QUERY
 
-import kgdrive
-
-HISTORY = Path(__file__).parents[2] / "shared/data/backblaze/st4000dm000_2018h1.parquet"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-REQUESTS = 10
+_REQUESTS = 4
 
 
 @contextmanager
-def serving(workspace: Path) -> Iterator[tuple[str, psutil.Popen]]:
-    command = [sys.executable, "-m", "kgdrive", "serve", "--port", "0", "-w", str(workspace)]
-    with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+def serving(
+    arguments: Sequence[str], folder: Path | None = None, variables: Mapping[str, str] | None = None
+) -> Iterator[tuple[httpx.Client, psutil.Process]]:
+    """Runs `kgdrive` with the arguments of `serve`. Once it answers, this yields a client for it, and its process."""
+    command = [sys.executable, "-m", "kgdrive", *arguments]
+    with psutil.Popen(command, cwd=folder, env=environment(variables), stderr=subprocess.PIPE, text=True) as server:
         try:
-            while not (address := re.search(r"http://\S+", line := server.stderr.readline() or sys.exit("It ended."))):
-                print(line, end="", file=sys.stderr)
-            yield address[0], server
+            printed = ""
+            while not (address := re.search(r"http://\S+", line := server.stderr.readline())):
+                if not line:
+                    raise CommandError(printed)
+                printed += line
+            with httpx.Client(base_url=address[0], timeout=600, trust_env=False) as client:
+                client.get("/favicon.ico")
+                yield client, server
         finally:
             server.terminate()
 
 
-def measure(client: httpx.Client, server: psutil.Process) -> bool:
-    ranked = client.get("/api/drives", params={"size": 10_000}).json()
-    serials = [drive["serial_number"] for drive in ranked["drives"]]
-    calm = serials[:: -max(1, len(serials) // REQUESTS)]
-    cases = {
-        "fleet, paged": [("/", {"page": 1 + 100 * number}) for number in range(REQUESTS)],
-        "fleet, searched and sorted": [("/", {"q": serial[:4], "sort": "-smart5"}) for serial in calm[:REQUESTS]],
-        "drive, riskiest": [("/drive", {"serial": serial}) for serial in serials[:REQUESTS]],
-        "drive, others": [("/drive", {"serial": serial}) for serial in calm[:REQUESTS]],
-    }
-    print(f"{ranked['total']:,} working drives\n{'page':28}{'median':>8}{'slowest':>9}{'CPU each':>10}")
-    slowest = 0.0
-    for name, requests in cases.items():
-        before = sum(server.cpu_times()[:2])
-        seconds = [
-            client.get(path, params=fields).raise_for_status().elapsed.total_seconds() for path, fields in requests
-        ]
-        cpu, slowest = (sum(server.cpu_times()[:2]) - before) / len(requests), max(slowest, *seconds)
-        print(f"{name:28}{statistics.median(seconds):7.2f}s{max(seconds):8.2f}s{cpu:9.2f}s")
-    print(f"The server holds {server.memory_info().rss / 1e9:.1f} GB.")
-    return slowest < 1
-
-
-def photograph(url: str, path: Path) -> None:
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        page = browser.new_page(viewport={"width": 1280, "height": 720})
-        page.goto(url)
-        page.screenshot(path=path)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("workspace", type=Path)
-    parser.add_argument("--screenshot", type=Path, metavar="FILE.png")
-    options = parser.parse_args()
-    if not options.workspace.exists():
-        kgdrive.build_kg(HISTORY, index=False, workspace=options.workspace)
-        kgdrive.train_rgcn(until="2018-05-31", workspace=options.workspace)
-    started = time.monotonic()
-    with serving(options.workspace) as (url, server), httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
-        print(f"Ready after {time.monotonic() - started:.0f} s.")
-        is_quick = measure(client, server)
-        if options.screenshot:
-            photograph(url, options.screenshot)
-    sys.exit(not is_quick)
-
-
-if __name__ == "__main__":
-    main()
+def time_pages(
+    arguments: Sequence[str], folder: Path, variables: Mapping[str, str], pages: Sequence[str], serials: Sequence[str]
+) -> dict[str, Any]:
+    """Returns the seconds until the server answers, its peak memory after all requests, and each page's seconds."""
+    start = time.perf_counter()
+    with serving(arguments, folder, variables) as (client, server):
+        figures = {"seconds": time.perf_counter() - start, "cpu_seconds": sum(server.cpu_times()[:2]), "pages": {}}
+        for page in pages:
+            times = []
+            for serial, other in zip(serials[:_REQUESTS], serials[_REQUESTS:], strict=False):
+                response = client.get(page.format(serial=serial, other_serial=other, query=QUERY))
+                if not response.is_success:
+                    raise CommandError(f"{response.url} answered {response.status_code}: {response.text[:500]}")
+                times.append(response.elapsed.total_seconds())
+            figures["pages"][page] = {"seconds": median(times), "slowest": max(times)}
+        kibibytes = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())[0]
+        return figures | {"gb": int(kibibytes) * 1024 / 1e9}

@@ -1,8 +1,8 @@
 """Remakes the two tables of docs/papers.md.
 
-usage: python benchmarks/papers.py REFERENCE_FOLDER [PART...] [--time-limit SECONDS] [--workspaces FOLDER]
+usage: python benchmarks/papers.py BACKBLAZE [PART...] [--time-limit SECONDS] [--workspaces FOLDER]
 
-The reference folder holds data/backblaze. Each part prints its own rows of a table. If no part is named, all run.
+BACKBLAZE holds Backblaze's archives. Each part prints its own rows of a table. If no part is named, all run.
 """
 
 import argparse
@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import backblaze
 import numpy as np
 
 import kgdrive
@@ -24,12 +25,6 @@ REGRESSION_TABLE = """| R² (MSE) | Data | Decision tree | Random forest | SVR, 
 |---|---|---|---|---|---|---|---|
 | The claim | Kaggle's extract: 5,498 readings, 215 failures, 91 columns | 0.96 (71) | 0.99 (25) | -0.45 (2,889) \
 | 0.59 (823) | 0.74 (23) | None given |"""
-FILES = {
-    "2013": "fleet_2013.parquet",
-    "2016": "st4000dm000_2016_sample.csv",
-    "2018": "st4000dm000_2018h1.parquet",
-    "2024": "failed_drives_2024q1.csv",
-}
 FORWARD = {"2018": ("2018-03-31", "2018-04-01"), "2013": ("2013-08-19", "2013-10-15")}
 PARTS = ("paper-2016", "paper-2018", "forward-2018", "forward-2013", "regression-2024")
 
@@ -93,7 +88,7 @@ def regression(year: str, workspace: Path, time_limit: int) -> Iterator[list[str
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("reference", type=Path)
+    parser.add_argument("backblaze", type=Path, help=backblaze.FOLDER_HELP)
     parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
     parser.add_argument("--time-limit", type=int, default=180, help="for each H2O run (default: %(default)s)")
     parser.add_argument("--workspaces", type=Path, help="keep the workspaces here, named by year, for the next run")
@@ -108,7 +103,7 @@ def main() -> None:
             shown = table
         with TemporaryDirectory() as scratch:
             workspace = Path(args.workspaces or scratch, year)
-            kgdrive.build_kg(args.reference / "data/backblaze" / FILES[year], index=False, workspace=workspace)
+            kgdrive.build_kg(backblaze.history(args.backblaze, year), index=False, workspace=workspace)
             run = {"paper": paper, "forward": forward, "regression": regression}[kind]
             for row in run(year, workspace, args.time_limit):
                 print(f"| {' | '.join(row)} |", flush=True)

@@ -10,6 +10,7 @@ import shutil
 from datetime import date, timedelta
 from pathlib import Path
 
+import backblaze
 import numpy as np
 import pandas as pd
 from reference import HORIZON, SPLITS, arguments
@@ -90,8 +91,8 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--fit", action="store_true", help="fit the drift instead")
     args, failures = parser.parse_args(), {}
-    for name, (file, until, _) in SPLITS.items():
-        source, root = args.reference / "data/backblaze" / file, args.work / name
+    for name, (until, _) in SPLITS.items():
+        source, root = backblaze.history(args.backblaze, name), args.work / name
         failures[name] = first_failures(source)
         if not root.exists():
             kgdrive.build_kg(source, index=False, workspace=root)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from reference import SPLITS, History, arguments
+from reference import SPLITS, History, arguments, scores
 
 from kgdrive.evaluation.bootstrap import resampled_ap
 from kgdrive.forecast.predictors import new_predictor
@@ -44,7 +44,7 @@ def main() -> None:
     args = parser.parse_args()
     print("| Split | Predictor | AP | Seeds | Interval | AUROC | At 0.2% | At 1% | Mean risk / observed |")
     for split in args.split or SPLITS:
-        history, precisions, areas = History(args.reference, args.work, split), {}, {}
+        history, precisions, areas = History(args.backblaze, args.work, split), {}, {}
         rows = history.rows(history.since)
         drive, positive = pd.factorize(rows["serial_number"])[0], rows["positive"].to_numpy()
         for name in args.row or ROWS:
@@ -53,7 +53,7 @@ def main() -> None:
                 predictor = new_predictor(kind, seed=seed, controls=changes)
                 predictor.fit(history.disks, history.until)
                 risk = history.risks(predictor, history.disks, rows)
-                figures.append([*history.script["measure"](rows, risk).values(), risk.mean()])
+                figures.append([*scores(rows, risk), risk.mean()])
                 draws.append(resampled_ap(drive, positive, risk))
                 area_draws.append(auroc_draws(drive, positive, risk))
             (ap, strict, loose, mean), each = np.mean(figures, 0), np.array(figures)[:, 0]

@@ -1,106 +1,85 @@
-"""Times SPARQL on the real fleet of 2018 as whole processes, and checks that both engines give the same answers.
+"""Times the two SPARQL engines on the real fleet of 2018, and the loading of Oxigraph's index against a bare load.
 
-Oxigraph's side takes about a quarter of an hour and 7 GB. `--small` tries the script on one drive in thirty.
+usage: python benchmarks/sparql.py BACKBLAZE WORK [--queries FOLDER] [--only engines|index]
+
+Each query is a whole process, and both engines must give the same answer. Oxigraph's side takes about a quarter of an
+hour and 7 GB. The workspace with its index is kept in WORK for the next run.
 """
 
 import argparse
-import os
-import shutil
+import json
+import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from bench import Bench, kgdrive, row
+import backblaze
+import fleets
+from measuring import describe_machine, kgdrive, run, table_header, table_row
+from pyoxigraph import Store
 
-ROOT = Path(__file__).parents[1]
+from kgdrive.sparql.prepare import named_queries
+
+_INDEX_DAYS = 20
+_LOAD_INDEX = ("query", "ASK {}", "--engine", "oxigraph")
+_BARE_LOAD = """
+import sys, pyoxigraph
+store = pyoxigraph.Store(sys.argv[1])
+store.bulk_load(path=sys.argv[2], lenient=True)
+store.flush()
+"""
 
 
-def query_arguments(bench, workspace):
-    """Returns the arguments that run each named query and each of the reference data's queries, by name."""
-    files = [*sorted(ROOT.glob("src/kgdrive/sparql/queries/*.rq")), *sorted((bench.shared / "queries").glob("*.rq"))]
-    first = kgdrive("query", "SELECT (MIN(?s) AS ?first) { ?d kg:serialNumber ?s }", "--format", "csv", "-w", workspace)
-    values = {"drive-history": ["--set", f"serial={bench.run(first).output.split()[1]}"]}
-    return {file.stem: [file, *values.get(file.stem, []), "--format", "csv", "-w", workspace] for file in files}
-
-
-def run_queries(bench, workspace, engine):
-    for name, arguments in query_arguments(bench, workspace).items():
-        yield name, bench.run(kgdrive("query", *arguments, "--engine", engine))
-
-
-def engine_rows(bench, options):
-    workspace = options.loaded or bench.build("loaded", [bench.history])[0]
-    bench.run(kgdrive("query", "ASK {}", "--engine", "oxigraph", "-w", workspace))  # This loads the store.
-    ours, theirs = dict(run_queries(bench, workspace, "columns")), {}
-    for name, run in run_queries(bench, workspace, "oxigraph"):
-        assert run.output == ours[name].output, f"The engines differ on {name}."
-        theirs[name] = run
-        row(
-            f"`{name}`",
-            f"{ours[name].seconds:.2f} s against {run.seconds:.1f} s: {run.seconds / ours[name].seconds:.0f}x",
+def engines(args: argparse.Namespace) -> None:
+    facts, workspace = fleets.prepare("2018", args.work, args.backblaze), args.work / "sparql"
+    run(kgdrive("build-kg", facts["days"], facts["next_file"], "--no-index", "-w", workspace))
+    run(kgdrive(*_LOAD_INDEX, "-w", workspace))
+    print(table_header("Query", "Column engine", "Oxigraph"), flush=True)
+    for file in [*named_queries().values(), *sorted(args.queries.glob("*.rq") if args.queries else ())]:
+        values = ["--set", f"serial={facts['serials'][0]}"] if file.stem == "drive-history" else []
+        command = kgdrive("query", file, *values, "--format", "csv", "-w", workspace, "--engine")
+        columns, oxigraph = (run([*command, engine]) for engine in ("columns", "oxigraph"))
+        assert columns.output == oxigraph.output, f"The engines differ on {file.stem}."
+        print(
+            table_row(f"`{file.stem}`", *(f"{each.seconds:.1f} s, {each.gb:.2f} GB" for each in (columns, oxigraph))),
+            flush=True,
         )
-    row("All queries, against Oxigraph with its store loaded", f"{total(theirs) / total(ours):.0f}x")
-    row("The slowest of them", f"{max(run.seconds for run in ours.values()):.2f} s, {peak(ours):.2f} GB")
 
 
-def size_rows(bench, options):
-    real = dict(run_queries(bench, options.loaded or bench.build("real", [bench.history])[0], "columns"))
-    large = dict(run_queries(bench, bench.build("large", bench.csvs("paper-size"))[0], "columns"))
-    row("The same queries at the paper's size", f"{total(large) / total(real):.1f}x the time, {peak(large):.2f} GB")
+def index(args: argparse.Namespace) -> None:
+    files = sorted(fleets.prepare("2018", args.work, args.backblaze)["days"].iterdir())[:_INDEX_DAYS]
+    with TemporaryDirectory(dir=args.work) as scratch:
+        workspace, triples, bare_store = (Path(scratch, name) for name in ("workspace", "all.nt", "bare"))
+        run(kgdrive("build-kg", *files, "--no-index", "-w", workspace))
+        own = run(kgdrive(*_LOAD_INDEX, "-w", workspace))
+        run(kgdrive("export", "-o", triples, "-w", workspace))
+        bare = run([sys.executable, "-c", _BARE_LOAD, bare_store, triples])
+        store = max(workspace.glob("index/*/oxigraph"), key=lambda path: int(path.parent.name))
+        assert _counts(store) == _counts(bare_store) != [], "The stores differ."
+        count = json.loads(run(kgdrive("info", "--json", "-w", workspace)).output)["triples"]
+        size = sum(path.stat().st_size for path in store.iterdir())
+    print(
+        f"Loading the index of {count:,} triples takes {own.seconds:.0f} s, {own.gb:.1f} GB and {size / count:.0f} "
+        f"bytes a triple. A bare `bulk_load` takes {bare.seconds:.0f} s."
+    )
 
 
-def first_answer_rows(bench, options):
-    def seconds(command):
-        workspace = bench.fresh("first-answer")
-        steps = (["build-kg", bench.history], ["query", "failure-rate"])
-        return sum(bench.run(command(*step, "-w", workspace)).seconds for step in steps)
-
-    compare("Default `build-kg`, then `query failure-rate`", seconds, options.baseline)
+def _counts(store: Path) -> list[list[str]]:
+    """Returns each predicate with its number of triples and of distinct objects."""
+    query = "SELECT ?p (COUNT(*) AS ?n) (COUNT(DISTINCT ?o) AS ?objects) { ?s ?p ?o } GROUP BY ?p ORDER BY ?p"
+    return [list(map(str, found)) for found in Store.read_only(str(store)).query(query)]
 
 
-def infer_rows(bench, options):
-    def seconds(command):
-        workspace = bench.fresh("rules")
-        bench.run(command("build-kg", bench.history, "--no-index", "-w", workspace))
-        return bench.run(command("infer", "-w", workspace)).seconds
-
-    compare("`infer` with the shipped rules", seconds, options.baseline)
-
-
-def compare(work, seconds, baseline):
-    """Prints the time that `seconds` measures for this checkout and, if there is a baseline, the speed-up over it."""
-    measured = f"{(ours := seconds(kgdrive)):.1f} s"
-    if baseline:
-        theirs = seconds(lambda *arguments: ["env", f"PYTHONPATH={baseline / 'src'}", *kgdrive(*arguments)])
-        measured += f" against {theirs:.1f} s: {theirs / ours:.1f}x"
-    row(work, measured)
-
-
-def total(runs):
-    return sum(run.seconds for run in runs.values())
-
-
-def peak(runs):
-    return max(run.gb for run in runs.values())
-
-
-PARTS = {"engines": engine_rows, "first-answer": first_answer_rows, "size": size_rows, "infer": infer_rows}
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+def main() -> None:
+    parts = {"engines": engines, "index": index}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("backblaze", type=Path, help=f"{backblaze.FOLDER_HELP}: 2018Q1 and 2018Q2")
     parser.add_argument("work", type=Path, help="a folder for the inputs and workspaces")
-    parser.add_argument("--shared", type=Path, default=ROOT.parent / "shared", help="the reference data")
-    parser.add_argument("--baseline", type=Path, help="an older checkout, to compare `build-kg` and `infer` with")
-    parser.add_argument("--loaded", type=Path, help="a workspace of the 2018 fleet whose index is already loaded")
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--small", action="store_true")
-    options = parser.parse_args()
-    bench = Bench(options.work, options.shared, options.small)
-    print(f"{bench.processor()}, {os.cpu_count()} cores\n\n| Work | Measured |\n|---|---|")
-    try:
-        for part in options.only:
-            PARTS[part](bench, options)
-    finally:
-        shutil.rmtree(bench.scratch)
+    parser.add_argument("--queries", type=Path, metavar="FOLDER", help="time its .rq files after the named queries")
+    parser.add_argument("--only", choices=parts)
+    args = parser.parse_args()
+    print(describe_machine(), end="\n\n")
+    for name in [args.only] if args.only else parts:
+        parts[name](args)
 
 
 if __name__ == "__main__":

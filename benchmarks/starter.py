@@ -1,14 +1,14 @@
 """Rebuilds the starter model and its card from Backblaze's two reference histories.
 
-To test how well the settings transfer, a model is first trained on each history alone and scored on the other, by the
-reference folder's scoring script. Those scores go into the card. The model that ships is then trained on both.
+To test how well the settings transfer, a model is first trained on each history alone and scored on the other. Those
+scores go into the card. The model that ships is then trained on both.
 """
 
 from dataclasses import replace
 from datetime import date
 
 import numpy as np
-from reference import HORIZON, SPLITS, History, arguments
+from reference import HORIZON, SPLITS, History, arguments, scores
 from starter_by_make import measure as measure_by_make
 
 from kgdrive.forecast.predictors import STARTER, STARTER_FOLDER, make_card, new_predictor
@@ -73,7 +73,7 @@ def fitted(timeline: Timeline) -> RGCNPredictor:
 
 def main() -> None:
     args = arguments(__doc__).parse_args()
-    histories = {name: History(args.reference, args.work, name) for name in SPLITS}
+    histories = {name: History(args.backblaze, args.work, name) for name in SPLITS}
     timelines = {name: portable(history.disks) for name, history in histories.items()}
     makes = sorted(map(label, histories["2013"].disks.links["drive/model/manufacturer"].names))
     notes = [
@@ -84,19 +84,19 @@ def main() -> None:
     for source, target in (("2013", "2018"), ("2018", "2013")):
         history, predictors = histories[target], (fitted(timelines[source]), new_predictor("counters"))
         for since in (history.first_day, history.since):
-            rows, measure = history.rows(since), history.script["measure"]
-            ours, rule = (measure(rows, history.risks(p, timelines[target], rows)) for p in predictors)
+            rows = history.rows(since)
+            ours, rule = (scores(rows, history.risks(p, timelines[target], rows)) for p in predictors)
             notes.append(
-                f"Trained on {source} alone and scored on {target} from {since}: average precision {ours['AP']:.3f}, "
-                f"against {rule['AP']:.3f} for the sum of counters; at 1% false alarms it catches "
-                f"{ours['caught@1.0%']:.0%}, against {rule['caught@1.0%']:.0%}."
+                f"Trained on {source} alone and scored on {target} from {since}: average precision "
+                f"{ours.average_precision:.3f}, against {rule.average_precision:.3f} for the sum of counters; at 1% "
+                f"false alarms it catches {ours.caught_at_1_percent:.0%}, against {rule.caught_at_1_percent:.0%}."
             )
             print(notes[-1], flush=True)
     both = joined(*timelines.values())
     predictor = fitted(both)
     card = make_card(histories["2018"].manifest, STARTER, "rgcn", predictor, both, HORIZON)
     write_model(STARTER_FOLDER, card.model_copy(update={"notes": notes}), predictor.save())
-    measure_by_make(args.reference, args.work)
+    measure_by_make(args.backblaze, args.work)
     print(f"Wrote {sum(path.stat().st_size for path in STARTER_FOLDER.iterdir()):,} bytes to {STARTER_FOLDER}.")
 
 

@@ -6,6 +6,7 @@ drives show how many it lists in vain. The card also gets the makes and capaciti
 
 from pathlib import Path
 
+import backblaze
 import pandas as pd
 import pyarrow.parquet as pq
 from reference import HORIZON, SPLITS, arguments
@@ -14,8 +15,6 @@ import kgdrive
 from kgdrive.forecast.predictors import STARTER, STARTER_FOLDER
 from kgdrive.sources.catalog import make_of
 from kgdrive.workspace.models import ListedByMake, ListedDrives, read_model, write_model
-
-FAILED, HEALTHY = "failed_histories_2023.parquet", "last_rows_2019.parquet"
 
 
 def judged(source: Path, work: Path) -> pd.DataFrame:
@@ -56,18 +55,17 @@ def show(title: str, result: ListedByMake) -> None:
     print()
 
 
-def measure(reference: Path, work: Path) -> None:
-    data = reference / "data/backblaze"
+def measure(archives: Path, work: Path) -> None:
     card, files = read_model(STARTER_FOLDER)
-    training = [data / file for file, *_ in SPLITS.values()]
+    training = [backblaze.history(archives, name) for name in SPLITS]
     card.data.makes = sorted(set(map(make_of, distinct(training, "model"))))
     card.data.capacities = sorted({int(capacity) for capacity in distinct(training, "capacity_bytes") if capacity > 0})
 
-    failed = judged(data / FAILED, work)
+    failed = judged(backblaze.history(archives, "2023"), work)
     days_ahead = (failed["failed_on"] - failed["date"]).dt.days
     card.later_failures = by_make(failed, days_ahead.between(1, HORIZON), failed["failed_on"])
     show(f"Failed drives that were listed 1 to {HORIZON} days before", card.later_failures)
-    healthy = judged(data / HEALTHY, work).loc[lambda readings: readings["failed_on"].isna()]
+    healthy = judged(backblaze.history(archives, "2019"), work).loc[lambda readings: readings["failed_on"].isna()]
     card.later_healthy = by_make(healthy, healthy["risk"].notna(), healthy["date"])
     show("Healthy drives that were listed at their last reading", card.later_healthy)
     write_model(STARTER_FOLDER, card, files)
@@ -75,4 +73,4 @@ def measure(reference: Path, work: Path) -> None:
 
 if __name__ == "__main__":
     args = arguments(__doc__).parse_args()
-    measure(args.reference, args.work)
+    measure(args.backblaze, args.work)
