@@ -19,9 +19,9 @@ from pathlib import Path
 import numpy as np
 
 from kgdrive._common.days import day_date, day_number
-from kgdrive.fleet.explain import explain_drive
 from kgdrive.fleet.scored import ScoredFleet
 from kgdrive.forecast.occlusion import stacked
+from kgdrive.graph.neighbours import NEIGHBOURS
 from kgdrive.graph.timeline import Timeline
 from kgdrive.workspace.folder import Workspace
 
@@ -29,8 +29,13 @@ GOAL_SHARE, GOAL_SECONDS, DRAWS = 0.9, 10, 10
 
 
 def without(history: Timeline, names: list[str]) -> Timeline:
+    silent = {
+        name: replace(heard, lines=np.zeros_like(heard.lines)) if NEIGHBOURS + name in names else heard
+        for name, heard in history.messages.items()
+    }
     return replace(
         history,
+        messages=silent,
         values={name: column for name, column in history.values.items() if name not in names},
         links={name: link for name, link in history.links.items() if name not in names},
     )
@@ -52,22 +57,24 @@ def main() -> None:
     args = parser.parse_args()
     workspace, random = Workspace(args.workspace), np.random.default_rng(0)
     forecast = ScoredFleet.load(workspace, workspace.manifest(), args.model, "cpu", history_days=10**6)
-    fleet, disks, rows = forecast.fleet, forecast.disks, riskiest(forecast, args.drives)
+    fleet, rows = forecast.fleet, riskiest(forecast, args.drives)
     serials = fleet.names(fleet.serials, rows).to_pylist()
 
     results, seconds = [], []
-    for serial, row in zip(serials, forecast.disk_rows(rows), strict=True):
-        day, start = day_date(disks.day[row]), time.perf_counter()
-        names = list(dict.fromkeys(fact.input for fact in explain_drive(forecast, serial, day).facts))
+    for row in rows:
+        drive, days = fleet.timeline.entity[[row]], fleet.timeline.day[[row]]
+        day, start = day_date(days[0]), time.perf_counter()
+        few = forecast.narrowed(drive, history_days=10**6)
+        names = list(dict.fromkeys(fact.input for fact in few.facts(few.rows_on(drive, days))[0]))
         seconds.append(time.perf_counter() - start)
-        history = disks.take(np.arange(disks.oldest_within(row, forecast.predictor.memory_days), row + 1))
+        history = next(few.risks.with_inputs(drive, days, days, lambda disks: disks))
         removals = [[], names[:3], *(list(random.choice(names, 3, replace=False)) for _ in range(1 + DRAWS))]
         copies = stacked([without(history, removed) for removed in removals])
-        results.append(forecast.predictor.risk(copies, day)[copies.starts + copies.lengths - 1])
+        results.append(forecast.model.predictor.risk(copies, day)[copies.starts + copies.lengths - 1])
     whole, top, control, *draws = np.array(results).T
     # Each random draw is one comparison. A draw that picks the top three facts is a tie, and counts as a loss.
     share, control_share = np.mean(top < np.array(draws)), np.mean(control < np.array(draws))
-    del forecast, fleet, disks
+    del forecast, fleet, few
 
     runs = []
     for serial in serials[:5]:
