@@ -102,3 +102,15 @@ def test_a_damaged_workspace_of_format_1_is_repaired_and_its_damaged_risks_dropp
     assert "predict --store" in caplog.text and not Workspace().manifest().derived.risks
     assert sorted(nquads(Workspace().stated_tables(Workspace().manifest())).splitlines()) == expected
     assert kgdrive.info().days == 6
+
+
+def test_a_repair_that_loses_a_warning_sign_does_not_make_the_drive_ok():
+    rows, header = ("2018-01-01,A,M,0,0,9", "2018-01-01,B,M,0,0,0"), HEADER + ",smart_184_raw"
+    build_kg(file := write_csv(Path("a.csv"), *rows, header=header), mapping="paper", index=False)
+    damage("readings")
+    build_kg(again=True, index=False)
+    build_kg(write_csv(Path("b.csv"), "2018-01-01,C,M,0,0"), index=False)
+    kgdrive.remove(drive="C")
+    assert kgdrive.predict()["verdict"].tolist() == ["unknown", "unknown"]
+    build_kg(file, again=True, index=False)
+    assert kgdrive.predict()["verdict"].tolist() == ["watch", "ok"]

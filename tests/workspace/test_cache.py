@@ -81,6 +81,25 @@ def test_a_damaged_entry_is_missing(damage):
     assert kept_days() == []
 
 
+def test_only_its_own_files_are_deleted():
+    cache_folder = Workspace().cache
+    others = {cache_folder / "data_Q3.zip", cache_folder / ".notes"}
+    for path in others:
+        path.touch()
+        os.utime(path, (0, 0))
+    opened().put(DAYS[2], "other", arrays={"numbers": [1]})
+    kgdrive.remove(drive="A")
+    assert set(cache_folder.iterdir()) == others
+
+
+@pytest.mark.parametrize("kind", ["readings", "triples"])
+def test_a_kept_list_does_not_hide_a_damaged_table(kind):
+    kgdrive.predict()
+    next(Workspace().tables.glob(f"{kind}-*")).write_bytes(b"PAR1")
+    with pytest.raises(kgdrive.KgdriveError, match="damaged"):
+        kgdrive.predict()
+
+
 def test_outdated_and_long_unused_entries_are_deleted():
     for path in entries():
         os.utime(path, (0, time.time() - cache._UNUSED_SECONDS - 1))

@@ -33,7 +33,8 @@ from kgdrive.workspace.manifest import Manifest
 _WEEKLY = 7  # An alarm that was read only once may be that of a drive which is read weekly.
 _COLUMNS = {"serial_number", "unread", "collected_at", IMPORTED, *LOCATION_COLUMNS, *SIGN_COLUMNS}
 _COLUMNS |= {*RULE_COLUMNS, *OTHER_MEANINGS}
-_KEPT_DAYS = 2  # The state is kept after each of the last days, since the very last often gets more rows.
+_KEPT_AFTER = (1, 2, 8, 32)  # The state is kept after these days, counted from the last, since recent days get changed.
+_VERIFIED_READINGS = 200_000
 _KEPT_TRIED = 60  # how many of the last days are tried for a kept state
 
 
@@ -50,6 +51,7 @@ class Census:
         misdated: Those of them that are far ahead of the others.
         newest: The last day that is not among those.
         last_stored: The last day that has rows, whether or not it is among those.
+        partial_days: The days whose rows have lost columns in a repair.
         first: The day of a drive's first row.
         tried: The day of its last row, even if smartctl got no answer.
         absence: The first and the last day of its latest stretch of a week or more without rows, as two arrays.
@@ -77,6 +79,8 @@ class Census:
         self.strays = stray_days(days)
         self.misdated = far_ahead(self.strays, days)
         self.newest, self.last_stored = max(days.keys() - set(self.misdated) or days), max(days)
+        self.partial_days = [day_number(day) for day in days if manifest.days[day].is_partial]
+        _verify_newest(workspace, manifest, days)
 
         size = len(self.serials)
         self.first, self.tried, self.answered, self.read, self.read_before = np.full((5, size), NEVER)
@@ -87,11 +91,12 @@ class Census:
         self.tables = TableDepartures(size, self.stale_days, most_came)
         self.whole_tables = TableDepartures(size, self.stale_days, nearly_all_came)
         believed = [day for day in days if day not in self.strays]
+        worth_keeping = {believed[-back] for back in _KEPT_AFTER if back <= len(believed)}
         resumed = next((day for day in believed[: -_KEPT_TRIED - 1 : -1] if self._resume(day)), date.min)
         stored = workspace.rows_by_day(manifest, later := [day for day in days if day > resumed], _COLUMNS)
         for day, (drives, rows) in zip(later, in_threads(self._with_drives, (rows for _, rows in stored)), strict=True):
             self._add_day(day, drives, rows)
-            if day in believed[-_KEPT_DAYS:]:
+            if day in worth_keeping:
                 self._keep(day)
 
         self.failures = failure_days(manifest, last)
@@ -254,3 +259,17 @@ class Census:
         found, drives = np.full(len(self.serials), NEVER), self.find(days)
         found[drives[drives >= 0]] = np.array([day_number(day) for day in days.values()], int)[drives >= 0]
         return found
+
+
+def _verify_newest(workspace: Workspace, manifest: Manifest, readings: dict[date, int]) -> None:
+    """Raises an error if a table of the newest days is damaged, even though the cache could do without it.
+
+    Such a table keeps new readings out, so the kept verdicts would go on looking current. A small fleet's are all read.
+    """
+    names, count = set[str](), 0
+    for day in reversed(readings):
+        names |= {manifest.days[day].readings_file, manifest.days[day].triples_file}
+        if (count := count + readings[day]) >= _VERIFIED_READINGS:
+            break
+    for name in sorted(names):
+        workspace.read(name)

@@ -1,6 +1,5 @@
 """`kgdrive remove`: takes readings or a context out of a workspace, with everything that was derived from them."""
 
-import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -21,6 +20,7 @@ from kgdrive.ingest.repair import repair
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.ingest.undated_facts import FactAccumulator, facts_from_readings, store_facts
 from kgdrive.reasoning.update import update_derived
+from kgdrive.workspace.cache import clear_cache
 from kgdrive.workspace.folder import Workspace, require_readings
 
 
@@ -92,9 +92,9 @@ def remove(
         if not manifest.days:
             manifest.mapping, manifest.simulated, manifest.known_rows = None, False, {}
         update_derived(folder, manifest)
-        folder.commit(manifest)
         if serials and not (first or last):  # The person may want these drives forgotten.
-            shutil.rmtree(folder.root / "cache", ignore_errors=True)
+            clear_cache(folder)
+        folder.commit(manifest)
     return report
 
 

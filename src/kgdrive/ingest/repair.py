@@ -108,14 +108,20 @@ def _restore_days(stored: StoredDays, damaged: set[str], facts: TripleTable) -> 
         before = dict(pairs)
         stored.replace(before, _rows_of(stored, list(before), damaged, facts))
         for day, was in before.items():
+            has_lost = (
+                was.readings_file in damaged and day in entries and entries[day].readings_file != was.readings_file
+            )
+            if has_lost:
+                entries[day].is_partial = True
             if day not in entries or entries[day].triples_file != was.triples_file:
                 differing[day] = was
-            elif was.readings_file in damaged and entries[day].readings_file != was.readings_file:
+            elif has_lost:
                 recovered.append(day)
     if recovered:
         log.warning(
             "The rows of %d day(s) from %s on were recovered from their triples. Those hold no times of day and no "
-            "unmapped columns, which only the days' files can bring back.",
+            "unmapped columns, which only the days' files can bring back. A drive that was last read then is not ok, "
+            "but unknown, until a later day's reading.",
             *(len(recovered), min(recovered)),
         )
     return differing

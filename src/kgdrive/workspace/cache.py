@@ -7,6 +7,7 @@ damaged, or that cannot be written, is worked out again. It needs no lock, since
 
 import hashlib
 import os
+import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -29,6 +30,22 @@ _UNUSED_SECONDS = 14 * 24 * 3600  # An entry that has not been read for this lon
 # A file holds a checksum of the rest, the size of its Arrow stream, and that stream. LZ4 is the quickest to read.
 _CHECKSUM_BYTES, _SIZE_BYTES, _CODEC = hashlib.sha256().digest_size, 8, "lz4_raw"
 
+# The folder may be a link to one that holds other things, so only files that are named like this are ever deleted.
+_OWN_NAME = re.compile(
+    r"(?P<digest>[0-9a-f]{24})\.(digests|[a-z]+-\d{4}-\d\d-\d\d\.[0-9a-f]{24})|\.[0-9a-f]{32}\.draft"
+)
+
+
+def clear_cache(workspace: Workspace) -> None:
+    """Deletes every entry."""
+    for path, _ in _own_files(workspace.cache):
+        path.unlink(missing_ok=True)
+
+
+def _own_files(folder: Path) -> list[tuple[Path, str | None]]:
+    """Returns each entry with the digest that its name starts with, and each unfinished one with None."""
+    return [(path, found["digest"]) for path in folder.glob("*") if (found := _OWN_NAME.fullmatch(path.name))]
+
 
 class Cache:
     """The cache of a workspace, as one version of its manifest sees it.
@@ -38,7 +55,7 @@ class Cache:
     """
 
     def __init__(self, workspace: Workspace, manifest: Manifest) -> None:
-        self._folder, self._is_tidy = workspace.root / "cache", False
+        self._folder, self._is_tidy = workspace.cache, False
         lasting = manifest.derived.lasting if any(rule.feeds for rule in manifest.derived.rules) else None
         self._undated = {
             digest(code_digest(), part.triples_file): part.triples_file for part in (manifest.facts, lasting) if part
@@ -72,11 +89,10 @@ class Cache:
         return pairs
 
     def _delete_outdated(self) -> None:
-        # The empty name stands for the drafts that other processes are writing.
-        current, expired = {"", *self._undated, *self._digests.values()}, time.time() - _UNUSED_SECONDS
-        for path in self._folder.glob("*"):
+        current, expired = {None, *self._undated, *self._digests.values()}, time.time() - _UNUSED_SECONDS
+        for path, start in _own_files(self._folder):
             with suppress(OSError):
-                if path.name.partition(".")[0] not in current or path.stat().st_mtime < expired:
+                if start not in current or path.stat().st_mtime < expired:
                     path.unlink()
 
 

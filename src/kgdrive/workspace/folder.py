@@ -44,6 +44,7 @@ class Workspace:
         self.tables = self.root / "tables"
         self.index = self.root / "index"
         self.models = self.root / "models"
+        self.cache = self.root / "cache"
         self.scratch = self.root / "scratch"
         self.unfinished = self.root / "unfinished"  # what an interrupted build resumes from
 

@@ -35,6 +35,7 @@ class DayEntry(BaseModel):
         devices: A digest of the drives that smartctl saw and of their places. It is empty if no row came from
             smartctl, and None if an older format stored the day.
         was_future: Whether the day lay after tomorrow, by this machine's clock, when it was stored.
+        is_partial: Whether its rows were recovered from its triples, and so have lost whatever the mapping leaves out.
     """
 
     triples_file: FileName
@@ -45,6 +46,7 @@ class DayEntry(BaseModel):
     version: str = ""
     devices: str | None = None
     was_future: bool = False
+    is_partial: bool = False
 
 
 class FactsEntry(BaseModel):
