@@ -20,7 +20,7 @@ from fleets import FLEETS
 from measuring import describe_machine
 from performance_tables import COLUMNS, commands_table, filled_in, targets_table
 from runner import CHECKOUT, Code, Results, Runner
-from steps import BUILD, STEPS, TRAIN
+from steps import STEPS
 from targets import TARGETS, TENFOLD
 
 TABLES = {"targets": targets_table, "commands": commands_table}
@@ -86,8 +86,8 @@ def measure(args: argparse.Namespace) -> Results:
         for fleet, step, of_release in todo:
             figures = results.get(fleet, step, of_release)
             if args.prepare:
-                if of_release:
-                    runners[True].workspace(fleet, BUILD if FLEETS[fleet].is_simulated else TRAIN)
+                if of_release and (earlier := STEPS[step].after):
+                    runners[True].workspace(fleet, earlier)
             elif not figures or "error" in figures:
                 runners[of_release].measure(fleet, step)
     shutil.rmtree(work / "scratch", ignore_errors=True)

@@ -43,7 +43,7 @@ _SMALL = ("csv", "smartctl")
 _FEW_FAILURES = dict.fromkeys(_SMALL, "too few failures")
 _ONCE = ("csv",)  # A command that reads no workspace is timed once.
 _LABELS = "--train {files}/train.csv --test {files}/test.csv --node-column node --label-column label"
-_SLOW = {"paper": "not run"}
+_SLOW = {"paper": "not run, to save time"}
 
 STEPS = {
     BUILD: Step("build-kg {days}", "build_kg"),
@@ -65,8 +65,7 @@ STEPS = {
     PREDICT: Step("predict", "predict", TRAIN),
     "predict, again": Step("predict", "predict", PREDICT, runs=3),
     "predict, next day": Step("predict", "predict", "build-kg, one more day", runs=3),
-    "predict --check, first": Step("predict --check", "predict", PREDICT, is_shown=False),
-    "predict --check, again": Step("predict --check", "predict", "predict --check, first", runs=3),
+    "predict --check, again": Step("predict --check", "predict", PREDICT, runs=3),
     "predict --changes": Step("predict --changes", "changes", PREDICT),
     "explain, first": Step("explain {serial}", "explain", TRAIN),
     "explain, after predict": Step("explain {serial}", "explain", PREDICT, runs=3),
@@ -96,9 +95,12 @@ STEPS = {
         shortened={"paper": "--models lightgbm"},
     ),
     "compare --models automl --time-limit 10": Step(
-        "compare --models automl --time-limit 10", "compare", BUILD, skipped=_FEW_FAILURES | _SLOW | {"2018": "not run"}
+        "compare --models automl --time-limit 10",
+        "compare",
+        BUILD,
+        skipped=_FEW_FAILURES | _SLOW | {"2018": _SLOW["paper"]},
     ),
-    "regress": Step("regress", "regress", BUILD, skipped={"smartctl": "no failures"}),
+    "regress": Step("regress", "regress", BUILD, skipped={"smartctl": "no failures"} | _SLOW),
     "infer": Step("infer", "infer", BUILD),
     "validate": Step("validate", "validate", BUILD),
     "export, one day": Step("export -o graph.nt --since {last_day}", "export", BUILD),
