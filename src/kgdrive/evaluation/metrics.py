@@ -96,15 +96,15 @@ class ScoredRows:
 
 
 def scorable_risks(
-    risk_of: Callable[[Timeline], Floats], timeline: Timeline, horizon: int, rows_at_once: int | None = None
+    risk_of: Callable[[Timeline], Floats], timeline: Timeline, horizon: int, rows_at_once: int = 4_000_000
 ) -> Floats:
     """Returns the risks that `risk_of` gives the rows, but NaN on the last `horizon` days, which are never scored.
 
-    No risk depends on a later row, so those days are left out of the work altogether. With `rows_at_once`, the drives
-    are scored in batches of about that size, which saves memory. `Predictor.with_others` must then have come first.
+    No risk depends on a later row, so those days are left out of the work altogether. To save memory, the drives are
+    scored in batches of about `rows_at_once` rows. So the timeline must come from the predictor's `with_others`.
     """
     risk, last = np.full(len(timeline), np.nan), timeline.day.max() - horizon
-    for batch in timeline.batches(rows_at_once or len(timeline)):
+    for batch in timeline.batches(rows_at_once):
         if len(rows := batch[timeline.day[batch] <= last]):
             risk[rows] = risk_of(timeline.take(rows))
     return risk

@@ -104,7 +104,8 @@ def compare_forward(
                 if copied := fit(predictor, past, until, plan.failure_rate):
                     require_unseen(copied, until)
                 seconds = time.perf_counter() - start
-                timeline_risks = scorable_risks(partial(predictor.risk, since=since), timeline, horizon)
+                risk_of = partial(predictor.risk, since=since)
+                timeline_risks = scorable_risks(risk_of, predictor.with_others(timeline), horizon)
             except KgdriveError as error:
                 runs.pop(kind, None)
                 if not (runs or given) and kind == plan.kinds[-1]:

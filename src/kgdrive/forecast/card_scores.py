@@ -19,8 +19,6 @@ from kgdrive.workspace.models import PeriodScores
 
 log = logging.getLogger(__name__)
 
-_ROWS_AT_ONCE = 4_000_000
-
 
 def backtest_scores(
     predictor: RGCNPredictor, timeline: Timeline, seen_until: date
@@ -52,7 +50,7 @@ def held_out_scores(predictor: RGCNPredictor, timeline: Timeline) -> PeriodScore
 
 
 def _scores(risk_of: Callable[[Timeline], Floats], timeline: Timeline, since: int, horizon: int) -> PeriodScores | None:
-    return score_period(timeline, scorable_risks(risk_of, timeline, horizon, _ROWS_AT_ONCE), since, horizon)
+    return score_period(timeline, scorable_risks(risk_of, timeline, horizon), since, horizon)
 
 
 def score_period(timeline: Timeline, risk: Floats, since: int, horizon: int) -> PeriodScores | None:
