@@ -234,6 +234,7 @@ def test_a_workspace_that_cannot_be_written_gives_the_same(root):
 def test_what_a_mapping_observes_on_one_day_holds_on_the_next(stored, monkeypatch):
     monkeypatch.setattr(blocks, "_BLOCK_READINGS", 150)
     monkeypatch.setattr(blocks, "_READINGS_AT_ONCE", 150)
+    monkeypatch.setattr(blocks, "_READINGS_PER_DRIVE", 1)
     observation = """
   climate:
     sources: readings

@@ -27,8 +27,9 @@ IS_DISK, FILLED = "is a hard disk", "filled columns"
 SHOWN_LINKS = (MODEL, "drive/kind", "unread", *PLACES.values())  # the links that lists and verdicts read
 
 _BLOCK_READINGS, _BLOCK_DAYS = 20_000, 64  # A block ends at each multiple of either.
-_HELD_DAYS = 80  # Scoring the newest day has about so many days in memory, and the verdicts read them too.
-_READINGS_AT_ONCE = 700_000  # Each unfolding goes through all the facts, so several blocks share one.
+_HELD_DAYS = 70  # Scoring the newest day has about so many days in memory, and the verdicts read them too.
+# Each unfolding goes through all the facts, so several blocks share one, up to the larger of these two sizes.
+_READINGS_AT_ONCE, _READINGS_PER_DRIVE = 700_000, 16
 
 
 @dataclass(frozen=True)
@@ -67,12 +68,9 @@ class DayBlocks:
         """Returns a block's rows. If they are not in the cache, the missing blocks back to a day are made with them."""
         if index in self._held:
             return self._held[index]
-        cache, roster = self._census.cache, self._census.roster
-        if stored := cache.get(self.all[index].days[-1], "rows"):
-            rows = PackedRows.from_arrays(roster.from_stored(stored["drive"]), stored)
-            if self.holds_all or self.all[index].last > day_number(self._census.newest) - _HELD_DAYS:
-                self._held[index] = rows
+        if (rows := self._read(index)) is not None:
             return rows
+        cache, roster = self._census.cache, self._census.roster
         run = self.missing_run(index, first_needed, "rows")
         for each, rows in zip(run, self._unfolded(run), strict=True):
             arrays = rows.to_arrays() | {"drive": roster.to_stored(rows.entity)}
@@ -80,12 +78,29 @@ class DayBlocks:
                 self._held[each] = rows
         return rows
 
+    def hold_newest(self) -> None:
+        """Reads the blocks that will stay in memory, in several threads."""
+        for _ in in_threads(self._read, filter(self._is_newest, set(range(len(self.all))) - self._held.keys())):
+            pass
+
+    def _is_newest(self, index: int) -> bool:
+        return self.all[index].last > day_number(self._census.newest) - _HELD_DAYS
+
+    def _read(self, index: int) -> PackedRows | None:
+        if not (stored := self._census.cache.get(self.all[index].days[-1], "rows")):
+            return None
+        rows = PackedRows.from_arrays(self._census.roster.from_stored(stored["drive"]), stored)
+        if self.holds_all or self._is_newest(index):
+            self._held[index] = rows
+        return rows
+
     def missing_run(self, index: int, first_needed: int, kind: str, *key: object) -> range:
         """Returns the blocks to work on together: one that lacks a cache entry, and those before it that lack one."""
         start, readings = index, self.all[index].readings
+        most = max(_READINGS_AT_ONCE, _READINGS_PER_DRIVE * len(self._census.roster))
         while start and (block := self.all[start - 1]).last >= first_needed:
             readings += block.readings
-            if readings > _READINGS_AT_ONCE or self._census.cache.has(block.days[-1], kind, *key):
+            if readings > most or self._census.cache.has(block.days[-1], kind, *key):
                 break
             start -= 1
         return range(start, index + 1)

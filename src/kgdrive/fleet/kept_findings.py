@@ -40,6 +40,7 @@ def fleet_findings(scored: ScoredFleet) -> tuple[Findings, pa.Table]:
 @shared_h2o()
 def _worked_out(scored: ScoredFleet) -> Arrays:
     census = scored.census
+    scored.past.blocks.hold_newest()
     readings = LastReadings(scored, np.flatnonzero(worth_judging(census)))
     found = readings.findings
     # Such a drive is never listed itself. Its last row is that of the unknown device in its place.

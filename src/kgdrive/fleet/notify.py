@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
+from pydantic import TypeAdapter
 
 from kgdrive._common.errors import KgdriveError
 from kgdrive._common.files import PathLike, make_folder, replacing
@@ -23,6 +24,7 @@ from kgdrive.fleet.standing import FleetStanding, standing_of
 from kgdrive.workspace.checked_files import Versioned, read_versioned
 from kgdrive.workspace.folder import Workspace, require_readings
 
+_CHANGES = TypeAdapter(list[Change])
 _TEST = Message("kgdrive: test", "This is a test. Changes in your drives will be sent here.", "info")
 
 
@@ -106,19 +108,21 @@ def _filled(path: Path, now: FleetStanding, is_replay: bool) -> Outbox:
 def _deliver(receiver: Receiver, outbox: Outbox, path: Path, simulated: bool) -> Delivery:
     """Sends the waiting changes in order, up to the first message that fails."""
     total, problem = len(outbox.waiting), None
-    _save(outbox, path)
+    # The file is saved after each message. A large fleet's standing is slow to encode, so that is done only once.
+    start = outbox.model_dump_json(exclude={"waiting"}).removesuffix("}").encode() + b',"waiting":'
+
+    def save() -> None:
+        with replacing(path, "outbox") as file:
+            file.writelines([start, _CHANGES.dump_json(outbox.waiting), b"}"])
+
+    save()
     for message in messages(outbox.waiting, simulated):
         if problem := receiver.send(message):
             break
-        for change in message.changes:
-            outbox.waiting.remove(change)
-        _save(outbox, path)
+        sent = set(map(id, message.changes))
+        outbox.waiting = [change for change in outbox.waiting if id(change) not in sent]
+        save()
     return Delivery(receiver.name, total - len(outbox.waiting), len(outbox.waiting), problem)
-
-
-def _save(outbox: Outbox, path: Path) -> None:
-    with replacing(path, "outbox") as file:
-        file.write(outbox.model_dump_json().encode())
 
 
 def _salt(path: Path) -> bytes:

@@ -11,6 +11,7 @@ import numpy as np
 
 from kgdrive._common.arrays import Floats, Ints, Mask, ranges
 from kgdrive._common.days import day_date
+from kgdrive._common.parallel import in_threads
 from kgdrive.fleet.health_columns import rows_with_health
 from kgdrive.fleet.recent_values import ZERO_ROWS
 from kgdrive.fleet.scored import PAST_VERDICT_DAYS, ScoredFleet
@@ -126,7 +127,8 @@ class SteadyJudge:
         """Returns the `alarm_levels` of the ascending `rows`, which must be readings."""
         horizon, chance = self._scored.card.horizon, self._chance(risk)
         batches = np.array_split(np.arange(len(rows)), len(rows) // _BATCH_ROWS + 1)
-        return np.concatenate([alarm_levels(*self._for_rules(rows[some]), chance[some], horizon) for some in batches])
+        levels = in_threads(lambda some: alarm_levels(*self._for_rules(rows[some]), chance[some], horizon), batches)
+        return np.concatenate(list(levels))
 
     def _for_rules(self, rows: Ints) -> tuple[Timeline, Ints]:
         """Returns the history that the rules read to judge the ascending `rows`, and the places of those in it.

@@ -87,7 +87,10 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
         family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         if token is None and not ipaddress.ip_address(address[0]).is_loopback:
             raise KgdriveError(f"--host {host} lets other machines in, which needs a token. {_MAKE_A_TOKEN}")
-        return socket.create_server(address, family=family)
+        listener = socket.create_server(address, family=family)
+        # Connections inherit this. Without it, each response on a kept-alive connection would wait 40 ms.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return listener
     except (OSError, UnicodeError) as error:
         cause = str(getattr(error, "strerror", error)).partition(" (")[0]
         raise KgdriveError(f"Cannot listen on {host}, port {port}: {cause}. Give another --port or --host.") from None
