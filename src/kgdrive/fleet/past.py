@@ -57,10 +57,8 @@ class FleetPast:
 
     def timeline(self, parts: Sequence[PackedRows], wanted: Callable[[str], bool]) -> Timeline:
         """Joins parts into a timeline with the `wanted` values and links. Its entities are positions in the census."""
-        timeline, roster = (
-            joined(parts, lambda name: name not in (IS_DISK, FILLED) and wanted(name)),
-            self.census.roster,
-        )
+        timeline = joined(parts, lambda name: name not in (IS_DISK, FILLED) and wanted(name))
+        roster = self.census.roster
         partners = {name: roster.find_nodes(timeline.links[name].names) for name in timeline.entity_links}
         return replace(timeline, traits=TRAITS, entity_links=partners)
 

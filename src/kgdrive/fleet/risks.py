@@ -21,6 +21,7 @@ from kgdrive.graph.timeline import Timeline
 from kgdrive.workspace.vocabulary import is_input
 
 _ROWS_AT_ONCE = 300_000
+_Rows = tuple[list[PackedRows], Callable[[Ints], Timeline]]
 _NO_PAST = FeatureSettings(windows=(), reach_days=0, bridge_days=0, fill_days=0)  # for a rule
 
 
@@ -31,7 +32,7 @@ class KeptRisks:
     """
 
     def __init__(self, past: FleetPast, model: SavedModel, whole: "KeptRisks | None" = None) -> None:
-        self._past, self._model, self._whole = past, model, whole or self
+        self._past, self._model, self._narrowed_from = past, model, whole
         self._known: dict[int, tuple[Ints, Floats]] = {}  # for each block, the `_keys` of its scored rows, and risks
 
     def __call__(self, drives: Ints, days: Ints) -> Floats:
@@ -82,11 +83,15 @@ class KeptRisks:
         with single_threaded_blas(count):
             yield from in_threads(batch, np.array_split(drives, count))
 
+    @property
+    def _whole(self) -> "KeptRisks":
+        return self._narrowed_from or self
+
     @cached_property
     def _news(self) -> NeighbourNews:
         return NeighbourNews(self._past, self.settings, self._model.predictor.inputs.neighbours)
 
-    def _alone(self, drives: Ints, firsts: Ints, lasts: Ints) -> tuple[list[PackedRows], Callable[[Ints], Timeline]]:
+    def _alone(self, drives: Ints, firsts: Ints, lasts: Ints) -> _Rows:
         """Returns the drives' rows, and a function that joins those of some of them."""
         settings, starts, reads = self.settings, firsts - self.settings.own_days, self._model.predictor.reads
         limits = starts - settings.bridge_days - settings.fill_days
@@ -94,9 +99,7 @@ class KeptRisks:
         parts = self._past.select(spans, disks_only=True)
         return parts, lambda some: self._past.timeline([_between(part, some) for part in parts], reads.__contains__)
 
-    def _with_peers(
-        self, drives: Ints, firsts: Ints, lasts: Ints
-    ) -> tuple[list[PackedRows], Callable[[Ints], Timeline]]:
+    def _with_peers(self, drives: Ints, firsts: Ints, lasts: Ints) -> _Rows:
         """Does the same for a model that reads a drive's peers on every day that it remembers, and so all drives."""
         whole, every = self._whole._past, np.arange(len(self._past.census.roster))
         first, last = np.full(len(every), firsts.min() - self.settings.memory_days), np.full(len(every), lasts.max())

@@ -33,7 +33,7 @@ from kgdrive.workspace.models import Card
 PAST_VERDICT_DAYS = 28  # A verdict depends on the drive's verdicts of this many days before (`steady.py`).
 RECENT_DAYS = 30  # A drive that has gone from its table is still judged for this long, so that its alarm is named.
 
-_LAST_KNOWN_DAYS = 150  # how far before that a value is looked for, if a drive's rows have lacked it since
+_LAST_KNOWN_DAYS = 150  # how much further back a value is looked for, if the rows that a verdict reads lack it
 _ROWS_BEFORE = ZERO_ROWS + 2  # Growth is measured from an earlier row, and past any false zeros before that.
 
 
@@ -85,10 +85,8 @@ class ScoredFleet:
         settings, (firsts, lasts) = self.risks.settings, _judged_days(self.census, drives)
         scored_from = np.minimum(firsts - PAST_VERDICT_DAYS, self.census.shown[drives] - history_days)
         starts = scored_from - max(settings.own_days, GROWTH_DAYS)
-        spans = replace(
-            _spans(self.census, drives, starts, lasts), fill_days=settings.fill_days, inputs=self.model.predictor.reads
-        )
-        past = self.past.narrowed(spans)
+        spans = replace(_spans(self.census, drives, starts, lasts), fill_days=settings.fill_days)
+        past = self.past.narrowed(replace(spans, inputs=self.model.predictor.reads))
         risks = KeptRisks(past, self.model, self.risks)
         return replace(self, past=past, risks=risks, history_days=history_days, only=drives)
 
@@ -100,10 +98,8 @@ class ScoredFleet:
     def fleet(self) -> FleetHistory:
         """The rows that the verdicts need, and all of the last `history_days`. Entities are positions in the census."""
         census, first = self.census, day_number(self.census.newest) - self.history_days
-        is_recent = census.last_row >= first
-        drives = (
-            np.flatnonzero(worth_judging(census, self.history_days) | is_recent) if self.only is None else self.only
-        )
+        is_wanted = worth_judging(census, self.history_days) | (census.last_row >= first)
+        drives = np.flatnonzero(is_wanted) if self.only is None else self.only
         firsts, lasts = _judged_days(census, drives)
         firsts = np.minimum(firsts, first if self.only is None else census.shown[drives] - self.history_days)
         parts = self.past.select(_spans(census, drives, firsts - PAST_VERDICT_DAYS - GROWTH_DAYS, lasts))
@@ -123,11 +119,8 @@ class ScoredFleet:
         newest = day_number(census.newest)
         parts = [part for part in self.past.disks_on(range(newest - FILL_DAYS, newest + 1)) if len(part)]
         today = self.past.timeline([part.view(np.flatnonzero(part.day == newest)) for part in parts], lambda name: True)
-        notes = (
-            list(model_warnings(self.card, self.past.without_misread(today), self.manifest, census.newest))
-            if parts
-            else []
-        )
+        today = self.past.without_misread(today)
+        notes = list(model_warnings(self.card, today, self.manifest, census.newest)) if parts else []
         census.cache.put(census.last_stored, "notes", *key, arrays={"notes": pa.array(notes, pa.string())})
         return notes
 
@@ -170,9 +163,8 @@ def _judged_days(census: Census, drives: Ints) -> tuple[Ints, Ints]:
     acknowledged = np.full(len(census.serials), NEVER)
     for drive, event in census.acknowledgements.items():
         acknowledged[drive] = day_number(event.acknowledged.read_on) if event.acknowledged else NEVER
-    judged = np.vstack(
-        [census.shown[drives], census.tried[drives], acknowledged[drives], census.unanswered_days(drives)]
-    )
+    days = [each[drives] for each in (census.shown, census.tried, acknowledged)]
+    judged = np.vstack([*days, census.unanswered_days(drives)])
     last = judged.max(axis=0)
     return np.where(judged == NEVER, last, judged).min(axis=0), last
 

@@ -44,13 +44,11 @@ class PackedRows:
     def of(cls, timeline: Timeline) -> Self:
         tables: dict[str, Any] = {}
         codes: dict[str, Ints] = {}
-        numbers: dict[str, NDArray[Any]] = {
-            _DAY: timeline.day.astype(np.int32),
-            _FAILED: timeline.failed.view(np.uint8),
-        }
-        numbers |= {
-            _VALUE + name: narrowest(each) for name, each in timeline.values.items() if not np.isnan(each).all()
-        }
+        numbers: dict[str, NDArray[Any]] = {_DAY: timeline.day.astype(np.int32)}
+        numbers[_FAILED] = timeline.failed.view(np.uint8)
+        for name, column in timeline.values.items():
+            if not np.isnan(column).all():
+                numbers[_VALUE + name] = narrowest(column)
         for name, column in numbers.items():
             coded = pa.array(column).dictionary_encode()
             tables[name] = coded.dictionary.to_numpy()
