@@ -68,8 +68,8 @@ class DayBlocks:
         """Returns a block's rows. If they are not in the cache, the missing blocks back to a day are made with them."""
         if index in self._held:
             return self._held[index]
-        if (rows := self._read(index)) is not None:
-            return rows
+        if (cached := self._read(index)) is not None:
+            return cached
         cache, roster = self._census.cache, self._census.roster
         run = self.missing_run(index, first_needed, "rows")
         for each, rows in zip(run, self._unfolded(run), strict=True):

@@ -44,9 +44,9 @@ class NeighbourNews:
             messages = {}
             for name, (sent, nodes) in news.items():
                 link = timeline.filled_link(name, self._settings.fill_days)
-                terms = (
-                    self._as_nodes(timeline.entity_links[name]) if name in to_drives else pa.array(link.names, "string")
-                )
+                terms = pa.array(link.names, pa.string())
+                if name in to_drives:
+                    terms = self._as_nodes(timeline.entity_links[name])
                 edges = np.flatnonzero(is_hearer[link.rows])
                 codes = pc.index_in(terms, nodes).fill_null(-1).to_numpy()[link.codes[edges]]
                 hearers = Link(link.rows[edges[codes >= 0]], codes[codes >= 0], [])
