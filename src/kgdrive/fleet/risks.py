@@ -20,7 +20,7 @@ from kgdrive.graph.peers import with_peers
 from kgdrive.graph.timeline import Timeline
 from kgdrive.workspace.vocabulary import is_input
 
-_ROWS_AT_ONCE = 300_000
+_ROWS_AT_ONCE = 400_000
 _Rows = tuple[list[PackedRows], Callable[[Ints], Timeline]]
 _NO_PAST = FeatureSettings(windows=(), reach_days=0, bridge_days=0, fill_days=0)  # for a rule
 

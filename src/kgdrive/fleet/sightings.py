@@ -25,6 +25,7 @@ from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.manifest import Manifest
 
 _WEEKLY = 7  # An alarm that was read only once may be that of a drive which is read weekly.
+_LATELY = 90  # Verdicts and risks seldom reach back to an absence that ended more than this many days ago.
 _COLUMNS = {"serial_number", "unread", "collected_at", IMPORTED, *LOCATION_COLUMNS, *SIGN_COLUMNS}
 _COLUMNS |= {*RULE_COLUMNS, *OTHER_MEANINGS}
 _KEPT_AFTER = (1, 2, 8, 32)  # The state is kept after these days, counted from the last, since recent days get changed.
@@ -41,7 +42,7 @@ class Sightings:
         strays: The days whose dates are in doubt. Their rows can raise an alarm, but never end one.
         first: The day of a drive's first row.
         tried: The day of its last row, even if smartctl got no answer.
-        absence: The first and the last day of its latest stretch of a week or more without rows, as two arrays.
+        absence: The first and the last day of its longest recent stretch of a week or more without rows, as two arrays.
         answered: The day of its last row with any value.
         read: The day of its last row that tells its health. A row of temperatures does not.
         read_before: The day of the reading before that.
@@ -114,14 +115,19 @@ class Sightings:
         drives = self.roster.find(rows["serial_number"])
         return (drives, rows) if drives.min(initial=0) >= 0 else (drives[drives >= 0], rows.filter(drives >= 0))
 
+    def _note_absences(self, day: int, drives: Ints) -> None:
+        back = drives[(self.tried[drives] < day - _WEEKLY) & (self.first[drives] != NEVER)]
+        first, last = self.absence[:, back]
+        back = back[(day - self.tried[back] > last - first) | (last < day - _LATELY)]
+        self.absence[0, back], self.absence[1, back] = self.tried[back] + 1, day - 1
+
     def _add_day(self, day: date, drives: Ints, rows: pa.Table) -> None:
         number = day_number(day)
         if day > latest_possible_day():
             self._future[drives] = number
             return
         answered = np.asarray(rows["unread"].is_null()) if "unread" in rows.column_names else np.ones(len(rows), bool)
-        back = drives[(self.tried[drives] < number - _WEEKLY) & (self.first[drives] != NEVER)]
-        self.absence[0, back], self.absence[1, back] = self.tried[back] + 1, number - 1
+        self._note_absences(number, drives)
         self.first[drives[self.first[drives] == NEVER]] = number
         self.tried[drives], self.answered[drives[answered]] = number, number
         read = drives[answered & tells_health(rows)]

@@ -134,7 +134,9 @@ class PackedRows:
 
     def _numbers(self, name: str) -> NDArray[Any]:
         table: NDArray[Any] = self.tables[name]
-        return table.take(self._lines(name)[:, 0]) if name in self.codes else table.repeat(len(self))
+        if name not in self.codes:
+            return table.repeat(len(self))
+        return table.take(self._lines(name)[:, 0], mode="clip")  # Checking the codes would take as long again.
 
 
 def joined(parts: Sequence[PackedRows], wanted: Callable[[str], bool]) -> Timeline:
@@ -147,7 +149,7 @@ def joined(parts: Sequence[PackedRows], wanted: Callable[[str], bool]) -> Timeli
     order, every_row = np.argsort(entity, kind="stable"), np.arange(len(entity), dtype=np.int32)
 
     def in_order(columns: list[NDArray[Any]], least_type: type) -> NDArray[Any]:
-        return np.concatenate([np.zeros(0, least_type), *columns]).take(order)
+        return np.concatenate([np.zeros(0, least_type), *columns]).take(order, mode="clip")
 
     values = sorted(filter(wanted, {name for part in parts for name in part.value_names}))
     names = sorted(filter(wanted, {name for part in parts for name in part.link_names}))
@@ -183,7 +185,7 @@ def _joined_link(parts: Sequence[PackedRows], name: str, order: Ints, every_row:
     codes = np.full((len(order), width), -1, np.int32)
     for (part, start), table in zip(having, tables, strict=False):
         lines = part._lines(name) if name in part.codes else np.ones((1, 1), np.uint8)
-        codes[start : start + len(part), : lines.shape[1]] = np.append(np.int32(-1), table).take(lines)
+        codes[start : start + len(part), : lines.shape[1]] = np.append(np.int32(-1), table).take(lines, mode="clip")
     codes = codes.take(order, axis=0)
     if width == 1 and codes.min(initial=0) == 0:
         return Link(every_row, codes[:, 0], names)

@@ -48,7 +48,10 @@ def pool(
     for size in (1 << level for level in range(int(count.max()).bit_length())):
         if half := size // 2:
             age = np.maximum(sent[half:] - sent[:-half], 0).astype(messages.dtype)
-            blocks[..., half:] += np.exp2(rates * age) * blocks[..., :-half]
+            for rate, columns in zip(rates.ravel(), blocks, strict=True):
+                weight = np.exp2(rate * age)
+                for column in columns:  # One at a time fits the processor's cache.
+                    column[half:] += weight * column[:-half]
         if not len(takers := np.flatnonzero(count & size)):
             continue
         last = end[takers] - 1

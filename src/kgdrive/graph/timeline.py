@@ -92,7 +92,9 @@ class Timeline:
     @cached_property
     def starts(self) -> Ints:
         """Each entity's first row."""
-        return np.flatnonzero(np.diff(self.entity, prepend=-1))
+        is_start = np.ones(len(self), bool)
+        is_start[1:] = self.entity[1:] != self.entity[:-1]
+        return np.flatnonzero(is_start)
 
     @cached_property
     def lengths(self) -> Ints:

@@ -22,7 +22,7 @@ from kgdrive.rgcn.ops import Array, Device, as_numpy, library, on_device
 if TYPE_CHECKING:
     from kgdrive.rgcn.distributed import ProcessGroup
 
-_ROWS_TO_PREPARE = 100_000
+_ROWS_TO_PREPARE = 50_000
 _ROWS_AT_ONCE, _ROWS_AT_ONCE_ON_GPU = 2000, 100_000  # a CPU is quickest on what fits its cache
 
 
