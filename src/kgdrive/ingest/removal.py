@@ -1,7 +1,7 @@
 """`kgdrive remove`: takes readings or a context out of a workspace, with everything that was derived from them."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -13,12 +13,14 @@ from kgdrive._common.columns import cells_of
 from kgdrive._common.errors import KgdriveError, suggest
 from kgdrive._common.files import PathLike
 from kgdrive._common.options import DateLike, as_date
+from kgdrive._common.parallel import in_threads
 from kgdrive._common.progress import progress_bar
 from kgdrive.ingest.drive_mapping import choose_mapping
 from kgdrive.ingest.known_rows import KnownRows
 from kgdrive.ingest.repair import repair
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.ingest.undated_facts import FactAccumulator, facts_from_readings, store_facts
+from kgdrive.mapping.tables import TripleTable
 from kgdrive.reasoning.update import update_derived
 from kgdrive.workspace.cache import clear_cache
 from kgdrive.workspace.folder import Workspace, require_readings
@@ -119,15 +121,21 @@ def _remove_readings(stored: StoredDays, serials: set[str], span: tuple[date, da
     before, changed = sum(entry.readings for entry in entries.values()), [d for d in entries if span[0] <= d <= span[1]]
     if serials:
         changed = _days_with(stored, serials, changed, "" if span == (date.min, date.max) else " on those days")
-    with progress_bar("Removing", len(changed)) as advance:
-        for days in stored.groups(changed):
-            removed, kept = None, pa.table({})
-            if serials:
-                readings = stored.readings(days)
-                is_removed = pc.is_in(readings["serial_number"], pa.array(list(serials), pa.string()))
-                removed, kept = readings.filter(is_removed), readings.filter(pc.invert(is_removed))
-            _record_removed(stored, days, removed)
-            facts.add(stored.replace(days, kept))
+
+    def remove_from(days: list[date]) -> list[TripleTable]:
+        """Changes only these days' entries in the manifest, so that several groups can be done at once."""
+        removed, kept = None, pa.table({})
+        if serials:
+            readings = stored.readings(days)
+            is_removed = pc.is_in(readings["serial_number"], pa.array(list(serials), pa.string()))
+            removed, kept = readings.filter(is_removed), readings.filter(pc.invert(is_removed))
+        _record_removed(stored, days, removed)
+        return stored.replace(days, kept)
+
+    groups = stored.groups(changed)
+    with progress_bar("Removing", len(changed)) as advance, closing(in_threads(remove_from, groups)) as results:
+        for days, remaining_facts in zip(groups, results, strict=True):
+            facts.add(remaining_facts)
             advance(len(days))
     report.readings, report.days = before - sum(entry.readings for entry in entries.values()), len(changed)
     stored.update_facts(set(changed), facts)
