@@ -22,7 +22,7 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 Figures = dict[str, Any]
 
 _WORKSPACE = "kgdrive-data"  # the default, so no step needs to name it
-_SECONDS_TO_REPEAT = 5  # A step is not run again once its runs have taken this long.
+_SECONDS_TO_REPEAT = 12  # A step is not run again once its runs have taken this long.
 _CHECK_STATUSES = (0, 1, 2, 3)  # `predict --check` gives its verdict as the exit status.
 _BUILT_ON = {step.after for step in STEPS.values()}
 _TIMED_CALL = """

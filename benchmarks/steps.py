@@ -47,10 +47,10 @@ _SLOW = {"paper": "not run, to save time"}
 
 STEPS = {
     BUILD: Step("build-kg {days}", "build_kg"),
-    "build-kg, one more day": Step("build-kg {next_file}", "build_kg", PREDICT, runs=3),
+    "build-kg, one more day": Step("build-kg {next_file}", "build_kg", PREDICT, runs=5),
     "collect": Step("collect", "collect", PREDICT),
     "remove, one reading": Step(
-        "remove --drive {serial} --since {week_start} --until {week_start}", "remove", BUILD, runs=3
+        "remove --drive {serial} --since {week_start} --until {week_start}", "remove", BUILD, runs=5
     ),
     "remove, one drive": Step("remove --drive {serial}", "remove", BUILD),
     "info": Step("info", "info", BUILD),
@@ -63,12 +63,12 @@ STEPS = {
     ),
     TRAIN: Step("train-rgcn", "train_rgcn", BUILD, shortened=dict.fromkeys(_SMALL, "--start-from starter")),
     PREDICT: Step("predict", "predict", TRAIN),
-    "predict, again": Step("predict", "predict", PREDICT, runs=3),
-    "predict, next day": Step("predict", "predict", "build-kg, one more day", runs=3),
-    "predict --check, again": Step("predict --check", "predict", PREDICT, runs=3),
+    "predict, again": Step("predict", "predict", PREDICT, runs=5),
+    "predict, next day": Step("predict", "predict", "build-kg, one more day", runs=5),
+    "predict --check, again": Step("predict --check", "predict", PREDICT, runs=5),
     "predict --changes": Step("predict --changes", "changes", PREDICT),
     "explain, first": Step("explain {serial}", "explain", TRAIN),
-    "explain, after predict": Step("explain {serial}", "explain", PREDICT, runs=3),
+    "explain, after predict": Step("explain {serial}", "explain", PREDICT, runs=5),
     "explain, again": Step("explain {serial}", "explain", "explain, after predict"),
     "explain, next day": Step("explain {serial}", "explain", "build-kg, one more day"),
     "notify": Step("notify json://{server}", "notify", PREDICT),
@@ -111,7 +111,7 @@ STEPS = {
     "fetch": Step("fetch 2013 --base-url http://{server}", "fetch", only=_ONCE),
     "systemd-units": Step("systemd-units units", "systemd_units", only=_ONCE),
     "alert-rules": Step("alert-rules", "", only=_ONCE),
-    "--help": Step("--help", "", only=_ONCE, runs=3),
+    "--help": Step("--help", "", only=_ONCE, runs=5),
 }
 # The same steps in a workspace where nobody has trained a model, so that the starter model ranks the drives.
 STEPS |= {
@@ -119,7 +119,7 @@ STEPS |= {
         step.arguments,
         step.function,
         BUILD if step.after == TRAIN else f"starter: {step.after}",
-        runs=3,
+        runs=5,
         is_shown=False,
     )
     for name, step in STEPS.items()
