@@ -78,6 +78,10 @@ class DayBlocks:
                 self._held[each] = rows
         return rows
 
+    def holds(self, index: int) -> bool:
+        """Tells whether a block stays in memory, so that copying a few of its rows would free nothing."""
+        return index in self._held
+
     def hold_newest(self) -> None:
         """Reads the blocks that will stay in memory, in several threads."""
         for _ in in_threads(self._read, filter(self._is_newest, set(range(len(self.all))) - self._held.keys())):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgdrive._common.columns import flat
@@ -56,7 +57,9 @@ def neighbourhood(serial: str, *, date: DateLike | None = None, workspace: PathL
     drives, days = drive_nodes(folder, manifest, [serial]), reporting_days(folder, manifest, serial)
     day = asked or next(days, datetime.date.max)
     tables = list(folder.triple_tables(manifest, day, day))
-    readings = subjects_with(tables, KG + "drive", drives) & subjects_with(tables, RDF_TYPE, [KG + "Reading"])
+    linked = pa.array(list(subjects_with(tables, KG + "drive", drives)), pa.string())
+    own_rows = (table.filter(pc.is_in(table.subjects, linked)) for table in tables)
+    readings = subjects_with(own_rows, RDF_TYPE, [KG + "Reading"])
     if not readings:
         nearest = min(days, key=lambda other: abs(other - day), default=day)
         advice = f"The nearest is of {nearest}." if nearest != day else "The mapping must give readings a kg:drive."

@@ -11,7 +11,7 @@ from kgdrive._common.arrays import Mask
 from kgdrive.fleet.blocks import FILLED, IS_DISK, DayBlocks
 from kgdrive.fleet.census import Census
 from kgdrive.fleet.departures import NEVER
-from kgdrive.fleet.spans import Spans, SpanSearch
+from kgdrive.fleet.spans import FEW, Spans, SpanSearch
 from kgdrive.forecast.history import SERIAL, TRAITS, FleetHistory
 from kgdrive.graph.packed import PackedRows, joined
 from kgdrive.graph.timeline import Link, Timeline
@@ -43,7 +43,9 @@ class FleetPast:
             # A few drives that were away for months must not make it read each of those months' blocks.
             is_absent = (absent_from[drives] <= block.first) & (absent_until[drives] >= block.last)
             if (waiting := drives[(search.ends[drives] >= block.first) & ~is_absent]).size:
-                parts.append(search.take(self.blocks.rows(index, int(search.lowest[waiting].min())), waiting))
+                whole = self.blocks.rows(index, int(search.lowest[waiting].min()))
+                rows = search.take(whole, waiting)
+                parts.append(rows.copy() if FEW * len(rows) < len(whole) and not self.blocks.holds(index) else rows)
         return parts[::-1]
 
     def disks_on(self, days: Collection[int]) -> list[PackedRows]:

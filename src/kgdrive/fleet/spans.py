@@ -11,7 +11,7 @@ from kgdrive.fleet.census import Census
 from kgdrive.fleet.departures import NEVER
 from kgdrive.graph.packed import PackedRows
 
-_FEW = 8  # So many times fewer drives than a block has rows are looked up one by one, and their rows are copied out.
+FEW = 8  # So many times fewer drives than a block has rows are looked up one by one.
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,8 @@ class SpanSearch:
 
     def take(self, block: PackedRows, drives: Ints) -> PackedRows:
         """Returns the wanted rows of the next block, in which only `drives` can have any."""
-        rows, are_few = block, _FEW * len(drives) < len(block)
-        if are_few:
+        rows = block
+        if FEW * len(drives) < len(block):
             firsts, ends = (np.searchsorted(block.entity, (drives + n).astype(block.entity.dtype)) for n in (0, 1))
             rows = block.view(ranges(firsts, ends - firsts))
         day = rows.day
@@ -71,7 +71,7 @@ class SpanSearch:
             rows = rows.view(np.flatnonzero(is_wanted).astype(np.int32))
         if self._spans.rows_before and (early := np.flatnonzero(rows.day < self._starts.take(rows.entity))).size:
             self._count(rows.view(early))
-        return rows.copy() if are_few else rows
+        return rows
 
     def _count(self, early: PackedRows) -> None:
         """Counts rows that lie before their spans' starts."""

@@ -11,6 +11,7 @@ from pathlib import Path
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import FancyBboxPatch
 from rich.cells import cell_len
 
@@ -18,7 +19,7 @@ from kgdrive._common.files import PathLike, output_path, replacing
 from kgdrive._common.options import DateLike
 from kgdrive.fleet.neighbourhood import Edge, GraphNode, Neighbourhood, neighbourhood
 from kgdrive.report.figures.output import figure_bytes, inline_svg
-from kgdrive.report.figures.style import BLUE, INK, MUTED, ORANGE, PAPER, RED, new_figure, styled
+from kgdrive.report.figures.style import BLUE, INK, MUTED, ORANGE, PAPER, RED, styled
 from kgdrive.report.text import printable
 
 _COLOURS = {"reading": INK, "resource": BLUE, "value": MUTED, "good": BLUE, "failed": RED}
@@ -76,8 +77,7 @@ def neighbourhood_figure(graph: Neighbourhood, highlight: Collection[str] = ()) 
     while len(left) > sum(branch.rows for branch in right) + 2:
         right.append(left.pop())
     right.sort(key=branches.index)
-    figure = new_figure()
-    figure.set_layout_engine("none")
+    figure = Figure()  # With a layout engine it would be drawn twice.
     axes = figure.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
     reach = _draw_node(axes, graph.reading, -_width(graph.reading.label) / 2, 0, 1, False)
@@ -122,8 +122,9 @@ def _draw_tree(axes: Axes, branches: list[_Branch], x: float, y: float, side: in
         level, top = top - _ROW * branch.rows / 2, top - _ROW * branch.rows
         highlighted = branch.edge.predicate in highlight
         colour, tip = ORANGE if highlighted else MUTED, end - side * 0.04
-        axes.plot([x, bend, tip], [y, level, level], color=colour, linewidth=1.8 if highlighted else 0.8)
-        axes.plot(tip, level, marker=">" if side > 0 else "<", markersize=4, color=colour)
+        line = Line2D([x, bend, tip], [y, level, level], color=colour, linewidth=1.8 if highlighted else 0.8)
+        line.set(marker=">" if side > 0 else "<", markersize=4, markevery=[2])
+        axes.add_artist(line)
         axes.text((bend + tip) / 2, level + 0.02, _label(branch.edge.predicate), size=8, ha="center", va="bottom")
         far = _draw_node(axes, branch.edge.object, end, level, side, highlighted)
         reaches.append(_draw_tree(axes, branch.children, far, level, side, highlight))
