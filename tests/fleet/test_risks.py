@@ -216,6 +216,19 @@ def test_a_new_day_reads_and_scores_only_itself(root, monkeypatch):
     assert len(kgdrive.predict(since=day(STORED_DAYS))) == sum(scored) == len(new) and days == {day(STORED_DAYS)}
 
 
+def test_the_days_of_a_long_absence_are_not_read_even_after_a_shorter_one(monkeypatch):
+    monkeypatch.setattr(blocks, "_BLOCK_READINGS", 1)
+    present = {"STEADY": range(170), "AWAY": [*range(9), 150, 151, *range(162, 170)]}
+    rows = [(day(number), serial, 40 * (number > 9)) for serial, numbers in present.items() for number in numbers]
+    rows = pd.DataFrame(rows, columns=["date", "serial_number", "smart_5_raw"]).assign(model="SIMULATED 8TB", failure=0)
+    kgdrive.build_kg(rows[rows["date"] < day(169)], index=False), kgdrive.predict()
+    kgdrive.build_kg(rows[rows["date"] == day(169)], index=False)
+    read, rows_of = set(), blocks.DayBlocks.rows
+    monkeypatch.setattr(blocks.DayBlocks, "rows", lambda self, n, first: read.add(n) or rows_of(self, n, first))
+    kgdrive.predict()
+    assert 8 in read and read.isdisjoint(range(9, 60))  # The other drive is read back to about day 70.
+
+
 def test_the_list_is_read_again_without_the_history_or_the_model(root, monkeypatch):
     first = kgdrive.predict()
     monkeypatch.delattr(blocks.DayBlocks, "rows")
