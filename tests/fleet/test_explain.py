@@ -17,6 +17,7 @@ from kgdrive.forecast.history import FleetHistory
 from kgdrive.forecast.occlusion import weigh_facts
 from kgdrive.forecast.predictors import SavedModel, load_predictor, make_card, new_predictor
 from kgdrive.graph.features import ChosenInputs
+from kgdrive.report.explanation import similar_section
 from kgdrive.tabular.counters import CounterSum
 from kgdrive.workspace.folder import Workspace
 from kgdrive.workspace.manifest import Manifest
@@ -101,6 +102,14 @@ def test_an_earlier_day_is_explained_with_nothing_that_came_later(fleet, root):
     then = kgdrive.explain(serial, workspace=build_from(fleet[fleet["date"] <= day(70)], Path("w")))
     assert found == then.model_copy(update={"notices": []})  # Only an unasked day comes with a notice.
     assert found.failed_on is None and kgdrive.explain(serial, workspace=root).failed_on > day(70)
+
+
+def test_drives_without_errors_are_not_offered_as_a_guide_for_one_with_errors():
+    rows = [(day(n), serial, "M", 0, 200 * (serial == "A" and n > 35)) for serial in "ABC" for n in range(40)]
+    rows = pd.DataFrame(rows, columns=["date", "serial_number", "model", "failure", "smart_197_raw"])
+    root = build_from(rows, Path("w"))
+    sick, healthy = (similar_section(kgdrive.explain(serial, workspace=root))[1][0] for serial in "AB")
+    assert "But 2 of them had no errors" in sick and healthy.endswith("0 failed within 30 days.")
 
 
 def test_similar_drives_are_alike_and_their_fates_are_true(fleet, root, worst):

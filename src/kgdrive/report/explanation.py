@@ -165,8 +165,14 @@ def similar_section(result: Explanation) -> Section:
         for other in result.similar
     ]
     soon = sum(other.outcome == "failed" and other.days <= result.horizon for other in result.similar)
+    text = (
+        f"Of the {count(len(rows), 'drive')} most like it in counters, growth and age, {soon} failed within {horizon}."
+    )
+    has_errors = any(values[-1] for name, values in result.history.values.items() if name in SHORT_NAMES)
+    if has_errors and (clean := sum(not any(other.counters.values()) for other in result.similar)):
+        text += f" But {clean} of them had no errors, which makes that a poor guide for this drive."
     return heading, [
-        f"Of the {count(len(rows), 'drive')} most like it in counters, growth and age, {soon} failed within {horizon}.",
+        text,
         TextTable(["serial", "model", "on", *(SHORT_NAMES[name] for name in names), "then"], rows),
     ]
 
