@@ -104,6 +104,37 @@ def test_a_damaged_workspace_of_format_1_is_repaired_and_its_damaged_risks_dropp
     assert kgdrive.info().days == 6
 
 
+def verdicts(**options):
+    return kgdrive.predict(**options).set_index("serial_number")["verdict"].to_dict()
+
+
+@pytest.mark.parametrize("recovery", ["give the day up", "restore it without its correction"])
+def test_a_lost_alarm_leaves_no_drive_ok_until_the_day_is_whole_again(recovery, caplog):
+    header = HEADER + ",smart_184_raw"
+    before = write_csv(Path("a.csv"), "2018-01-31,A,M,0,0,0", "2018-01-31,B,M,0,0,0", header=header)
+    day = write_csv(Path("b.csv"), "2018-02-01,A,M,0,0,0", "2018-02-01,B,M,0,0,0", header=header)
+    build_kg(before, day, index=False)
+    build_kg(correction := write_csv(Path("c.csv"), "2018-02-01,A,M,0,0,9", header=header), index=False)
+    assert verdicts() == {"A": "watch", "B": "ok"}
+    damage("readings-2018-02", "triples-2018-02")
+    if recovery == "give the day up":
+        kgdrive.remove(damaged=True)
+    else:
+        build_kg(day, again=True, index=False)
+    assert verdicts() == {"A": "unknown", "B": "unknown"} and "Some values of 2018-02-01 are lost" in caplog.text
+    assert verdicts(today="2018-01-31") == {"A": "ok", "B": "ok"}
+
+    later = shutil.copytree(WORKSPACE, "later")
+    build_kg(write_csv(Path("d.csv"), "2018-02-02,B,M,0,0,0", header=header), index=False, workspace=later)
+    assert verdicts(today="2018-02-02", workspace=later) == {"A": "unknown", "B": "ok"}
+
+    if "kgdrive remove --since 2018-02-01 --until 2018-02-01" in caplog.text:
+        kgdrive.remove(since="2018-02-01", until="2018-02-01")
+    caplog.clear()
+    build_kg(day, correction, again=True, index=False)
+    assert "are lost" not in caplog.text and verdicts() == {"A": "watch", "B": "ok"}
+
+
 def test_a_repair_that_loses_a_warning_sign_does_not_make_the_drive_ok():
     rows, header = ("2018-01-01,A,M,0,0,9", "2018-01-01,B,M,0,0,0"), HEADER + ",smart_184_raw"
     build_kg(file := write_csv(Path("a.csv"), *rows, header=header), mapping="paper", index=False)

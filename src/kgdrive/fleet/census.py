@@ -12,7 +12,7 @@ import numpy as np
 
 from kgdrive._common.arrays import Ints, Mask
 from kgdrive._common.days import day_number
-from kgdrive.fleet.clock import allowed_silence, current_day, far_ahead, stray_days
+from kgdrive.fleet.clock import allowed_silence, current_day, far_ahead, latest_possible_day, stray_days
 from kgdrive.fleet.departures import NEVER
 from kgdrive.fleet.roster import Roster
 from kgdrive.fleet.sightings import Sightings
@@ -35,7 +35,7 @@ class Census(Sightings):
         misdated: Those `strays` that are far ahead of the others.
         newest: The last day that is not among those.
         last_stored: The last day that has rows, whether or not it is among those.
-        partial_days: The days whose rows have lost columns in a repair.
+        last_loss: The last day of which some values were lost to damage.
         is_out: Marks the drives that have failed or been retired, and have not answered since.
         failed: The day of its last failure.
         retired: The day on which it was retired.
@@ -52,7 +52,8 @@ class Census(Sightings):
         self.nodes, self.serials, self.last = self.roster.nodes, self.roster.serials, last
         self.misdated = far_ahead(self.strays, days)
         self.newest, self.last_stored = max(days.keys() - set(self.misdated) or days), max(days)
-        self.partial_days = [day_number(day) for day in days if manifest.days[day].is_partial]
+        lost = (day for day in manifest.lost_rows if day <= min(last, latest_possible_day()))
+        self.last_loss = max(map(day_number, lost), default=NEVER)
         _verify_newest(workspace, manifest, days)
         self._read_days(workspace, manifest, list(days))
 

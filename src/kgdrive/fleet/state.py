@@ -91,8 +91,9 @@ class Findings:
         for drive in np.flatnonzero(has_old_counters(census, drives) & (judged.verdict == OK)):
             judged.reason[drive] += f"; its error counters were last read on {day_date(census.counted[drives[drive]])}"
 
-        for drive in np.flatnonzero(np.isin(read, census.partial_days) & (judged.verdict == OK)):
-            judged.verdict[drive], judged.reason[drive] = UNKNOWN, "its last reading lost some values in a repair"
+        for drive in np.flatnonzero((read <= census.last_loss) & (judged.verdict == OK)):
+            judged.verdict[drive] = UNKNOWN
+            judged.reason[drive] = f"values of {day_date(census.last_loss)} were lost with a damaged table"
 
         has_answered = census.answered[drives] != NEVER
         is_silent = day_number(today) - np.where(has_answered, read, census.first[drives]) > census.stale_days

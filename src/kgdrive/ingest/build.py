@@ -22,7 +22,7 @@ from kgdrive.ingest.context import add_contexts, read_contexts, warn_of_leaks
 from kgdrive.ingest.drive_mapping import choose_mapping, load_mapping
 from kgdrive.ingest.frame_files import frames_as_files
 from kgdrive.ingest.remap import remap_days
-from kgdrive.ingest.repair import Repair, repair
+from kgdrive.ingest.repair import Repair, repair, warn_of_lost_rows
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.mapping.inputs import Inputs
 from kgdrive.reasoning.update import update_derived
@@ -114,7 +114,8 @@ def build_kg(
             shutil.rmtree(folder.unfinished, ignore_errors=True)
             raise
         shutil.rmtree(folder.unfinished, ignore_errors=True)
-    repaired.warn_of_differences(manifest)
+    if again:
+        warn_of_lost_rows(manifest)
     warn_of_leaks(folder, manifest)
     if date_order and report.files_known and not report.files_read:
         log.warning("A file that was added before keeps its dates. To change them, `kgdrive remove` its days first.")

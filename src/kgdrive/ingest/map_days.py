@@ -113,8 +113,6 @@ def _add_days(stored: StoredDays, new: NewRows, all_facts: FactAccumulator) -> _
     if not len(rows):
         return replace(result, conflicts=conflicts)
     entries, facts = stored.write(rows.drop_columns(list(LABELS)), partial(new.locate, rows))
-    if new.again:  # The files have brought back what a repair had lost.
-        entries = {day: entry.model_copy(update={"is_partial": False}) for day, entry in entries.items()}
     all_facts.add([_dictionary_encoded(table) for table in facts])
     return replace(result, conflicts=conflicts, entries=entries)
 

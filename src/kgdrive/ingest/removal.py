@@ -17,7 +17,7 @@ from kgdrive._common.parallel import in_threads
 from kgdrive._common.progress import progress_bar
 from kgdrive.ingest.drive_mapping import choose_mapping
 from kgdrive.ingest.known_rows import KnownRows
-from kgdrive.ingest.repair import repair
+from kgdrive.ingest.repair import repair, warn_of_lost_rows
 from kgdrive.ingest.stored_days import StoredDays
 from kgdrive.ingest.undated_facts import FactAccumulator, facts_from_readings, store_facts
 from kgdrive.mapping.tables import TripleTable
@@ -93,10 +93,13 @@ def remove(
             manifest.source_days[digest] = [day for day in days if day in manifest.days]
         if not manifest.days:
             manifest.mapping, manifest.simulated, manifest.known_rows = None, False, {}
+            manifest.lost_rows = manifest.lost_rows if damaged else {}
         update_derived(folder, manifest)
         if serials and not (first or last):  # The person may want these drives forgotten.
             clear_cache(folder)
         folder.commit(manifest)
+    if damaged:
+        warn_of_lost_rows(manifest)
     return report
 
 

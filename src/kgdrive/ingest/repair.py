@@ -55,18 +55,23 @@ class Repair:
                 f"`build-kg --again` {' and '.join(needed)}. To go on without them, run `kgdrive remove --damaged`."
             )
 
-    def warn_of_differences(self, manifest: Manifest) -> None:
-        """Names the restored days whose triples are not what they were. Call it after the commit."""
-        differing = [day for day, was in self.days.items() if manifest.days[day].triples_file != was.triples_file]
-        for span in self._spans(differing):
-            log.warning(
-                "%s differs from what was stored. If it had corrections, remove it and add all its files.", span
-            )
-
     def _spans(self, days: list[date]) -> list[str]:
         """Names some of `self.days`, with those that shared a file as one span."""
         files = by_file((day, self.days[day].triples_file) for day in days)
         return [f"{held[0]} to {held[-1]}" if len(held) > 1 else str(held[0]) for _, held in files]
+
+
+def warn_of_lost_rows(manifest: Manifest) -> None:
+    """Names the days whose rows are not what they were before they were damaged. Call it after the commit."""
+    numbered = enumerate(sorted(manifest.lost_rows))
+    for _, run in groupby(numbered, lambda pair: pair[1].toordinal() - pair[0]):
+        days = [day for _, day in run]
+        log.warning(
+            "Some values of %s are lost, so a drive that has not been read since is not ok, but unknown. If you have "
+            "all the files of that time, %sname them in one `kgdrive build-kg --again`, with corrections last.",
+            f"{days[0]} to {days[-1]}" if len(days) > 1 else days[0],
+            f"run `kgdrive remove --since {days[0]} --until {days[-1]}` and then " if days[0] in manifest.days else "",
+        )
 
 
 def repair(stored: StoredDays) -> Repair:
@@ -102,28 +107,16 @@ def repair(stored: StoredDays) -> Repair:
 
 def _restore_days(stored: StoredDays, damaged: set[str], facts: TripleTable) -> dict[date, DayEntry]:
     """Restores the days that have a damaged table. Returns the earlier entry of each whose triples now differ."""
-    entries, differing, recovered = stored.manifest.days, {}, []
+    entries, differing = stored.manifest.days, {}
     hurt = [(day, e) for day, e in entries.items() if not damaged.isdisjoint((e.readings_file, e.triples_file))]
     for _, pairs in groupby(hurt, lambda pair: (pair[1].readings_file, pair[1].triples_file)):
         before = dict(pairs)
         stored.replace(before, _rows_of(stored, list(before), damaged, facts))
         for day, was in before.items():
-            has_lost = (
-                was.readings_file in damaged and day in entries and entries[day].readings_file != was.readings_file
-            )
-            if has_lost:
-                entries[day].is_partial = True
+            if was.readings_file in damaged and (day not in entries or entries[day].readings_file != was.readings_file):
+                stored.manifest.lost_rows.setdefault(day, was.readings_file)
             if day not in entries or entries[day].triples_file != was.triples_file:
                 differing[day] = was
-            elif has_lost:
-                recovered.append(day)
-    if recovered:
-        log.warning(
-            "The rows of %d day(s) from %s on were recovered from their triples. Those hold no times of day and no "
-            "unmapped columns, which only the days' files can bring back. A drive that was last read then is not ok, "
-            "but unknown, until a later day's reading.",
-            *(len(recovered), min(recovered)),
-        )
     return differing
 
 

@@ -63,7 +63,6 @@ class StoredDays:
                 version=digest(str(day), triples_file, readings_file),
                 devices=devices.get(day, ""),
                 was_future=day > tomorrow,
-                is_partial=day in self.manifest.days and self.manifest.days[day].is_partial,
             )
         failures = readings.select(["date", "serial_number"]).filter(pc.equal(readings["failure"], 1))
         for day, serial in cells_of(failures, "date", "serial_number"):

@@ -29,8 +29,8 @@ def describe_build(report: BuildReport) -> str:
         lines.append(f"Set aside {count(report.rows_without_serial, 'row')} with no serial number.")
     if report.conflicts:
         lines.append(
-            f"{count(report.conflicts, 'reading')} came in differing rows. In each column the later value won; "
-            "failure flags were kept."
+            f"{count(report.conflicts, 'reading')} came in differing rows. In each column the later value won, "
+            "unless its row had been added before; failure flags were kept."
         )
     for context in report.contexts:
         when = f"dated {context.first_day} to {context.last_day}" if context.first_day else "undated, so for every day"

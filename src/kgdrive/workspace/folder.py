@@ -76,6 +76,9 @@ class Workspace:
     def commit(self, manifest: Manifest) -> None:
         """Moves the changed days into the files that they share, and replaces the manifest if it differs."""
         share_files(manifest, self.read, self.write)
+        for day, entry in manifest.days.items():
+            if manifest.lost_rows.get(day) == entry.readings_file:  # A file is named by its content.
+                del manifest.lost_rows[day]
         path, content = self.root / _MANIFEST, manifest.model_dump_json(indent=1).encode()
         if not path.is_file() or path.read_bytes() != content:
             with replacing(path, "manifest") as file:

@@ -35,7 +35,6 @@ class DayEntry(BaseModel):
         devices: A digest of the drives that smartctl saw and of their places. It is empty if no row came from
             smartctl, and None if an older format stored the day.
         was_future: Whether the day lay after tomorrow, by this machine's clock, when it was stored.
-        is_partial: Whether its rows were recovered from its triples, and so have lost whatever the mapping leaves out.
     """
 
     triples_file: FileName
@@ -46,7 +45,6 @@ class DayEntry(BaseModel):
     version: str = ""
     devices: str | None = None
     was_future: bool = False
-    is_partial: bool = False
 
 
 class FactsEntry(BaseModel):
@@ -99,6 +97,7 @@ class Manifest(Versioned):
     contents: list[ContentEntry] = Field(default_factory=list)  # of each file that was added, and each member of a zip
     file_versions: dict[str, FileVersion] = Field(default_factory=dict)  # by a digest of the file's absolute path
     known_rows: dict[date, FileName] = Field(default_factory=dict)  # of the days that had corrections or removals
+    lost_rows: dict[date, str] = Field(default_factory=dict)  # the damaged file of each day that is not yet whole again
     file_columns: list[str] = Field(default_factory=list)  # the columns that any table had, read or not
     format_1_sources: Format1Sources | None = None
     contexts: dict[str, ContextEntry] = Field(default_factory=dict)
