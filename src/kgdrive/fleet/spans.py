@@ -11,7 +11,7 @@ from kgdrive.fleet.census import Census
 from kgdrive.fleet.departures import NEVER
 from kgdrive.graph.packed import PackedRows
 
-FEW = 8  # So many times fewer drives than a block has rows are looked up one by one.
+FEW = 8  # If under an eighth of a block is wanted, its rows are picked out, which is quicker than scanning them all.
 
 
 @dataclass(frozen=True)

@@ -136,7 +136,8 @@ class PackedRows:
         table: NDArray[Any] = self.tables[name]
         if name not in self.codes:
             return table.repeat(len(self))
-        return table.take(self._lines(name)[:, 0], mode="clip")  # Checking the codes would take as long again.
+        # Every code is in range, and with "clip" NumPy skips checking that.
+        return table.take(self._lines(name)[:, 0], mode="clip")
 
 
 def joined(parts: Sequence[PackedRows], wanted: Callable[[str], bool]) -> Timeline:

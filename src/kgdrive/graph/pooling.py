@@ -50,7 +50,7 @@ def pool(
             age = np.maximum(sent[half:] - sent[:-half], 0).astype(messages.dtype)
             for rate, columns in zip(rates.ravel(), blocks, strict=True):
                 weight = np.exp2(rate * age)
-                for column in columns:  # One at a time fits the processor's cache.
+                for column in columns:  # A single column fits in the processor's cache, and all together do not.
                     column[half:] += weight * column[:-half]
         if not len(takers := np.flatnonzero(count & size)):
             continue

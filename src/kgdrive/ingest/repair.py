@@ -63,6 +63,7 @@ class Repair:
 
 def warn_of_lost_rows(manifest: Manifest) -> None:
     """Names the days whose rows are not what they were before they were damaged. Call it after the commit."""
+    # Within a run of consecutive days, a day's number minus its place in the list stays the same.
     numbered = enumerate(sorted(manifest.lost_rows))
     for _, run in groupby(numbered, lambda pair: pair[1].toordinal() - pair[0]):
         days = [day for _, day in run]

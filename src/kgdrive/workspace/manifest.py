@@ -97,7 +97,8 @@ class Manifest(Versioned):
     contents: list[ContentEntry] = Field(default_factory=list)  # of each file that was added, and each member of a zip
     file_versions: dict[str, FileVersion] = Field(default_factory=dict)  # by a digest of the file's absolute path
     known_rows: dict[date, FileName] = Field(default_factory=dict)  # of the days that had corrections or removals
-    lost_rows: dict[date, str] = Field(default_factory=dict)  # the damaged file of each day that is not yet whole again
+    # The days that have lost values to damage, each with the name that its file of rows had before.
+    lost_rows: dict[date, str] = Field(default_factory=dict)
     file_columns: list[str] = Field(default_factory=list)  # the columns that any table had, read or not
     format_1_sources: Format1Sources | None = None
     contexts: dict[str, ContextEntry] = Field(default_factory=dict)
